@@ -1,0 +1,192 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Reader reads one stream, or several that were concatenated.
+type Reader struct {
+	// Salvage, if set, is asked about each damaged stream. If it returns true,
+	// the stream's account is marked CutShort and reading resumes at the next
+	// stream; otherwise Next returns the error. Input with no stream at all is
+	// an error regardless.
+	Salvage func(*DamageError) bool
+
+	open       func() (name string, in io.Reader, err error)
+	blocks     blockReader
+	opened     bool
+	started    bool // some stream has begun
+	lastDamage error
+	err        error
+
+	tables        *Tables
+	sourceBase    SourceID
+	rows          section
+	generationEnd []*func() error
+}
+
+// NewReader returns a Reader of in.
+func NewReader(in io.Reader) *Reader {
+	return NewMultiReader(func() (string, io.Reader, error) {
+		if in == nil {
+			return "", nil, io.EOF
+		}
+		only := in
+		in = nil
+		return "", only, nil
+	})
+}
+
+// NewMultiReader returns a Reader of several inputs in turn. It calls open for
+// the next one when it has finished with the last, until open returns io.EOF.
+// Errors give an input's name, and count bytes from its start.
+func NewMultiReader(open func() (name string, in io.Reader, err error)) *Reader {
+	return &Reader{open: open, tables: newTables()}
+}
+
+// Tables returns the definitions that rows refer to. The pointer never changes.
+func (r *Reader) Tables() *Tables { return r.tables }
+
+// Buffered returns the number of rows that Next can give without reading input.
+// A stage that wants to be live flushes its output when this is 0.
+func (r *Reader) Buffered() int { return r.rows.records }
+
+// OnGenerationEnd has Next call f while the IDs of a generation are good for the
+// last time, which includes the end of the input, until cancel is called. A stage
+// can thus add up by ID, and look at the definitions only then.
+func (r *Reader) OnGenerationEnd(f func() error) (cancel func()) {
+	r.generationEnd = append(r.generationEnd, &f)
+	return func() { f = nil }
+}
+
+// Next decodes the following row into s, reusing the memory of s.Branches.
+// It returns io.EOF only after the end block of the last stream.
+func (r *Reader) Next(s *Sample) error {
+	for r.err == nil {
+		var err error
+		if r.rows.records == 0 {
+			err = r.readBlock()
+		} else {
+			r.rows.records--
+			*s = Sample{Branches: s.Branches[:0]}
+			if r.rows.row(s, r.tables); r.rows.err == nil {
+				return nil
+			}
+			err = r.blocks.damage(fmt.Errorf("row section: %w", r.rows.err))
+		}
+		if err != nil {
+			r.rows = section{}
+			r.err = r.salvage(err)
+		}
+	}
+	return r.err
+}
+
+// Each calls f with every remaining row, which is good only during the call.
+// It returns nil at the end of the input.
+func (r *Reader) Each(f func(*Sample) error) error {
+	var s Sample
+	for {
+		if err := r.Next(&s); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := f(&s); err != nil {
+			return err
+		}
+	}
+}
+
+// salvage returns nil if reading can go on after err.
+func (r *Reader) salvage(err error) error {
+	var damage *DamageError
+	if !errors.As(err, &damage) || r.Salvage == nil || !r.Salvage(damage) {
+		return err
+	}
+	r.lastDamage = err
+	// Recordings follow one another, so the damage is to the stream's last.
+	source := SourceID(r.tables.Sources())
+	if !r.blocks.inStream || source == r.sourceBase {
+		source = 0
+	}
+	r.tables.accounts[source].CutShort = true
+	r.opened = r.blocks.skipToStart()
+	return nil
+}
+
+func (r *Reader) readBlock() error {
+	if !r.opened {
+		return r.openNext()
+	}
+	h, payload, err := r.blocks.next()
+	if errors.Is(err, io.EOF) {
+		r.opened = false
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if h.kind == startBlock || h.flags&blockNewGeneration != 0 {
+		if err := r.endGeneration(); err != nil {
+			return err
+		}
+		r.tables.nextGeneration()
+	}
+	switch h.kind {
+	case startBlock:
+		r.started, r.sourceBase = true, SourceID(r.tables.Sources())
+	case dataBlock:
+		err = eachPart(payload, uint64(sectionCount), "section", r.readSection)
+	case endBlock:
+	default:
+		if h.flags&blockRequired != 0 {
+			err = unsupportedError(fmt.Sprintf("block kind %d", h.kind))
+		}
+	}
+	if err != nil {
+		return r.blocks.damage(err)
+	}
+	return nil
+}
+
+func (r *Reader) readSection(number uint64, data []byte) error {
+	tag := sectionTag(number)
+	if tag == rowSection {
+		return r.rows.load(tag, data, r.sourceBase)
+	}
+	var s section
+	if err := s.load(tag, data, r.sourceBase); err != nil {
+		return err
+	}
+	return s.define(tag, r.tables)
+}
+
+func (r *Reader) openNext() error {
+	name, in, err := r.open()
+	switch {
+	case err == nil:
+		r.blocks.open(name, in)
+		r.opened = true
+	case !errors.Is(err, io.EOF):
+	case !r.started && r.lastDamage != nil:
+		r.Salvage, err = nil, r.lastDamage
+	default:
+		if failure := r.endGeneration(); failure != nil {
+			err = failure
+		}
+	}
+	return err
+}
+
+func (r *Reader) endGeneration() error {
+	for _, f := range r.generationEnd {
+		if *f != nil {
+			if err := (*f)(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
