@@ -1,0 +1,100 @@
+// Command prof-read turns profiles into a profpipe stream.
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/format"
+	"github.com/profpipe/profpipe/internal/format/perfdata"
+	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/stage"
+	"github.com/profpipe/profpipe/internal/symbolize"
+	"github.com/profpipe/profpipe/wire"
+)
+
+type command struct {
+	options ingest.Options
+	symbols symbolize.Options
+	format  *format.Format
+	dump    bool
+}
+
+func main() {
+	var c command
+	formats := format.Readable()
+	stage.Main(&stage.Command{
+		Name:      "prof-read",
+		Summary:   "turn profiles into a sample stream",
+		Arguments: "[FILE...]",
+		Description: `Reads each FILE, or stdin, and writes one stream. The format is found by content, and input may be
+gzip, zstd or xz compressed. Frames of a perf.data recording are named from symbol tables, and stacks
+recorded with --call-graph dwarf are unwound.`,
+		Examples: []stage.Example{
+			{Does: "The hottest functions of a recording", Line: "prof-read perf.data | prof-write"},
+			{Does: "A flame graph, with no perf.data on disk", Line: "perf record -g -o - -- ./prog | prof-read | prof-write -o flame.html"},
+			{Does: "Save a stream, to be named on another machine", Line: "prof-read --no-symbols --label host=web1 perf.data -o web1.prof"},
+		},
+		Flags: append([]stage.Flag{
+			stage.Choice("format,f", "read as `FORMAT`, whatever the content: "+strings.Join(formats, ", "), formats,
+				func(i int) { c.format = format.Named(formats[i]) }),
+			stage.Labels("tag every sample with `KEY=VALUE`; may be repeated", &c.options.Labels),
+			stage.Switch("strict", "fail if a recording is cut short or has parts that cannot be read", &c.options.Strict),
+			stage.Switch("no-symbols", "leave naming to prof-sym, but record build IDs and name JIT code", &c.options.NoSymbols),
+			stage.Switch("leaf-only", "keep only the sampled frame, and skip call chains and unwinding", &c.options.LeafOnly),
+			stage.Duration("period", "the timer's interval, as a `TIME` such as 10ms, for dprof text, which lacks it", &c.options.Period),
+			stage.Switch("dump,D", "print each raw record of a perf.data file on a line, then their totals", &c.dump),
+		}, stage.SearchFlags(&c.symbols.Search)...),
+		ReadsStreams: true,
+		WritesStream: true,
+		Run:          c.run,
+	})
+}
+
+func (c *command) run(s *stage.Stage) error {
+	c.options.Memory, c.options.Salvage = s.WorkingMemory(), s.Salvage
+	if c.dump {
+		return s.WriteFile(s.OutputPath, false, func(out *bufio.Writer, _ *render.Terminal) error {
+			return c.eachInput(s, nil, func(j *ingest.Job) error { return dump(j, out) })
+		})
+	}
+	return s.WriteStream(func(w *wire.Writer) (err error) {
+		if c.options.Symbols, err = symbolize.New(c.symbols, s.Log); err != nil {
+			return err
+		}
+		defer c.options.Symbols.Close()
+		return c.eachInput(s, w, func(j *ingest.Job) error { return format.Read(j, c.format) })
+	})
+}
+
+func (c *command) eachInput(s *stage.Stage, w *wire.Writer, read func(*ingest.Job) error) error {
+	for _, path := range s.Inputs() {
+		in, done, err := s.Open(path)
+		if err != nil {
+			return err
+		}
+		if in.Waiting != nil || !s.Interrupted() {
+			err = read(&ingest.Job{Options: c.options, Input: in, Out: w, Log: s.Log})
+		}
+		done()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func dump(j *ingest.Job, out *bufio.Writer) (err error) {
+	if j.Folder == "" {
+		err = format.Decompress(j)
+	}
+	if err == nil {
+		err = perfdata.Dump(j, out)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,2 @@
+// Package aggregate merges equal rows.
+package aggregate

@@ -1,0 +1,55 @@
+// Package eventname matches the ways in which perf spells one event.
+package eventname
+
+import "strings"
+
+// modifierLetters are those of perf-list(1), "Event modifiers".
+const modifierLetters = "ukhIGHpPSDWebRX"
+
+// Match reports whether a user who typed pattern means the event called name.
+// What the pattern leaves out is free: "cycles" matches "cycles:ppp" and
+// "cpu_core/cycles/", but "cycles:u" does not match "cycles:k".
+func Match(pattern, name string) bool {
+	p, n := parse(pattern), parse(name)
+	return pattern == name || p.event == n.event &&
+		(p.pmu == "" || p.pmu == n.pmu) && (p.terms == "" || p.terms == n.terms) &&
+		(p.modifiers == "" || p.modifiers == n.modifiers)
+}
+
+// Base returns name without its PMU, terms and modifiers.
+func Base(name string) string { return parse(name).event }
+
+type parts struct{ pmu, event, terms, modifiers string }
+
+// parse splits "event:mods", "pmu/event,terms/mods", "pmu/event:mods/" and "event/terms/mods".
+func parse(name string) parts {
+	p := parts{event: name}
+	if fields := strings.Split(name, "/"); len(fields) == 3 {
+		p = parts{pmu: fields[0], modifiers: strings.TrimPrefix(fields[2], ":")}
+		p.event, p.terms, _ = strings.Cut(fields[1], ",")
+		if p.event == "" || strings.Contains(p.event, "=") {
+			p.pmu, p.event, p.terms = "", fields[0], fields[1]
+		}
+	}
+	// The part of a tracepoint after its colon is no modifier.
+	if i := strings.LastIndexByte(p.event, ':'); i >= 0 && strings.Trim(p.event[i+1:], modifierLetters) == "" {
+		p.event, p.modifiers = p.event[:i], p.event[i+1:]+p.modifiers
+	}
+	return p
+}
+
+// IsClock reports whether name is one of perf's events whose period is in nanoseconds.
+func IsClock(name string) bool {
+	base := Base(name)
+	return base == "cpu-clock" || base == "task-clock"
+}
+
+// MeasuresRunningTime reports whether the samples of the event fall evenly over
+// the time that a thread runs.
+func MeasuresRunningTime(name string) bool {
+	switch Base(name) {
+	case "cpu-clock", "task-clock", "cycles", "cpu-cycles", "ref-cycles", "bus-cycles":
+		return true
+	}
+	return false
+}

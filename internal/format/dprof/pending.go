@@ -1,0 +1,12 @@
+// Package dprof is not written yet.
+package dprof
+
+import (
+	"errors"
+
+	"github.com/profpipe/profpipe/internal/ingest"
+)
+
+func Detect([]byte, bool) ingest.Confidence { return ingest.No }
+
+func Read(*ingest.Job) error { return errors.ErrUnsupported }

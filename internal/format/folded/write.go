@@ -1,0 +1,77 @@
+package folded
+
+import (
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/callpath"
+	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Write writes one line for each distinct stack, sorted frame by frame.
+func Write(j *render.Job) error {
+	events := render.NewEvents(j)
+	spec := callpath.Spec{Site: func(s *callpath.Site) string {
+		if j.Annotate {
+			return callpath.FoldedName(s.Name()) + annotation(s)
+		}
+		return callpath.FoldedName(s.Name())
+	}}
+	if j.Root != render.RootNone {
+		spec.Thread = func(t wire.Thread) string { return callpath.FoldedName(j.Root.Name(t)) }
+	}
+	paths, err := callpath.Collect(j, events, spec)
+	if err != nil {
+		return err
+	}
+	defer paths.Close()
+	group, err := events.One()
+	if err != nil {
+		return err
+	}
+	// Neighbouring lines share most of their frames, so only the rest is put together anew.
+	var line []byte
+	ends := []int{0} // of each frame in line, with its ";"
+	return paths.Each(func(path []string, shared int, totals spill.Totals) error {
+		if path[0] != group.Key {
+			return nil
+		}
+		ends = ends[:max(shared, 1)]
+		line = line[:ends[len(ends)-1]]
+		for _, name := range path[len(ends):] {
+			line = append(append(line, name...), ';')
+			ends = append(ends, len(line))
+		}
+		text := append(line[:max(len(line)-1, 0)], ' ')
+		text = append(j.Measure.Of(totals).Append(text), '\n')
+		var err error
+		if j.Terminal != nil {
+			_, err = j.Out.WriteString(safetext.Line(string(text[:len(text)-1])) + "\n")
+		} else {
+			_, err = j.Out.Write(text)
+		}
+		if len(line) > 0 {
+			line[len(line)-1] = ';'
+		}
+		return err
+	})
+}
+
+// annotation returns the suffix by which FlameGraph colours a frame, unless the name has it.
+func annotation(s *callpath.Site) string {
+	suffix := ""
+	switch {
+	case s.Inlined:
+		suffix = "_[i]"
+	case s.InKernel():
+		suffix = "_[k]"
+	case s.Object.Kind == wire.ObjectJIT:
+		suffix = "_[j]"
+	}
+	if strings.HasSuffix(s.Function.Name, suffix) {
+		return ""
+	}
+	return suffix
+}

@@ -1,0 +1,127 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/content"
+	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/wire"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Read reads the job's input, which may be compressed, as format f; if that is
+// nil, as the format that its content shows. Errors name the input.
+func Read(j *ingest.Job, f *Format) error {
+	if err := read(j, f); err != nil {
+		return fmt.Errorf("%s: %w", j.Name, err)
+	}
+	return nil
+}
+
+func read(j *ingest.Job, f *Format) (err error) {
+	if j.Folder != "" {
+		f = Named("perf.data") // no other format is a folder
+		return j.Run(f.Name, f.Read)
+	}
+	if err := Decompress(j); err != nil {
+		return err
+	}
+	switch magic, err := j.Reader.Peek(16); {
+	case len(magic) == 0 && !errors.Is(err, io.EOF):
+		return err
+	case len(magic) == 0:
+		return errors.New("the input is empty: the command that should have written it failed or never ran")
+	case wire.HasMagic(magic):
+		return copyStreams(j)
+	}
+	if f == nil {
+		if f, _, err = detect(j.Input, true); err != nil {
+			return err
+		}
+	}
+	if f == nil || !f.Binary {
+		j.Through(transform.NewReader(j.Reader, unicode.BOMOverride(transform.Nop)))
+	}
+	if f == nil {
+		var head []byte
+		if f, head, err = detect(j.Input, false); err != nil {
+			return err
+		} else if f == nil {
+			return unrecognised(head)
+		}
+	}
+	return j.Run(f.Name, f.Read)
+}
+
+func unrecognised(head []byte) error {
+	if line := head[bytes.LastIndexByte(head, '\n')+1:]; len(line) > ingest.MaxLine && !bytes.Contains(line, []byte{0}) {
+		return ingest.LineTooLong(int64(bytes.Count(head, []byte("\n"))) + 1)
+	}
+	return fmt.Errorf("this is %s, which is none of the formats that can be read (%s); --format overrides detection",
+		content.Describe(head), strings.Join(Readable(), ", "))
+}
+
+const (
+	// A binary format shows in its first bytes; only pprof needs more than a few.
+	binaryHead = 512
+	// unsureHead is how much text to see before settling for a format that is not sure.
+	unsureHead = 64 << 10
+	// longestHead has room for the longest line, or for much of a program's own output.
+	longestHead = ingest.MaxLine + unsureHead
+)
+
+// detect finds the binary or text format of an input, or nil, and consumes
+// nothing. It asks for no more input than it needs, so a live pipe starts at once.
+func detect(in *ingest.Input, binary bool) (found *Format, head []byte, err error) {
+	for enough := unsureHead; ; {
+		var whole bool
+		if head, whole, err = in.PeekMore(len(head), enough); err != nil {
+			return nil, nil, err
+		}
+		if binary {
+			head = head[:min(len(head), unsureHead)]
+		}
+		found, confidence := best(head, whole, binary)
+		switch {
+		case confidence == ingest.Sure || whole || len(head) >= longestHead:
+			return found, head, nil
+		case binary && found == nil && (len(head) >= binaryHead || bytes.Count(head, []byte("\n")) > 2):
+			return nil, head, nil
+		case len(head) >= enough && (found != nil || binary):
+			return found, head, nil
+		case len(head) >= enough:
+			enough = min(4*enough, longestHead)
+		}
+	}
+}
+
+func best(head []byte, whole, binary bool) (found *Format, confidence ingest.Confidence) {
+	for i, f := range table {
+		if f.Detect != nil && f.Binary == binary {
+			if c := f.Detect(head, whole); c > confidence {
+				found, confidence = &table[i], c
+			}
+		}
+	}
+	return found, confidence
+}
+
+// copyStreams passes on input that is already a stream, so that a command that
+// takes any format takes that one too.
+func copyStreams(j *ingest.Job) error {
+	r := wire.NewReader(j.Reader)
+	r.Salvage = j.Salvage
+	c := wire.NewCopier(r, j.Out)
+	var row wire.Sample
+	err := r.Each(func(s *wire.Sample) error {
+		c.Translate(&row, s)
+		return j.Write(&row)
+	})
+	c.Finish()
+	return err
+}

@@ -1,0 +1,2 @@
+// Package object finds and opens the ELF files of a recording.
+package object

@@ -1,0 +1,47 @@
+package render
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+type scale struct {
+	size   float64
+	suffix string
+}
+
+var (
+	timeScales  = []scale{{1e9, " s"}, {1e6, " ms"}, {1e3, " µs"}, {1, " ns"}}
+	byteScales  = []scale{{1 << 40, " TiB"}, {1 << 30, " GiB"}, {1 << 20, " MiB"}, {1 << 10, " KiB"}, {1, " B"}}
+	countScales = []scale{{1e12, " T"}, {1e9, " G"}, {1e6, " M"}, {1, ""}}
+	nanosPer    = map[string]float64{wire.UnitNanoseconds: 1, "microseconds": 1e3, "milliseconds": 1e6, "seconds": 1e9}
+)
+
+// Amount writes a quantity of an event's unit for people: "1.25 s", "3.50 MiB",
+// "12.40 G", "812".
+func Amount(value float64, unit string) string {
+	scales := countScales
+	if nanos, ok := nanosPer[unit]; ok {
+		value, scales = value*nanos, timeScales
+	} else if unit == "bytes" {
+		scales = byteScales
+	}
+	for _, s := range scales[:len(scales)-1] {
+		if math.Abs(value) >= s.size {
+			return strconv.FormatFloat(value/s.size, 'f', 2, 64) + s.suffix
+		}
+	}
+	plain := strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(value, 'f', 3, 64), "0"), ".")
+	return plain + scales[len(scales)-1].suffix
+}
+
+// Share returns part as a percentage of whole, or 0 if whole is 0.
+func Share(part, whole wire.Weight) float64 {
+	if whole.Sign() == 0 {
+		return 0
+	}
+	return 100 * part.Float64() / whole.Float64()
+}

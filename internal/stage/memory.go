@@ -1,0 +1,74 @@
+package stage
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"strconv"
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/spill"
+)
+
+const (
+	defaultBudget = 256 * spill.MiB
+	minBudget     = 64 * spill.MiB
+	// outsideHeap is for the program's code, and for the collector's overshoot.
+	outsideHeap = 14 * spill.MiB
+	// streamMemory is for the tables and buffers of the streams read and written.
+	streamMemory = 44 * spill.MiB
+)
+
+func (s *Stage) setBudget(text string) error {
+	number := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(text)), "B"), "I")
+	unit := spill.Bytes(1)
+	for i, suffix := range []string{"K", "M", "G", "T"} {
+		if rest, ok := strings.CutSuffix(number, suffix); ok && unit == 1 {
+			number, unit = strings.TrimSpace(rest), spill.KiB<<(10*i)
+		}
+	}
+	v, err := strconv.ParseFloat(number, 64)
+	switch v *= float64(unit); {
+	case err != nil || !(v < 1<<60):
+		return errors.New("want a size, such as 512M or 2G")
+	case v < float64(minBudget):
+		return errors.New("want at least 64M")
+	}
+	s.budget = spill.Bytes(v)
+	return nil
+}
+
+// WorkingMemory returns how much of --memory is left for what the command
+// gathers, after its streams and room for the collector.
+func (s *Stage) WorkingMemory() spill.Bytes { return (s.budget - streamMemory) * 2 / 3 }
+
+func (s *Stage) limitMemory() error {
+	if text := os.Getenv("PROF_MEMORY"); s.budget == 0 && text != "" {
+		if err := s.setBudget(text); err != nil {
+			return diag.Usagef("PROF_MEMORY=%q: %w", text, err)
+		}
+	}
+	if s.budget == 0 {
+		s.budget = defaultBudget
+	}
+	limit := int64(s.budget - outsideHeap - s.budget/32)
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(limit)
+	easeLimit(limit)
+	return nil
+}
+
+// easeLimit keeps the limit a little above the live heap after each collection.
+// Symbols and pprof files are held whole even past the budget, and with a limit
+// below them the collector would run without pause.
+func easeLimit(limit int64) {
+	runtime.AddCleanup(new([32]byte), func(limit int64) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetMemoryLimit(max(limit, int64(live[0].Value.Uint64())/4*5+int64(4*spill.MiB)))
+		easeLimit(limit)
+	}, limit)
+}

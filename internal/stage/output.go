@@ -1,0 +1,72 @@
+package stage
+
+import (
+	"bufio"
+	"io"
+	"os"
+
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/wire"
+	"golang.org/x/term"
+)
+
+// WriteStream has produce write a stream to the output, and ends it only if that succeeds.
+func (s *Stage) WriteStream(produce func(*wire.Writer) error) error {
+	return s.writeTo(s.OutputPath, true, func(out io.Writer, _ *os.File) error {
+		w, err := wire.NewWriterLevel(out, s.compression)
+		if err != nil {
+			return err
+		}
+		if err := produce(w); err != nil {
+			// Leave whole blocks, which a later stage can salvage; err says more than a second failure would.
+			_ = w.Flush()
+			return err
+		}
+		s.progress.stop()
+		if s.Interrupted() {
+			w.AddAccount(0, wire.Account{Interrupted: true})
+		}
+		return w.Close()
+	})
+}
+
+// Transform is WriteStream for a stage that reads streams.
+func (s *Stage) Transform(transform func(*wire.Reader, *wire.Writer) error) error {
+	return s.WriteStream(func(w *wire.Writer) error { return transform(s.Streams(), w) })
+}
+
+// WriteFile has produce write a final format to path, or to stdout if that is "".
+// terminal is nil unless the output is one, which binary data may not be.
+func (s *Stage) WriteFile(path string, binary bool, produce func(out *bufio.Writer, terminal *render.Terminal) error) error {
+	return s.writeTo(path, binary, func(out io.Writer, file *os.File) error {
+		var terminal *render.Terminal
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
+			terminal = &render.Terminal{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+			if width == 0 {
+				terminal.Width = 80
+			}
+		}
+		buffered := bufio.NewWriterSize(out, 128<<10)
+		if err := produce(buffered, terminal); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
+}
+
+func (s *Stage) writeTo(path string, binary bool, produce func(io.Writer, *os.File) error) error {
+	out, err := s.createOutput(path)
+	if err != nil {
+		return err
+	}
+	defer out.abandon()
+	if binary && isTerminal(out.file) {
+		return diag.Usagef("the output is binary, and would go to a terminal: pipe it on, or use -o FILE (and ssh without -t)")
+	}
+	widenPipe(out.file)
+	if err := produce(out, out.file); err != nil {
+		return err
+	}
+	return out.commit()
+}

@@ -1,0 +1,75 @@
+package stage
+
+import (
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// interrupt follows Ctrl-C: the first asks the stage to finish with what it has, the second aborts.
+type interrupt struct {
+	first chan struct{} // closed by the first
+	// leftovers holds the paths of unfinished outputs, where a file system gives them names.
+	leftovers sync.Map
+}
+
+func watchSignals() *interrupt {
+	i := &interrupt{first: make(chan struct{})}
+	signal.Ignore(syscall.SIGPIPE) // so that writes fail with EPIPE, and we clean up
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		received := <-signals
+		if received == os.Interrupt {
+			close(i.first)
+			received = <-signals
+		}
+		for path := range i.leftovers.Range {
+			_ = os.Remove(path.(string))
+		}
+		status := int(diag.StatusInterrupted)
+		if number, ok := received.(syscall.Signal); ok {
+			status = 128 + int(number)
+		}
+		os.Exit(status)
+	}()
+	return i
+}
+
+func (i *interrupt) happened() bool {
+	select {
+	case <-i.first:
+		return true
+	default:
+		return false
+	}
+}
+
+// isComing reports whether Ctrl-C has been pressed, waiting a moment: it reaches
+// the whole pipeline at once, but we may see another stage die of it first.
+func (i *interrupt) isComing() bool {
+	select {
+	case <-i.first:
+		return true
+	case <-time.After(50 * time.Millisecond):
+		return false
+	}
+}
+
+// Interrupted reports whether Ctrl-C has been pressed.
+func (s *Stage) Interrupted() bool { return s.interrupt.happened() }
+
+// WarnIfIncomplete warns that a result rests on interrupted input, which most final formats cannot record.
+func (s *Stage) WarnIfIncomplete(input wire.Account) {
+	if input.Interrupted || s.Interrupted() {
+		s.Log.Warnf("interrupted: the output holds only the samples that had arrived")
+	}
+}
