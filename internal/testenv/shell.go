@@ -38,9 +38,12 @@ var toolHomes = sync.OnceValue(func() []string {
 	return env
 })
 
-// NewShell returns a Shell for a test.
+// NewShell returns a Shell for a test, which it skips under -short.
 func NewShell(t testing.TB) *Shell {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs the built commands, which -short leaves out")
+	}
 	Need(t, "bash")
 	testdata, _ := filepath.Abs("testdata")
 	env := append(os.Environ(), toolHomes()...)
