@@ -1,5 +1,7 @@
 package object
 
+import "github.com/profpipe/profpipe/wire"
+
 // Options says where to look for the objects of a recording, beside their recorded paths.
 type Options struct {
 	Binaries  []string // files that stand in for objects: by build ID, else by name
@@ -7,6 +9,22 @@ type Options struct {
 	DebugDirs []string // folders of separate debug files
 	Kallsyms  string   // a copy of the recorded kernel's /proc/kallsyms
 	Vmlinux   string
-	// Debuginfod lets the search ask the servers in DEBUGINFOD_URLS.
-	Debuginfod bool
+	// Fetch, if set, is the last resort. It returns the path of a local copy of
+	// a build's "debuginfo" or "executable", or "".
+	Fetch func(buildID, artifact string) string
+}
+
+// Origin is what a recording says of an object beside its path and build ID.
+// Zero values are unknown.
+type Origin struct {
+	// PID is a process that mapped the file. If it still runs, the file is also sought under its root.
+	PID wire.PID
+	// Inode is the mapped file's, from an MMAP2 record. With no build ID, a file with another is refused.
+	Inode uint64
+	// Arch, Release and Host are those of [wire.Source]. With no build ID, they tell whether
+	// the kernel, modules and vdso here are the recorded ones.
+	Arch, Release, Host string
+	// Base is the address that offset 0 of the kernel (its anchor) or of a module had.
+	// If the kernel has no Anchor, its offsets are taken as addresses.
+	Base uint64
 }
