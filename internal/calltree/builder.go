@@ -1,0 +1,88 @@
+package calltree
+
+import (
+	"math"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+// builder makes a Tree of sorted paths. It holds only the latest path: a node
+// is complete, and goes to the pruner, once a path leaves its subtree.
+type builder struct {
+	pruner *pruner
+	open   []openNode // the root, then the latest path
+	// functions, if set, is told of every node, kept or not.
+	functions *functionSums
+}
+
+type openNode struct {
+	key         string
+	self, total Cost
+	function    *functionSum
+}
+
+func newBuilder(p *pruner) *builder { return &builder{pruner: p, open: make([]openNode, 1)} }
+
+// add takes a path of keys, whose first shared ones equal those of the path before.
+func (b *builder) add(path []string, shared int, cost Cost) error {
+	if err := b.closeBeyond(shared); err != nil {
+		return err
+	}
+	for _, key := range path[len(b.open)-1:] {
+		node := openNode{key: key}
+		if b.functions != nil {
+			node.function = b.functions.enter(key)
+		}
+		b.open = append(b.open, node)
+	}
+	leaf := &b.open[len(b.open)-1]
+	leaf.self.add(cost)
+	leaf.total.add(cost)
+	return nil
+}
+
+func (b *builder) closeBeyond(depth int) error {
+	for last := len(b.open) - 1; last > depth; last-- {
+		node := &b.open[last]
+		b.open[last-1].total.add(node.total)
+		if node.function != nil {
+			node.function.leave(node.self, node.total)
+		}
+		if err := b.pruner.offer(node.key, last, node.self, node.total); err != nil {
+			return err
+		}
+		b.open = b.open[:last]
+	}
+	return nil
+}
+
+func (b *builder) finish() (Tree, error) {
+	if err := b.closeBeyond(0); err != nil {
+		return Tree{}, err
+	}
+	return b.pruner.tree(b.open[0].self, b.open[0].total), nil
+}
+
+// splitCost takes the baseMark off a path, and returns the cost that the path's weight stands for.
+func splitCost(path []string, weight wire.Weight) ([]string, Cost) {
+	if n := len(path); n > 0 && path[n-1] == baseMark {
+		return path[:n-1], Cost{Base: weight.Float64()}
+	}
+	if weight.Sign() < 0 {
+		return path, Cost{Base: weight.Neg().Float64()}
+	}
+	return path, Cost{Value: weight.Float64()}
+}
+
+// weightOf converts a part of a Cost, for a Tally to hold.
+func weightOf(v float64) (wire.Weight, error) {
+	if !(v >= 0 && v < 1e32) {
+		return wire.Weight{}, wire.ErrOverflow
+	}
+	if v >= 1<<63 {
+		high, low := math.Modf(v * 1e6 / (1 << 64))
+		return wire.WeightFromBits(int64(high), uint64(low*(1<<64))), nil
+	}
+	whole, fraction := math.Modf(v)
+	return wire.WeightOf(uint64(whole)).Add(wire.WeightFromBits(0, uint64(math.Round(fraction*1e6))))
+}

@@ -1,0 +1,74 @@
+package calltree
+
+import (
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/callpath"
+	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Kind tells what a frame stands for.
+type Kind uint8
+
+// The kinds.
+const (
+	User Kind = iota
+	Kernel
+	JIT
+	Nameless // user code with no symbol
+	Thread   // not code: the root, or what --root adds
+)
+
+// Frame is what a node shows. In a [Tree] its strings are printable: control
+// characters and bytes that are not UTF-8 have become escapes.
+type Frame struct {
+	Name    string
+	Object  string // a base name, or empty
+	Kind    Kind
+	Inlined bool
+}
+
+// FrameOf returns the frame for a site. Folded input marks kinds only by a name's suffix.
+func FrameOf(s *callpath.Site) Frame {
+	f := Frame{Name: s.Name()}
+	f.Inlined = s.Inlined || strings.HasSuffix(f.Name, "_[i]")
+	if s.Object.Path != "" {
+		f.Object = s.ObjectName()
+	}
+	switch {
+	case s.InKernel() || s.Mode == wire.ModeHypervisor || strings.HasSuffix(f.Name, "_[k]"):
+		f.Kind = Kernel
+	case s.Object.Kind == wire.ObjectJIT || strings.HasSuffix(f.Name, "_[j]"):
+		f.Kind = JIT
+	case s.Function.Name == "":
+		f.Kind = Nameless
+	}
+	return f
+}
+
+// In the paths of a Tally, a frame is a key: its name, a NUL, its object, its
+// kind and, if it is inlined, inlinedMark. A key without that names a function.
+const (
+	inlinedMark = "i"
+	// baseMark, which is no frame's key, ends a path whose cost is a Base.
+	baseMark = ""
+)
+
+func (f Frame) key() string {
+	key := safetext.Line(f.Name) + "\x00" + safetext.Line(f.Object) + string(rune(f.Kind))
+	if f.Inlined {
+		key += inlinedMark
+	}
+	return key
+}
+
+func functionKey(key string) string { return strings.TrimSuffix(key, inlinedMark) }
+
+func kindOf(function string) Kind { return Kind(function[len(function)-1]) }
+
+func parseKey(key string) *Frame {
+	function := functionKey(key)
+	name, object, _ := strings.Cut(function[:len(function)-1], "\x00")
+	return &Frame{Name: name, Object: object, Kind: kindOf(function), Inlined: function != key}
+}
