@@ -1,5 +1,5 @@
-// Package safetext keeps text from a profile from acting on a terminal or on a
-// line-based format.
+// Package safetext keeps text from a profile from acting on a terminal, a
+// spreadsheet or a line-based format.
 package safetext
 
 import (
@@ -29,4 +29,15 @@ func Line(s string) string {
 		s = s[size:]
 	}
 	return b.String()
+}
+
+// CSVCell returns s as a spreadsheet will show it as text: escaped as by [Line],
+// and with an apostrophe before what would start a formula. The quoting of commas
+// and quotes is left to encoding/csv. Do not pass it numbers.
+func CSVCell(s string) string {
+	s = Line(s)
+	if trimmed := strings.TrimSpace(s); trimmed != "" && strings.Contains("=+-@", trimmed[:1]) {
+		return "'" + s
+	}
+	return s
 }
