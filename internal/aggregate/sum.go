@@ -45,11 +45,14 @@ type sum struct {
 
 type sumKey struct {
 	event  wire.EventID
-	stack  wire.StackID
 	thread wire.ThreadID
 	labels wire.LabelsID
 	cpu    uint32
-	flags  uint32
+	// code is the stack, or the two ends of a branch or range.
+	code        [2]uint32
+	kind        wire.RowKind
+	branchFlags wire.BranchFlags
+	flags       uint16
 }
 
 const (
@@ -62,8 +65,23 @@ func newSummer(keep Keep, visit func(*wire.Sample) error) *summer {
 	return &summer{keep: keep, visit: visit, slots: make([]sum, sumSlots)}
 }
 
+// add sums a sample, without its branches.
 func (m *summer) add(s *wire.Sample) error {
-	key := sumKey{event: s.Event, stack: s.Stack, flags: sumInUse}
+	key := sumKey{code: [2]uint32{uint32(s.Stack)}}
+	if s.Count.Known {
+		key.flags = sumHasCount
+	}
+	return m.sum(&key, s, spill.TotalsOf(s))
+}
+
+// addBranch sums a branch or range of s.
+func (m *summer) addBranch(s *wire.Sample, kind wire.RowKind, b wire.Branch, count uint64) error {
+	key := sumKey{code: [2]uint32{uint32(b.From), uint32(b.To)}, kind: kind, branchFlags: b.Flags, flags: sumHasCount}
+	return m.sum(&key, s, spill.Totals{Weight: wire.WeightOf(count), Count: count})
+}
+
+func (m *summer) sum(key *sumKey, s *wire.Sample, totals spill.Totals) error {
+	key.event, key.flags = s.Event, key.flags|sumInUse
 	if m.keep.Thread {
 		key.thread = s.Thread
 	}
@@ -73,15 +91,13 @@ func (m *summer) add(s *wire.Sample) error {
 	if m.keep.CPU && s.CPU.Known {
 		key.cpu, key.flags = s.CPU.Value, key.flags|sumHasCPU
 	}
-	if s.Count.Known {
-		key.flags |= sumHasCount
-	}
-	others := uint32(key.thread) ^ bits.RotateLeft32(uint32(key.event), 12) ^ bits.RotateLeft32(uint32(key.labels), 16) ^ key.cpu<<20
-	index := (uint32(key.stack) + others*0x9e3779b1>>8) % sumSlots
+	others := uint32(key.thread) ^ bits.RotateLeft32(uint32(key.event), 12) ^ bits.RotateLeft32(uint32(key.labels), 16) ^ key.cpu<<20 ^
+		bits.RotateLeft32(key.code[1], 8) ^ uint32(key.branchFlags)<<4
+	index := (key.code[0] + others*0x9e3779b1>>19) % sumSlots
 	slot := &m.slots[index]
 	switch {
-	case slot.key == key:
-		return slot.totals.Add(spill.TotalsOf(s))
+	case slot.key == *key:
+		return slot.totals.Add(totals)
 	case slot.key.flags == 0:
 		m.used = append(m.used, uint16(index))
 	default:
@@ -89,16 +105,21 @@ func (m *summer) add(s *wire.Sample) error {
 			return err
 		}
 	}
-	*slot = sum{key, spill.TotalsOf(s)}
+	*slot = sum{*key, totals}
 	return nil
 }
 
 func (m *summer) emit(slot *sum) error {
 	k := &slot.key
 	m.row = wire.Sample{
-		Event: k.event, Stack: k.stack, Thread: k.thread, Labels: k.labels,
+		Kind: k.kind, Event: k.event, Thread: k.thread, Labels: k.labels,
 		CPU:   wire.Opt[uint32]{Value: k.cpu, Known: k.flags&sumHasCPU != 0},
-		Count: slot.totals.KnownCount(), Weight: slot.totals.Weight,
+		Count: slot.totals.KnownCount(), Weight: slot.totals.Weight, Branches: m.row.Branches[:0],
+	}
+	if k.kind == wire.KindSample {
+		m.row.Stack = wire.StackID(k.code[0])
+	} else {
+		m.row.Branches = append(m.row.Branches, wire.Branch{From: wire.FrameID(k.code[0]), To: wire.FrameID(k.code[1]), Flags: k.branchFlags})
 	}
 	return m.visit(&m.row)
 }

@@ -23,6 +23,9 @@ const (
 	AnyLabel Field = "label:KEY" // among the allowed fields, allows every label
 )
 
+// Label returns the field of a label.
+func Label(key string) Field { return Field("label:" + key) }
+
 // LabelKey returns the key, if f is a label.
 func (f Field) LabelKey() (key string, ok bool) { return strings.CutPrefix(string(f), "label:") }
 

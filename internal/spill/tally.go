@@ -66,6 +66,20 @@ func (t *Tally) Close() {
 	*t = Tally{}
 }
 
+// Reset empties the Tally for another use, and calls OnSpill.
+func (t *Tally) Reset() {
+	t.runs.file.Close()
+	fresh := NewTally(t.budget)
+	// A chunk of each kind is kept, so that many small uses cost little.
+	fresh.OnSpill, fresh.entries = t.OnSpill, slices.Clone(t.entries[:min(len(t.entries), 1)])
+	if len(t.chunks) > 0 {
+		fresh.chunks = [][]Token{t.chunks[0][:0]}
+	}
+	if *t = *fresh; t.OnSpill != nil {
+		t.OnSpill()
+	}
+}
+
 // Token returns the token for text, which it copies.
 func (t *Tally) Token(text string) Token {
 	if token, ok := t.tokens[text]; ok {

@@ -1,0 +1,119 @@
+package aggregate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/timeline"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Run writes the rows of r to w, merged and sorted.
+func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
+	tally, catalog := spill.NewTally(o.Memory-o.Memory/8), newCatalog()
+	defer tally.Close()
+	a := aggregator{
+		speller: newSpeller(r.Tables(), &o, catalog, tally),
+		emitter: emitter{
+			Options: &o, catalog: catalog, copier: wire.NewCopier(r, w), out: w,
+			frames: map[string]wire.FrameID{}, budget: o.Memory / 8,
+		},
+		windows: windows{length: o.Window, origins: timeline.NewOrigins(r.Tables())},
+	}
+	a.sums = newSummer(Keep{Thread: true, Labels: true, CPU: o.keeps(rowkey.CPU)}, a.speller.add)
+	defer r.OnGenerationEnd(a.sums.flush)()
+	if err := r.Each(a.add); err != nil {
+		return err
+	}
+	if err := checkArrivals(r.Tables(), o.Expect); err != nil {
+		return err
+	}
+	if err := a.emit(); err != nil {
+		return err
+	}
+	a.emitter.copier.Finish()
+	a.warn(log)
+	return nil
+}
+
+type aggregator struct {
+	sums    *summer
+	speller *speller
+	emitter emitter
+	windows windows
+	rows    uint64
+}
+
+func (a *aggregator) add(s *wire.Sample) error {
+	a.rows++
+	if a.windows.length != 0 {
+		if err := a.enterWindow(s); err != nil {
+			return err
+		}
+	}
+	if s.Kind == wire.KindSample {
+		if err := a.sums.add(s); err != nil || len(s.Branches) == 0 {
+			return err
+		}
+	}
+	return EachBranch(a.speller.tables, s, func(kind wire.RowKind, b wire.Branch, count uint64) error {
+		return a.sums.addBranch(s, kind, b, count)
+	})
+}
+
+func (a *aggregator) enterWindow(s *wire.Sample) error {
+	start, closesEarlier := a.windows.of(s)
+	if start == a.speller.window && !closesEarlier {
+		return nil
+	}
+	if err := a.sums.flush(); err != nil {
+		return err
+	}
+	a.speller.window = start
+	if closesEarlier {
+		return a.emit()
+	}
+	return nil
+}
+
+// emit writes all that has been gathered, and starts afresh.
+func (a *aggregator) emit() error {
+	a.emitter.forgetFrames() // the catalog may have learnt more of their objects
+	err := a.speller.tally.Each(a.emitter.emit)
+	a.speller.tally.Reset()
+	return err
+}
+
+func (a *aggregator) warn(log *diag.Log) {
+	p := a.speller
+	for _, f := range p.By {
+		if a.rows > 0 && f != rowkey.None && !p.seen[f] {
+			log.Warnf("--by %s: no sample has that field; it was not recorded, or an earlier prof-agg dropped it", f)
+		}
+	}
+	if p.namedFrames && !p.seen[rowkey.Line] {
+		log.Warnf("--frames line: no frame has a line number, so frames were merged by function; run prof-sym first")
+	}
+	a.windows.warn(log)
+}
+
+func checkArrivals(t *wire.Tables, expected int) error {
+	if expected == 0 || t.Sources() == expected {
+		return nil
+	}
+	hosts := map[string]bool{}
+	for id := range wire.SourceID(t.Sources()) {
+		if host := t.Source(id + 1).Host; host != "" {
+			hosts[host] = true
+		}
+	}
+	from := ""
+	if len(hosts) > 0 {
+		from = ", from " + diag.List(slices.Sorted(maps.Keys(hosts)), 50)
+	}
+	return fmt.Errorf("--expect %d: %s arrived%s", expected, diag.Count(t.Sources(), "recording"), from)
+}
