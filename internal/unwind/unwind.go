@@ -1,18 +1,10 @@
 // Package unwind finds the callers in a copy of a thread's registers and stack,
 // as perf record --call-graph dwarf takes them.
+//
+// A [Table] turns the call frame information of a binary into one row of rules
+// for each address that is asked about. An [Unwinder] applies a row to get from
+// the registers of a frame to those of its caller, until it meets the root.
 package unwind
-
-import (
-	"debug/elf"
-
-	"github.com/profpipe/profpipe/internal/diag"
-)
-
-// Arch is an architecture whose stacks can be unwound.
-type Arch struct{}
-
-// ArchNamed returns the architecture that uname -m calls name, or nil if it is not supported.
-func ArchNamed(name string) *Arch { return nil }
 
 // Sample is the user-mode state of a thread.
 type Sample struct {
@@ -27,7 +19,17 @@ type Sample struct {
 // Frame is one entry of a stack.
 type Frame struct {
 	Address uint64
-	Return  bool // a return address; the first frame, and one that a signal interrupted, are not
+	// Return marks an address that follows a call. The first frame does not, nor
+	// does a signal's trampoline or the frame that the signal interrupted.
+	Return bool
+}
+
+// instruction returns an address within the instruction that the frame is executing.
+func (f Frame) instruction() uint64 {
+	if f.Return {
+		return f.Address - 1
+	}
+	return f.Address
 }
 
 // Code is what a process has mapped at some address. The zero value is nothing.
@@ -37,6 +39,11 @@ type Code struct {
 	Table        *Table // nil if the file cannot be found, or there is none
 	Anonymous    bool   // there is no file, as for JIT code
 }
+
+func (c *Code) holds(address uint64) bool { return c.Start <= address && address < c.Limit }
+
+// lacksFile reports whether the code comes from a file that was not found.
+func (c *Code) lacksFile() bool { return c.Limit != 0 && c.Table == nil && !c.Anonymous }
 
 // Space is the address space of a process.
 type Space interface {
@@ -55,25 +62,30 @@ const (
 	BinaryMissing             // the last frame lies in a file that was not found
 	NoRule                    // neither a rule nor a frame pointer leads on from the last frame
 	Unsupported               // the architecture is another, or the sample lacks registers
+	OtherStack                // the callers are on another stack than the one dumped
+
+	goOn // no stop: the caller was found
 )
 
 // Unwinder unwinds samples, one at a time, and counts the stacks that were cut short.
 // The zero value is ready.
-type Unwinder struct{}
+type Unwinder struct {
+	walker    walker
+	stops     [goOn]uint64
+	guessed   uint64 // stacks that frame pointers led through a missing file
+	smallDump int    // the largest dump that was too small
+}
 
 // Append appends the sample's frames to dst, innermost first; the first is the
 // instruction pointer. Once the rules on its way are compiled, it allocates nothing.
 func (u *Unwinder) Append(dst []Frame, s *Sample, space Space) ([]Frame, Stop) {
-	return dst, Unsupported
+	dst, stop := u.walker.walk(dst, s, space)
+	u.stops[stop]++
+	if u.walker.guessed {
+		u.guessed++
+	}
+	if stop == DumpTooSmall {
+		u.smallDump = max(u.smallDump, s.DumpSize)
+	}
+	return dst, stop
 }
-
-// Report warns of the stacks that were cut short, with the cure for each cause.
-// missing names the files in which stacks ended with BinaryMissing.
-func (u *Unwinder) Report(log *diag.Log, input string, missing []string) {}
-
-// Table holds the unwinding rules of one binary. It is not safe for concurrent use.
-type Table struct{}
-
-// NewTable returns the rules of a binary, which it reads when they are first needed.
-// debug, which may be nil, returns its separate debug file or nil.
-func NewTable(binary *elf.File, debug func() *elf.File) *Table { return &Table{} }

@@ -1,0 +1,47 @@
+package unwind
+
+// ruleKind tells where the value is that a register had in the caller.
+// CFA is the canonical frame address.
+type ruleKind uint8
+
+const (
+	unchanged         ruleKind = iota
+	undefined                  // nowhere; for the return address, there is no caller
+	savedAtOffset              // in memory at CFA + offset
+	valueAtOffset              // it is CFA + offset
+	inRegister                 // it is register + offset
+	savedAtExpression          // in memory where the expression says
+	valueOfExpression          // it is the expression's result
+)
+
+type rule struct {
+	kind     ruleKind
+	register register
+	offset   int32 // for an expression, its position in the row's section
+}
+
+// row holds the rules in force at one address.
+type row struct {
+	cfa          rule
+	regs         [registerCount + 1]rule
+	changed      uint64 // a bit for each register whose rule is not unchanged
+	returnColumn register
+	signal       bool     // the caller was interrupted, and made no call
+	section      *section // holds the expressions
+}
+
+func (r *row) set(reg register, to rule) {
+	if reg == untracked {
+		return
+	}
+	r.regs[reg] = to
+	r.changed &^= 1 << reg
+	if to.kind != unchanged {
+		r.changed |= 1 << reg
+	}
+}
+
+func (r *row) expression(of rule) []byte {
+	c := cursor{data: r.section.data, at: int(of.offset)}
+	return c.take(c.uleb())
+}

@@ -1,0 +1,97 @@
+package unwind
+
+import (
+	"debug/elf"
+	"strings"
+)
+
+// This file has the rules of code that linkers, kernels and C libraries supply
+// without call frame information.
+
+// inSigreturn reports whether a frame, whose address is a file offset, is a signal's trampoline.
+func (a *Arch) inSigreturn(segment *elf.Prog, inFile Frame) bool {
+	// A handler returns to the first instruction. A sample may also fall on the
+	// second, or just after it while the kernel is at work.
+	size := uint64(len(a.sigreturn))
+	at := inFile.Address - segment.Off
+	start := at
+	if !inFile.Return {
+		start -= min(at, size)
+	}
+	code := make([]byte, at-start+size)
+	n, _ := segment.ReadAt(code, int64(start)) // short at the segment's end
+	return strings.Contains(string(code[:n]), a.sigreturn)
+}
+
+// signalRow returns the rules of a signal's trampoline.
+func (a *Arch) signalRow() row {
+	r := row{cfa: rule{inRegister, a.sp, 0}, returnColumn: a.pc, signal: true}
+	for i, reg := range a.context {
+		r.set(reg, rule{kind: savedAtOffset, offset: a.contextOffset + int32(i)*wordSize})
+	}
+	return r
+}
+
+// entryRow returns the rules of a function that has only pushed some words.
+func (a *Arch) entryRow(pushed int32) row {
+	r := row{cfa: rule{inRegister, a.sp, pushed * wordSize}, returnColumn: a.link}
+	if a.callPushes() {
+		r.cfa.offset += wordSize
+		r.set(a.link, rule{kind: savedAtOffset, offset: -wordSize})
+	}
+	return r
+}
+
+// stubRow returns the rules of the PLT, for which lld writes none, nor GNU ld on
+// arm64, and of the first instruction of _init and _fini, where pages fault in.
+func (t *Table) stubRow(address uint64) (row, bool) {
+	for _, s := range t.binary.Sections {
+		at := address - s.Addr
+		if at >= s.Size {
+			continue
+		}
+		switch s.Name {
+		case ".plt":
+			return t.arch.entryRow(t.pushedInPLT(at)), true
+		case ".plt.sec", ".plt.got", ".iplt":
+			return t.arch.entryRow(0), true
+		case ".init", ".fini":
+			return t.arch.entryRow(0), at == 0
+		}
+	}
+	return row{}, false
+}
+
+// pushedInPLT returns how many words lazy binding has pushed at an offset in .plt.
+func (t *Table) pushedInPLT(at uint64) int32 {
+	if t.binary.Section(".dynamic") == nil {
+		return 0 // a static binary has only jumps
+	}
+	if t.arch == &arm64 {
+		// The header of 32 bytes pushes a pair, after a landing pad if it has one.
+		const landingPad = "\x5f\x24\x03\xd5" // bti c
+		afterPush := uint64(4)
+		if string(readUpTo(t.binary.Section(".plt").Open(), 4)) == landingPad {
+			afterPush = 8
+		}
+		return 2 * int32(truth(afterPush <= at && at < 32))
+	}
+	// The header pushes a word, above the one that each entry pushes on its way there.
+	const entrySize, afterHeaderPush = 16, 6
+	if at < entrySize {
+		return 1 + int32(truth(at >= afterHeaderPush))
+	}
+	afterPush := uint64(11) // jmp, push
+	if t.binary.Section(".plt.sec") != nil {
+		afterPush = 9 // endbr64, push
+	}
+	return int32(truth(at%entrySize >= afterPush))
+}
+
+// inEntryPoint reports whether a file offset lies in the few instructions with
+// which a process starts. Those of the dynamic linker have no rules.
+func (t *Table) inEntryPoint(offset uint64) bool {
+	const longest = 128
+	segment := t.segmentAt(offset)
+	return segment != nil && t.binary.Entry != 0 && offset-segment.Off+segment.Vaddr-t.binary.Entry < longest
+}
