@@ -3,6 +3,12 @@
 package jit
 
 import (
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -24,26 +30,111 @@ type Symbol struct {
 }
 
 // MapPath returns the path that stands for a process's anonymous code, as its object.
-func MapPath(pid wire.PID) string { return "" }
+func MapPath(pid wire.PID) string { return fmt.Sprintf("/tmp/perf-%d.map", pid) }
 
 // IsDump reports whether a mapped file is a jitdump, which a process maps to announce it.
-func IsDump(path string) bool { return false }
+func IsDump(file string) bool {
+	rest, hasPrefix := strings.CutPrefix(path.Base(file), "jit-")
+	pid, hasSuffix := strings.CutSuffix(rest, ".dump")
+	return hasPrefix && hasSuffix && pid != "" && strings.Trim(pid, "0123456789") == ""
+}
+
+// pollInterval is how often, on the samples' clock, files are checked for
+// growth. In a live pipeline the process is still writing them.
+const pollInterval wire.Nanos = 100e6
 
 // Process is the compiled code of one process, from an exec to the next or its exit.
-type Process struct{}
+type Process struct {
+	search  *Search
+	pid     wire.PID
+	sources []*source // the jitdumps, newest first, and then the map
+
+	now      wire.Nanos
+	polledAt wire.Opt[wire.Nanos]
+	// The answers given since the last change hold for the times in valid, unless stale.
+	valid period
+	stale bool
+
+	asked, missed bool
+}
+
+// period is the times [from, until).
+type period struct{ from, until wire.Nanos }
+
+func always() period { return period{math.MinInt64, math.MaxInt64} }
 
 // NewProcess returns a process. It opens no file before the first Lookup.
-func NewProcess(search *Search, pid wire.PID) *Process { return &Process{} }
+func NewProcess(search *Search, pid wire.PID) *Process {
+	return &Process{search: search, pid: pid, valid: always(), sources: []*source{{recorded: MapPath(pid)}}}
+}
 
 // AddDump tells of a mapping whose path passed IsDump.
-func (p *Process) AddDump(path string) {}
+func (p *Process) AddDump(path string) {
+	if !slices.ContainsFunc(p.sources, func(s *source) bool { return s.recorded == path }) {
+		p.sources = slices.Insert(p.sources, 0, &source{recorded: path, isDump: true})
+		p.polledAt = wire.Opt[wire.Nanos]{}
+	}
+}
 
 // Advance moves on to the time of a sample, and must precede that sample's
 // lookups. It reports whether earlier answers of Lookup no longer hold.
-func (p *Process) Advance(now wire.Nanos) (changed bool) { return false }
+func (p *Process) Advance(now wire.Nanos) (changed bool) {
+	p.now = now
+	if !p.asked {
+		return false
+	}
+	if !p.polledAt.Known || now-p.polledAt.Value >= pollInterval {
+		p.poll()
+	}
+	if changed = p.stale || now < p.valid.from || now >= p.valid.until; changed {
+		p.valid, p.stale = always(), false
+	}
+	return changed
+}
+
+// poll reads what the files have gained, at most once for a sample.
+func (p *Process) poll() (grew bool) {
+	if p.polledAt == wire.Some(p.now) {
+		return false
+	}
+	p.polledAt = wire.Some(p.now)
+	for _, s := range p.sources {
+		grew = s.update(p.search, p.pid) || grew
+	}
+	p.stale = p.stale || grew && p.asked
+	return grew
+}
 
 // Lookup names the code at an absolute address. Give a return address less one.
-func (p *Process) Lookup(address uint64) (Symbol, bool) { return Symbol{}, false }
+func (p *Process) Lookup(address uint64) (Symbol, bool) {
+	symbol, found := p.find(address)
+	if !found && p.poll() {
+		symbol, found = p.find(address)
+	}
+	p.asked, p.missed = true, p.missed || !found
+	return symbol, found
+}
 
-// Close frees the process's files and names.
-func (p *Process) Close() {}
+func (p *Process) find(address uint64) (Symbol, bool) {
+	for _, s := range p.sources {
+		if c := s.find(address, p.now, &p.valid); c != nil {
+			return c.symbolAt(address), true
+		}
+	}
+	return Symbol{}, false
+}
+
+// Close frees the process's files and names, and warns of what made names missing or doubtful.
+func (p *Process) Close() {
+	log := p.search.Log
+	anyFound := slices.ContainsFunc(p.sources, func(s *source) bool { return s.path != "" })
+	if p.missed && !anyFound && len(p.sources) > 0 {
+		log.Repeatf("JIT code of process %d has no names: found no %s; have the runtime write it "+
+			"(node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit), or put it beside the recording",
+			p.pid, p.sources[0].recorded)
+	}
+	for _, s := range p.sources {
+		s.report(log)
+	}
+	p.sources = nil
+}

@@ -1,0 +1,89 @@
+package jit
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/profpipe/profpipe/internal/diag"
+)
+
+// maxName is the longest line of a map, or name in a jitdump, in bytes.
+const maxName = 1 << 20
+
+// mapParser reads perf-PID.map: lines of a start and a size in hex, then a name.
+type mapParser struct {
+	lines    int
+	unended  []byte // a last line with no newline, of which more may come
+	bad      int
+	firstBad int
+}
+
+func (*mapParser) timed() bool { return false }
+
+func (m *mapParser) flaw() error {
+	bad, first := m.bad, m.firstBad
+	if _, ok := parseMapLine(string(m.unended)); !ok {
+		if bad++; bad == 1 {
+			first = m.lines + 1
+		}
+	}
+	if bad == 0 {
+		return nil
+	}
+	return fmt.Errorf("line %d: want START SIZE NAME, with numbers in hex (%s skipped)", first, diag.Count(bad, "line"))
+}
+
+func (m *mapParser) parse(rest *io.SectionReader, to *index) (int64, error) {
+	text := transform.NewReader(rest, unicode.BOMOverride(transform.Nop))
+	lines := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(m.unended), text), maxName)
+	for {
+		line, err := lines.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			return 0, fmt.Errorf("line %d: longer than the limit of %d MiB", m.lines+1, maxName>>20)
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+		c, ok := parseMapLine(string(line))
+		to.add(c)
+		if err != nil {
+			m.unended = bytes.Clone(line)
+			return rest.Size(), nil
+		}
+		if m.lines++; !ok {
+			if m.bad++; m.bad == 1 {
+				m.firstBad = m.lines
+			}
+		}
+	}
+}
+
+// parseMapLine gives no code for a blank line.
+func parseMapLine(text string) (c code, ok bool) {
+	if text = strings.Trim(text, " \t\r\n\x1a"); text == "" {
+		return code{}, true
+	}
+	start, text, hasStart := cutHex(text)
+	size, name, hasSize := cutHex(text)
+	if !hasStart || !hasSize {
+		return code{}, false
+	}
+	return code{start: start, size: size, name: name}, true
+}
+
+// cutHex splits off a number that more text follows. Java writes it with 0x.
+func cutHex(text string) (number uint64, rest string, ok bool) {
+	end := strings.IndexAny(text, " \t")
+	if end < 0 {
+		return 0, "", false
+	}
+	number, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text[:end]), "0x"), 16, 64)
+	return number, strings.TrimLeft(text[end:], " \t"), err == nil
+}
