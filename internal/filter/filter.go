@@ -1,0 +1,50 @@
+// Package filter selects rows and rewrites their stacks. It judges each thread,
+// frame and stack once, so a row costs a few lookups.
+package filter
+
+import (
+	"errors"
+	"io"
+
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Run copies the rows of r that o selects to w, with only the definitions that they use.
+func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
+	tables, copier := r.Tables(), wire.NewCopier(r, w)
+	frames := newFrameJudge(tables, o)
+	selection := newSelection(tables, o, frames)
+	if o.rewritesStacks() {
+		hookInto(copier, tables, w, o, frames)
+	}
+	copier.MapEvent = func(id wire.EventID) wire.EventID {
+		e := tables.Event(id)
+		e.Name = o.EventRenames.apply(e.Name)
+		return w.AddEvent(e)
+	}
+	var s wire.Sample
+	passed, contents := 0, newContents(tables)
+	for !o.Head.Known || passed < o.Head.Value {
+		if err := r.Next(&s); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if selection.passes(&s) {
+			if err := copier.Copy(&s); err != nil {
+				return err
+			}
+			passed++
+		} else if passed == 0 {
+			contents.add(&s)
+		}
+	}
+	copier.Finish()
+	selection.warnOfMissingFields(log)
+	frames.warnOfIdlePatterns(log)
+	if passed == 0 && contents.rows > 0 {
+		log.Warnf("no sample matches: %s", contents.describe(selection))
+	}
+	return nil
+}

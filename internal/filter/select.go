@@ -1,0 +1,181 @@
+package filter
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/profpipe/profpipe/internal/callpath"
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/eventname"
+	"github.com/profpipe/profpipe/internal/timeline"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// verdict is a criterion's answer for one row.
+type verdict uint8
+
+const (
+	lacking verdict = iota // the row does not have the field, and so does not match
+	differs
+	matches
+)
+
+func judge(known, match bool) verdict {
+	switch {
+	case !known:
+		return lacking
+	case match:
+		return matches
+	}
+	return differs
+}
+
+// criterion is one selecting flag.
+type criterion struct {
+	flag   string
+	field  field
+	judge  func(*wire.Sample) verdict
+	counts [matches + 1]uint64 // rows, by verdict
+}
+
+type selection struct {
+	criteria []criterion
+	invert   bool
+	showFrom *criterion // drops rows too, but --invert is not about it
+}
+
+func newSelection(t *wire.Tables, o *Options, frames *frameJudge) *selection {
+	s := &selection{invert: o.Invert}
+	add := func(given bool, flag string, f field, judge func(*wire.Sample) verdict) {
+		if given {
+			s.criteria = append(s.criteria, criterion{flag: flag, field: f, judge: judge})
+		}
+	}
+	byThread := func(judge func(wire.Thread) verdict) func(*wire.Sample) verdict {
+		cache := wire.NewCache(t, func(id wire.ThreadID) verdict { return judge(t.Thread(id)) })
+		return func(s *wire.Sample) verdict { return cache.Get(s.Thread) }
+	}
+	add(o.PIDs != nil, "--pid", pidField, byThread(o.judgePID))
+	add(o.TIDs != nil, "--tid", tidField, byThread(func(t wire.Thread) verdict { return judge(t.TID.Known, within(o.TIDs, int64(t.TID.Value))) }))
+	add(o.Comms != nil, "--comm", commField, byThread(func(t wire.Thread) verdict { return judge(t.Comm.Known, o.Comms.match(t.Comm.Value)) }))
+	add(o.CPUs != nil, "--cpu", cpuField, func(s *wire.Sample) verdict { return judge(s.CPU.Known, within(o.CPUs, int64(s.CPU.Value))) })
+
+	events := wire.NewCache(t, func(id wire.EventID) verdict { return o.judgeEvent(t.Event(id).Name) })
+	add(o.Events != nil, "--event", eventField, func(s *wire.Sample) verdict { return events.Get(s.Event) })
+	labels := wire.NewCache(t, func(id wire.LabelsID) verdict { return o.judgeLabels(t.Labels(id)) })
+	add(o.Labels != nil, "--label", labelField, func(s *wire.Sample) verdict { return labels.Get(s.Labels) })
+	origins := timeline.NewOrigins(t)
+	add(o.Times != nil, "--time", timeField, func(s *wire.Sample) verdict {
+		if !s.Time.Known {
+			return lacking
+		}
+		_, origin := origins.Of(s)
+		return judge(true, within(o.Times, s.Time.Value-origin))
+	})
+
+	modes := wire.NewCache(t, func(id wire.FrameID) verdict {
+		mode := modeOf(t, id)
+		return judge(mode != wire.ModeUnknown, slices.Contains(o.Modes, mode))
+	})
+	add(o.Modes != nil, "--mode", modeField, func(s *wire.Sample) verdict { return modes.Get(sampledFrame(t, s)) })
+	objects := wire.NewCache(t, func(id wire.MappingID) verdict { return o.judgeObject(t.MappedObject(id).Path) })
+	add(o.Objects != nil, "--dso", objectField, func(s *wire.Sample) verdict { return objects.Get(t.Frame(sampledFrame(t, s)).Mapping) })
+
+	add(o.Focus != nil, "--focus", nameField, func(s *wire.Sample) verdict { return judge(true, frames.ofRow(s)&focused != 0) })
+	add(o.Ignore != nil, "--ignore", nameField, func(s *wire.Sample) verdict { return judge(true, frames.ofRow(s)&ignored == 0) })
+	if o.ShowFrom != nil {
+		s.showFrom = &criterion{flag: "--show-from", field: nameField, judge: func(s *wire.Sample) verdict {
+			return judge(true, s.Kind != wire.KindSample || frames.ofRow(s)&shownFrom != 0)
+		}}
+	}
+	return s
+}
+
+// passes asks every criterion, even after one has refused, so that their counts can explain an empty result.
+func (s *selection) passes(row *wire.Sample) bool {
+	all := true
+	for i := range s.criteria {
+		all = s.criteria[i].accepts(row) && all
+	}
+	return (s.showFrom == nil || s.showFrom.accepts(row)) && all != s.invert
+}
+
+func (c *criterion) accepts(row *wire.Sample) bool {
+	v := c.judge(row)
+	c.counts[v]++
+	return v == matches
+}
+
+func (s *selection) warnOfMissingFields(log *diag.Log) {
+	for _, c := range s.criteria {
+		// It is ordinary for only some samples to have a label, an object or a frame at all.
+		partial := c.field == labelField || c.field == objectField || c.field == modeField
+		switch {
+		case c.counts[lacking] == 0:
+		case c.counts[differs]+c.counts[matches] == 0:
+			log.Warnf("%s: no sample has %s; %s", c.flag, fields[c.field].one, fields[c.field].whyMissing)
+		case !partial:
+			log.Warnf("%s: %s without %s could not match; %s", c.flag, diag.Count(c.counts[lacking], "row"), fields[c.field].one, fields[c.field].whyMissing)
+		}
+	}
+}
+
+func (o *Options) judgePID(t wire.Thread) verdict {
+	wanted := func(pid wire.PID) bool { return within(o.PIDs, int64(pid)) }
+	return judge(t.PID.Known, wanted(t.PID.Value) || o.Children && slices.ContainsFunc(t.Ancestors, wanted))
+}
+
+// judgeEvent takes an event under its old name or its new one.
+func (o *Options) judgeEvent(name string) verdict {
+	renamed := o.EventRenames.apply(name)
+	return judge(name != "", slices.ContainsFunc(o.Events, func(p string) bool {
+		return eventname.Match(p, name) || eventname.Match(p, renamed)
+	}))
+}
+
+func (o *Options) judgeLabels(labels []wire.Label) verdict {
+	v := lacking
+	for _, have := range labels {
+		for _, want := range o.Labels {
+			v = max(v, judge(have.Key == want.Key, labelText(have) == want.Text))
+		}
+	}
+	return v
+}
+
+func labelText(l wire.Label) string {
+	if l.Number.Known {
+		return strconv.FormatInt(l.Number.Value, 10)
+	}
+	return l.Text
+}
+
+func (o *Options) judgeObject(path string) verdict {
+	if path == "" && o.Objects.match(callpath.Unknown) {
+		return matches
+	}
+	return judge(path != "", o.Objects.match(path))
+}
+
+// sampledFrame returns the leaf of a sample, or where a branch or range starts.
+func sampledFrame(t *wire.Tables, s *wire.Sample) wire.FrameID {
+	if s.Kind != wire.KindSample {
+		return s.Branches[0].From
+	}
+	if frames := t.Stack(s.Stack); len(frames) > 0 {
+		return frames[0]
+	}
+	return 0
+}
+
+// modeOf returns a frame's privilege level, which its object shows where the input did not give it.
+func modeOf(t *wire.Tables, id wire.FrameID) wire.Mode {
+	f := t.Frame(id)
+	switch object := t.MappedObject(f.Mapping); {
+	case f.Mode != wire.ModeUnknown || object == wire.Object{}:
+		return f.Mode
+	case object.Kind == wire.ObjectKernel || object.Kind == wire.ObjectModule:
+		return wire.ModeKernel
+	}
+	return wire.ModeUser
+}
