@@ -21,10 +21,14 @@ type Origin struct {
 	PID wire.PID
 	// Inode is the mapped file's, from an MMAP2 record. With no build ID, a file with another is refused.
 	Inode uint64
+	// InodeGeneration, from the same record, tells a rebuilt file that got its predecessor's inode.
+	InodeGeneration uint64
+	// Vetted says that a reader has looked for the file, and would have recorded its build ID had it been the right one.
+	Vetted bool
 	// Arch, Release and Host are those of [wire.Source]. With no build ID, they tell whether
 	// the kernel, modules and vdso here are the recorded ones.
 	Arch, Release, Host string
-	// Base is the address that offset 0 of the kernel (its anchor) or of a module had.
+	// Base is the address that offset 0 of the kernel (its anchor) or of a module or the vdso had.
 	// If the kernel has no Anchor, its offsets are taken as addresses.
 	Base uint64
 }

@@ -1,21 +1,86 @@
-// Package symbolize names frames.
+// Package symbolize names frames: from symbol tables, and on request with the
+// source lines and inlined calls of debug information.
 package symbolize
 
 import (
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/mangled"
 	"github.com/profpipe/profpipe/internal/object"
+	"github.com/profpipe/profpipe/wire"
 )
 
 // Options configures a [Symbolizer].
 type Options struct {
-	Search object.Options
+	Search   object.Options
+	Demangle mangled.Style
+	// SourceLines adds files, lines and inlined frames to the names.
+	SourceLines bool
 }
 
-// Symbolizer names frames from the objects that it finds.
-type Symbolizer struct{}
+// Symbolizer names frames from the objects that it finds. It is not safe for concurrent use.
+type Symbolizer struct {
+	options Options
+	log     *diag.Log
+	finder  *object.Finder
+
+	objects   map[objectKey]*Object
+	order     []*Object
+	demangled map[string]string
+	lines     []wire.Line
+	readers
+}
+
+type objectKey struct {
+	recorded wire.Object
+	origin   object.Origin
+}
 
 // New returns a Symbolizer, or an error if a file or folder named in the options cannot be used.
-func New(Options, *diag.Log) (*Symbolizer, error) { return &Symbolizer{}, nil }
+func New(o Options, log *diag.Log) (*Symbolizer, error) {
+	finder, err := object.NewFinder(o.Search)
+	if err != nil {
+		return nil, err
+	}
+	return &Symbolizer{options: o, log: log, finder: finder, objects: map[objectKey]*Object{}, demangled: map[string]string{}}, nil
+}
+
+// Object returns the namer of a user, kernel or module object. It costs one map
+// lookup, and equal arguments give the same pointer whatever origin.PID is.
+func (s *Symbolizer) Object(recorded wire.Object, origin object.Origin) *Object {
+	key := objectKey{recorded, origin}
+	if key.origin.PID = 0; recorded.BuildID != "" {
+		key.origin = object.Origin{} // the build ID says it all
+	}
+	o := s.objects[key]
+	if o == nil {
+		o = &Object{symbolizer: s, recorded: recorded, build: s.finder.Find(recorded, origin)}
+		s.objects[key], s.order = o, append(s.order, o)
+	} else if origin.PID > 0 {
+		o.build.Origin.PID = origin.PID // the latest process is the likeliest to be running still
+	}
+	return o
+}
 
 // Close releases the open files, and sums up the frames that stayed nameless.
-func (s *Symbolizer) Close() {}
+func (s *Symbolizer) Close() {
+	s.summarize()
+	s.finder.Close()
+}
+
+// function returns a function with the names that a symbol gives it.
+func (s *Symbolizer) function(symbol string) wire.Function {
+	if !mangled.Is(symbol) {
+		return wire.Function{Name: symbol}
+	}
+	name, known := s.demangled[symbol]
+	if !known {
+		name = s.options.Demangle.Demangle(symbol)
+		s.demangled[symbol] = name
+	}
+	if name == symbol {
+		return wire.Function{Name: symbol}
+	}
+	return wire.Function{Name: name, LinkageName: symbol}
+}
+
+type readers struct{}

@@ -1,0 +1,158 @@
+package object
+
+import (
+	"debug/elf"
+	"fmt"
+	"strings"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+const vdsoPath = "[vdso]"
+
+// Build is a recorded object, and the files here that are known to be of the same build.
+// It searches for each when that is first needed.
+type Build struct {
+	finder   *Finder
+	recorded wire.Object
+	// Origin may be changed until the first search.
+	Origin Origin
+
+	binary, debug             *File
+	binarySought, debugSought bool
+	kernel                    *kernelSymbols
+	refusal                   Problem // why a file that was found is not used
+}
+
+// Problem says why code has no names, and what would help. The zero value is none.
+type Problem struct{ Cause, Cure string }
+
+// Find returns the build of a recorded object.
+func (f *Finder) Find(o wire.Object, origin Origin) *Build {
+	o.BuildID = strings.ToLower(o.BuildID)
+	return &Build{finder: f, recorded: o, Origin: origin}
+}
+
+// Of returns the build of a file that is already open.
+func (f *Finder) Of(file *File) *Build {
+	return &Build{finder: f, recorded: wire.Object{Path: file.Path, BuildID: file.BuildID}, binary: file, binarySought: true}
+}
+
+func (b *Build) inKernel() bool {
+	return b.recorded.Kind == wire.ObjectKernel || b.recorded.Kind == wire.ObjectModule
+}
+
+// BuildID returns the recorded build ID or else, if the recorded code is here, its own.
+func (b *Build) BuildID() string {
+	switch {
+	case b.recorded.BuildID != "":
+		return b.recorded.BuildID
+	case b.inKernel():
+		return b.liveBuildID()
+	case b.Binary() != nil:
+		return b.binary.BuildID
+	}
+	return ""
+}
+
+// AddressOf returns the address, as linked, of an offset (see [wire.Object.Anchor]).
+func (b *Build) AddressOf(offset uint64) (uint64, bool) {
+	switch {
+	case b.inKernel():
+		return b.kernelAddressOf(offset)
+	case b.Binary() != nil && b.binary.hasCode():
+		return b.binary.AddressOf(offset)
+	case b.Debug() != nil:
+		return b.debug.addressInOriginal(offset)
+	}
+	return 0, false
+}
+
+// FixedOffsetOf returns the offset of an address in a process, which is known only if the program cannot be moved.
+func (b *Build) FixedOffsetOf(address uint64) (uint64, bool) {
+	if b.inKernel() || b.Binary() == nil || b.binary.ELF.Type != elf.ET_EXEC || !b.binary.IsCode(address) {
+		return 0, false
+	}
+	return b.binary.OffsetOf(address)
+}
+
+// Symbol returns the name of the code at an offset and the offset at which it starts, or "".
+func (b *Build) Symbol(offset uint64) (name string, start uint64) {
+	t, address := b.tableFor(offset)
+	s := t.Lookup(address)
+	if s == nil && b.InPLT(address) {
+		s = b.binary.stubAt(address, func(resolver uint64) *Symbol { return b.tableAt(resolver).Lookup(resolver) })
+	}
+	if s == nil {
+		return "", 0
+	}
+	return s.Name, offset - (address - s.Address)
+}
+
+// Aliases returns all the names of the code at an offset.
+func (b *Build) Aliases(offset uint64) []string {
+	t, address := b.tableFor(offset)
+	return t.Aliases(address)
+}
+
+// InPLT reports whether an address, as linked, lies among the stubs that lead to other objects.
+func (b *Build) InPLT(address uint64) bool { return b.binary != nil && b.binary.inPLT(address) }
+
+// tableFor returns the table that names an offset, or nil, and the offset's address in it.
+func (b *Build) tableFor(offset uint64) (*SymbolTable, uint64) {
+	if b.inKernel() {
+		if k := b.kernelSymbols(); k.table != nil {
+			return k.table, k.base + offset
+		}
+	}
+	address, ok := b.AddressOf(offset)
+	if !ok || b.InPLT(address) {
+		return nil, address
+	}
+	return b.tableAt(address), address
+}
+
+// tableAt tries the tables from the fullest to the poorest, and opens no more than it must.
+func (b *Build) tableAt(address uint64) *SymbolTable {
+	if t := b.binary.symbolTable(elf.SHT_SYMTAB); t.Lookup(address) != nil {
+		return t
+	}
+	if t := b.Debug().symbolTable(elf.SHT_SYMTAB); t.Lookup(address) != nil || b.binary == nil {
+		return t
+	}
+	if t := b.binary.symbolTable(elf.SHT_DYNSYM); t.Lookup(address) != nil {
+		return t
+	}
+	return b.binary.miniDebugInfo().symbolTable(elf.SHT_SYMTAB)
+}
+
+// IsFile reports whether the recorded path could be a file's, unlike [heap] or //anon.
+func IsFile(path string) bool {
+	return path != "" && !strings.HasPrefix(path, "[") && !strings.HasPrefix(path, "//")
+}
+
+// Problem explains the names that lookups did not find. It is zero if no file could supply them.
+func (b *Build) Problem() Problem {
+	const giveDebug = "install its debug package, or give --debug-dir DIR or an unstripped --binary FILE"
+	for _, f := range []*File{b.binary, b.debug} {
+		if f != nil && f.Damage != nil {
+			return Problem{fmt.Sprintf("%s is damaged: %v", f.Path, f.Damage), "give a whole copy with --binary FILE"}
+		}
+	}
+	switch {
+	case b.inKernel():
+		return b.kernelProblem()
+	case b.binary == nil && b.debug == nil:
+		if b.refusal.Cause != "" || !IsFile(b.recorded.Path) && !b.isVDSO() {
+			return b.refusal
+		}
+		return Problem{"missing", giveBinary}
+	case b.isVDSO() || b.binary.symbolTable(elf.SHT_SYMTAB) != nil || b.debug.symbolTable(elf.SHT_SYMTAB) != nil:
+		return Problem{}
+	case b.refusal.Cause != "":
+		return Problem{"stripped, and " + b.refusal.Cause, giveDebug}
+	}
+	return Problem{"stripped", giveDebug}
+}
+
+func (b *Build) isVDSO() bool { return strings.HasPrefix(b.recorded.Path, "[vdso") }

@@ -1,0 +1,215 @@
+package object
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Finder searches for the files of recorded objects, and opens each only once.
+type Finder struct {
+	options  Options
+	host     *host
+	cacheDir string // perf's build-ID cache, or ""
+
+	binaries []*File
+	used     map[*File]bool // of binaries
+	vmlinux  *File
+	kallsyms *kallsyms
+	// kallsymsBuild is the kernel that kallsyms has named; the list itself does not say whose it is.
+	kallsymsBuild string
+
+	files     map[string]opened
+	lists     map[string]*kallsyms // from the cache, by build ID
+	looseByID map[string][]string  // the files at the top of the debug folders
+}
+
+type opened struct {
+	file *File
+	err  error
+}
+
+// NewFinder returns a Finder, or an error if a file or folder named in the options cannot be used.
+func NewFinder(o Options) (*Finder, error) {
+	f := &Finder{options: o, host: newHost(""), used: map[*File]bool{}, files: map[string]opened{}, lists: map[string]*kallsyms{}}
+	if f.cacheDir = os.Getenv("PERF_BUILDID_DIR"); f.cacheDir == "" {
+		if home, err := os.UserHomeDir(); err == nil {
+			f.cacheDir = filepath.Join(home, ".debug")
+		}
+	}
+	if err := f.openOptions(); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *Finder) openOptions() (err error) {
+	o := f.options
+	for _, path := range o.Binaries {
+		file, err := f.open(path)
+		if err != nil {
+			return fmt.Errorf("--binary %s: %w", path, err)
+		}
+		f.binaries = append(f.binaries, file)
+	}
+	if err := checkFolder("--symfs", o.Symfs); err != nil {
+		return err
+	}
+	for _, dir := range o.DebugDirs {
+		if err := checkFolder("--debug-dir", dir); err != nil {
+			return err
+		}
+	}
+	if o.Vmlinux != "" {
+		if f.vmlinux, err = f.open(o.Vmlinux); errors.Is(err, errNotELF) {
+			return fmt.Errorf("--vmlinux %s: %w; a compressed vmlinuz has no symbols, so use the kernel's debug package or --kallsyms", o.Vmlinux, err)
+		} else if err != nil {
+			return fmt.Errorf("--vmlinux %s: %w", o.Vmlinux, err)
+		}
+	}
+	if o.Kallsyms != "" {
+		text, err := os.ReadFile(o.Kallsyms)
+		if err == nil {
+			text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+		}
+		if err == nil {
+			f.kallsyms, err = parseKallsyms(text)
+		}
+		if err != nil {
+			return fmt.Errorf("--kallsyms %s: %w", o.Kallsyms, withoutPath(err))
+		}
+	}
+	return nil
+}
+
+func checkFolder(flag, path string) error {
+	if path == "" {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err == nil && !info.IsDir() {
+		err = syscall.ENOTDIR
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", flag, path, withoutPath(err))
+	}
+	return nil
+}
+
+// Close closes every file that was found.
+func (f *Finder) Close() {
+	for _, o := range f.files {
+		if o.file != nil {
+			o.file.Close()
+		}
+	}
+}
+
+// UnusedBinaries returns the paths in [Options.Binaries] that matched no object, by build ID or by name.
+func (f *Finder) UnusedBinaries() (paths []string) {
+	for _, file := range f.binaries {
+		if !f.used[file] {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+func (f *Finder) open(path string) (*File, error) {
+	o, known := f.files[path]
+	if !known {
+		if o.file, o.err = open(path); !isAbsent(o.err) {
+			f.files[path] = o
+		}
+	}
+	return o.file, o.err
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+// under joins a root and a recorded path, which cannot climb out of it.
+func under(root, path string) string { return filepath.Join(root, filepath.Clean("/"+path)) }
+
+// perfIDLength is the number of digits to which perf cuts, or older versions pad, a build ID.
+const perfIDLength = 40
+
+// SameBuild reports whether a file's build ID is the recorded one.
+func SameBuild(recorded, actual string) bool {
+	if len(recorded) == perfIDLength && actual != "" {
+		actual = (actual + strings.Repeat("0", perfIDLength))[:perfIDLength]
+	}
+	return recorded == actual
+}
+
+// spellings returns the names under which a build may be filed: none if the ID
+// is not fit for a path, and also the shorter one if it may have been padded.
+func spellings(id string) []string {
+	if len(id) < 4 || len(id) > 128 || strings.Trim(id, "0123456789abcdef") != "" {
+		return nil
+	}
+	for _, length := range []int{16, 32} {
+		if len(id) == perfIDLength && strings.Trim(id[length:], "0") == "" {
+			return []string{id[:length], id}
+		}
+	}
+	return []string{id}
+}
+
+// byBuildID returns where a tree such as /usr/lib/debug files a build, once for each suffix.
+func byBuildID(root, id string, suffixes ...string) (paths []string) {
+	for _, id := range spellings(id) {
+		for _, suffix := range suffixes {
+			paths = append(paths, filepath.Join(root, ".build-id", id[:2], id[2:]+suffix))
+		}
+	}
+	return paths
+}
+
+func (f *Finder) inCache(id string, suffixes ...string) []string {
+	if f.cacheDir == "" {
+		return nil
+	}
+	return byBuildID(f.cacheDir, id, suffixes...)
+}
+
+// loose returns the files of a build that lie, under any name, at the top of a debug folder.
+func (f *Finder) loose(id string) (paths []string) {
+	if f.looseByID == nil {
+		f.looseByID = map[string][]string{}
+		for _, dir := range f.options.DebugDirs {
+			entries, _ := os.ReadDir(dir)
+			for _, e := range entries {
+				if file, err := open(filepath.Join(dir, e.Name())); err == nil {
+					key := file.BuildID[:min(len(file.BuildID), perfIDLength)]
+					f.looseByID[key] = append(f.looseByID[key], file.Path)
+					file.Close()
+				}
+			}
+		}
+	}
+	for _, id := range spellings(id[:min(len(id), perfIDLength)]) {
+		paths = slices.Concat(paths, f.looseByID[id])
+	}
+	return paths
+}
+
+// fetch asks the last resort for an artifact of a build.
+func (f *Finder) fetch(id, artifact string) []string {
+	if ids := spellings(id); f.options.Fetch != nil && ids != nil {
+		if path := f.options.Fetch(ids[0], artifact); path != "" {
+			return []string{path}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,198 @@
+package object
+
+import (
+	"debug/elf"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+const giveKallsyms = "give a copy of the recorded machine's /proc/kallsyms with --kallsyms FILE"
+
+// kernelSymbols is a kallsyms table, placed so that it names one kernel's or module's offsets.
+type kernelSymbols struct {
+	table *SymbolTable // nil if no list fits
+	base  uint64       // the address in table of offset 0
+
+	linkedBase wire.Opt[uint64] // the same in the ELF file
+	placed     bool             // linkedBase was sought
+}
+
+// moduleName returns the kernel's name for a module, from its file's name or from "[name]".
+func moduleName(path string) string {
+	name, _, _ := strings.Cut(strings.Trim(filepath.Base(path), "[]"), ".ko")
+	return strings.ReplaceAll(name, "-", "_")
+}
+
+// place returns the object's table in a list, and its base. That base makes up for
+// KASLR, since offsets count from an anchor or from the start of a module.
+func (b *Build) place(list *kallsyms) (*SymbolTable, uint64) {
+	switch {
+	case list == nil:
+		return nil, 0
+	case b.recorded.Kind == wire.ObjectModule:
+		return list.module("[" + moduleName(b.recorded.Path) + "]")
+	case b.recorded.Anchor == "":
+		return list.kernel, 0
+	}
+	if base, ok := list.anchors[b.recorded.Anchor]; ok {
+		return list.kernel, base
+	}
+	return nil, 0
+}
+
+// liveBuildID returns the build ID of the running kernel or module if that is the recorded one, or "".
+func (b *Build) liveBuildID() string {
+	if !b.isLive() {
+		return ""
+	}
+	return b.hostBuildID()
+}
+
+func (b *Build) hostBuildID() string {
+	if b.recorded.Kind == wire.ObjectModule {
+		return b.finder.host.moduleBuildID(moduleName(b.recorded.Path))
+	}
+	return b.finder.host.kernelBuildID()
+}
+
+// isLive reports whether the recorded kernel or module runs here: by its build ID or, failing that, by release and address.
+func (b *Build) isLive() bool {
+	h := b.finder.host
+	if b.recorded.BuildID != "" {
+		return SameBuild(b.recorded.BuildID, b.hostBuildID())
+	}
+	if !h.runsKernelOf(b.Origin) || b.Origin.Base == 0 {
+		return false
+	}
+	list, _ := h.kallsyms()
+	table, base := b.place(list)
+	return table != nil && base == b.Origin.Base
+}
+
+func (b *Build) kernelSymbols() *kernelSymbols {
+	if b.kernel == nil {
+		b.kernel = &kernelSymbols{}
+		b.kernel.table, b.kernel.base = b.place(b.findKallsyms())
+	}
+	return b.kernel
+}
+
+func (b *Build) isUnanchored() bool {
+	return b.recorded.Kind == wire.ObjectKernel && b.recorded.Anchor == ""
+}
+
+func (b *Build) findKallsyms() *kallsyms {
+	f, id := b.finder, b.recorded.BuildID
+	if table, _ := b.place(f.kallsyms); table != nil {
+		if b.recorded.Kind == wire.ObjectModule || id == "" {
+			return f.kallsyms
+		}
+		if f.kallsymsBuild == "" || f.kallsymsBuild == id {
+			f.kallsymsBuild = id
+			return f.kallsyms
+		}
+		b.refuse("name each kernel's recordings in a run of their own", "--kallsyms was taken for another kernel, with build ID %.12s", f.kallsymsBuild)
+	} else if f.kallsyms != nil && b.recorded.Kind == wire.ObjectKernel {
+		b.refuse(giveKallsyms, "%s lacks the symbol %s", f.options.Kallsyms, b.recorded.Anchor)
+	}
+	if b.isUnanchored() {
+		b.refuse("record with kernel.kptr_restrict=0, or give /proc/kallsyms of the same boot with --kallsyms FILE",
+			"the recording does not say where the kernel was loaded")
+		return nil
+	}
+	if len(b.given()) > 0 && b.Binary().symbolTable(elf.SHT_SYMTAB) != nil {
+		return nil
+	}
+	if list := f.cachedKallsyms(id); list != nil {
+		return list
+	}
+	if !b.isLive() && (id != "" || !f.host.runsKernelOf(b.Origin)) {
+		return nil
+	}
+	list, err := f.host.kallsyms()
+	switch {
+	case errors.Is(err, errHidden):
+		b.refuse("run as root, set kernel.kptr_restrict=0, or give --kallsyms FILE", "kptr_restrict hides the addresses in /proc/kallsyms")
+	case err != nil:
+		b.refuse(giveKallsyms, "/proc/kallsyms cannot be used: %v", err)
+	case b.isLive():
+		return list
+	}
+	return nil
+}
+
+// cachedKallsyms returns the list that perf record saved for a kernel, or nil.
+func (f *Finder) cachedKallsyms(id string) *kallsyms {
+	list, known := f.lists[id]
+	if !known && f.cacheDir != "" && spellings(id) != nil {
+		for _, path := range append(f.inCache(id, "/kallsyms"), filepath.Join(f.cacheDir, wire.KernelPath, id)) {
+			if list, _ = readKallsyms(path); list != nil {
+				break
+			}
+		}
+		f.lists[id] = list
+	}
+	return list
+}
+
+func (b *Build) vmlinuxPaths() (paths []string) {
+	release := b.Origin.Release
+	if release == "" {
+		return nil
+	}
+	for _, root := range []string{b.finder.options.Symfs, "/"} {
+		for _, pattern := range []string{"/usr/lib/debug/boot/vmlinux-*", "/usr/lib/debug/lib/modules/*/vmlinux", "/boot/vmlinux-*", "/lib/modules/*/build/vmlinux"} {
+			paths = append(paths, under(root, strings.Replace(pattern, "*", release, 1)))
+		}
+	}
+	return paths
+}
+
+// kernelAddressOf returns an offset's address in vmlinux or in a module's file.
+func (b *Build) kernelAddressOf(offset uint64) (uint64, bool) {
+	k := b.kernelSymbols()
+	if !k.placed {
+		k.placed, k.linkedBase = true, b.linkedBase()
+	}
+	return k.linkedBase.Value + offset, k.linkedBase.Known
+}
+
+func (b *Build) linkedBase() (base wire.Opt[uint64]) {
+	for _, find := range []func() *File{b.Binary, b.Debug} {
+		switch file := find(); {
+		case file == nil:
+		case b.recorded.Kind == wire.ObjectModule:
+			base.Known = file.ELF.Type == elf.ET_REL
+		case !b.isUnanchored():
+			base.Value, base.Known = file.addressOfSymbol(b.recorded.Anchor)
+		case b.kernel.table != nil: // the user's kallsyms tells how far the kernel was moved
+			loaded, listed := b.finder.kallsyms.anchors["_stext"]
+			linked, defined := file.addressOfSymbol("_stext")
+			base = wire.Opt[uint64]{Value: linked - loaded, Known: listed && defined}
+		}
+		if base.Known {
+			break
+		}
+	}
+	return base
+}
+
+func (b *Build) kernelProblem() Problem {
+	const cure = giveKallsyms + ", or its image with --vmlinux FILE"
+	switch k := b.kernelSymbols(); {
+	case k.table != nil || k.linkedBase.Known:
+		return Problem{}
+	case b.refusal.Cure == giveBinary && b.recorded.Kind == wire.ObjectKernel:
+		return Problem{b.refusal.Cause, cure}
+	case b.refusal.Cause != "":
+		return b.refusal
+	case b.recorded.Kind == wire.ObjectModule:
+		return Problem{"the recorded module is not loaded here", giveKallsyms + ", or the .ko file with --binary FILE"}
+	case b.binary != nil:
+		return Problem{b.binary.Path + " is stripped", cure}
+	}
+	return Problem{"the recorded kernel is not the one that runs here", cure}
+}

@@ -1,0 +1,328 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/hex"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+const (
+	systemDebugDir = "/usr/lib/debug"
+	deletedSuffix  = " (deleted)"
+	giveBinary     = "give the recorded file with --binary FILE or --symfs DIR"
+)
+
+// Binary returns the object's own file, or nil. If only a separate debug file was given, it may be that.
+func (b *Build) Binary() *File {
+	if !b.binarySought {
+		b.binarySought = true
+		if b.recorded.BuildID != "" {
+			b.binary = b.findByBuildID()
+		} else {
+			b.binary = b.findByName()
+		}
+		if b.binary != nil {
+			b.refusal = Problem{}
+		}
+	}
+	return b.binary
+}
+
+func (b *Build) path() string { return strings.TrimSuffix(b.recorded.Path, deletedSuffix) }
+
+// refuse keeps the first reason, which is that of the likeliest file.
+func (b *Build) refuse(cure, format string, args ...any) {
+	if b.refusal.Cause == "" {
+		b.refusal = Problem{fmt.Sprintf(format, args...), cure}
+	}
+}
+
+// open opens a file that should be the object's, and notes why if that fails.
+func (b *Build) open(path string) *File {
+	file, err := b.finder.open(path)
+	if err != nil && !isAbsent(err) {
+		b.refuse(giveBinary, "%s cannot be used: %v", path, err)
+	}
+	return file
+}
+
+// hasBuildID notes why not, if a file that should be of the build is not.
+func (b *Build) hasBuildID(file *File, id string) bool {
+	switch {
+	case file == nil:
+	case SameBuild(id, file.BuildID):
+		return true
+	case file.BuildID == "":
+		b.refuse(giveBinary, "different build ID: %s has none, and %.12s was recorded", file.Path, id)
+	default:
+		b.refuse(giveBinary, "different build ID: %s has %.12s, and %.12s was recorded", file.Path, file.BuildID, id)
+	}
+	return false
+}
+
+// given returns the files of the command line that have the object's build ID or name.
+func (b *Build) given() (files []*File) {
+	f := b.finder
+	if b.recorded.Kind == wire.ObjectKernel && f.vmlinux != nil {
+		files = append(files, f.vmlinux)
+	}
+	for _, file := range f.binaries {
+		name, wanted := filepath.Base(file.Path), filepath.Base(b.path())
+		if b.recorded.Kind == wire.ObjectModule {
+			name, wanted = moduleName(name), moduleName(wanted)
+		}
+		if b.recorded.BuildID != "" && SameBuild(b.recorded.BuildID, file.BuildID) || name == wanted ||
+			b.recorded.Path == "" && b.recorded.Kind == wire.ObjectUser && len(f.binaries) == 1 {
+			f.used[file] = true
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// processPaths returns the ways to the file through a process that still runs, perhaps in a container.
+func (b *Build) processPaths() []string {
+	if b.Origin.PID <= 0 {
+		return nil
+	}
+	return []string{under(b.processRoot(), b.path()), fmt.Sprintf("/proc/%d/exe", b.Origin.PID)}
+}
+
+func (b *Build) processRoot() string { return fmt.Sprintf("/proc/%d/root", b.Origin.PID) }
+
+func (b *Build) findByBuildID() *File {
+	f, id := b.finder, b.recorded.BuildID
+	fits := func(file *File) bool { return b.hasBuildID(file, id) && (file.hasCode() || b.inKernel()) }
+	for _, file := range b.given() {
+		if fits(file) {
+			return file
+		}
+	}
+	var expected, possible []string
+	switch {
+	case b.recorded.Kind == wire.ObjectKernel:
+		possible = b.vmlinuxPaths()
+	case b.isVDSO():
+		if own := f.host.vdso(); own != nil && SameBuild(id, own.BuildID) {
+			return own
+		}
+	case IsFile(b.path()):
+		if f.options.Symfs != "" {
+			expected = []string{under(f.options.Symfs, b.path())}
+			possible = []string{under(f.options.Symfs, filepath.Base(b.path()))}
+		}
+		expected, possible = append(expected, b.path()), append(possible, b.processPaths()...)
+	}
+	for _, path := range expected {
+		if file := b.open(path); fits(file) {
+			return file
+		}
+	}
+	possible = append(possible, f.inCache(id, "/elf", "/vdso", "")...)
+	for _, dir := range b.debugDirs() {
+		possible = append(possible, byBuildID(dir, id, "")...)
+	}
+	usable := func(file *File) bool { return SameBuild(id, file.BuildID) && (file.hasCode() || b.inKernel()) }
+	if file := f.first(append(possible, f.loose(id)...), usable); file != nil || b.inKernel() {
+		return file
+	}
+	return f.first(f.fetch(id, "executable"), usable)
+}
+
+// first returns the first of the files that exists and passes the test, or nil.
+func (f *Finder) first(paths []string, test func(*File) bool) *File {
+	for _, path := range paths {
+		_, wasOpen := f.files[path]
+		file, _ := f.open(path)
+		if file != nil && test(file) {
+			return file
+		}
+		if file != nil && !wasOpen {
+			file.Close()
+			delete(f.files, path)
+		}
+	}
+	return nil
+}
+
+// findByName trusts what the user gave, and a file at the recorded path unless the recording speaks against it.
+func (b *Build) findByName() *File {
+	f, origin := b.finder, b.Origin
+	if given := b.given(); len(given) > 0 {
+		return given[max(0, slices.IndexFunc(given, (*File).hasCode))]
+	}
+	const unverified = "no build ID was recorded, and "
+	switch {
+	case b.recorded.Path == vdsoPath:
+		const low32 = 1 << 32 // a 32-bit process has another vdso
+		if own := f.host.vdso(); own != nil && f.host.runsKernelOf(origin) && !origin.Vetted &&
+			(origin.Base == 0 || origin.Base >= low32 || own.ELF.Class == elf.ELFCLASS32) {
+			return own
+		}
+		return nil
+	case b.inKernel() || !IsFile(b.path()):
+		return nil
+	case f.options.Symfs != "":
+		if file := b.open(under(f.options.Symfs, b.path())); file != nil || origin.Inode == 0 {
+			return file
+		}
+	}
+	file := b.open(b.path())
+	switch {
+	case origin.Inode != 0:
+		isMapped := func(file *File) bool { return file.isInode(origin) }
+		if file != nil && isMapped(file) {
+			return file
+		} else if file != nil {
+			b.refuse(giveBinary, unverified+"the file here is not the one that was mapped (its inode differs)")
+		}
+		return f.first(b.processPaths(), isMapped)
+	case file == nil:
+	case b.path() != b.recorded.Path:
+		b.refuse(giveBinary, unverified+"the file was replaced while it ran")
+	case f.host.isForeign(origin):
+		b.refuse(giveBinary, unverified+"the recording is from another machine")
+	case origin.Vetted && file.BuildID != "":
+		b.refuse(giveBinary, unverified+"prof-read did not take the file here for the recorded one")
+	default:
+		return file
+	}
+	return nil
+}
+
+func (b *Build) debugDirs() []string {
+	dirs := slices.Clone(b.finder.options.DebugDirs)
+	if symfs := b.finder.options.Symfs; symfs != "" {
+		dirs = append(dirs, under(symfs, systemDebugDir))
+	}
+	dirs = append(dirs, systemDebugDir)
+	if b.Origin.PID > 0 {
+		dirs = append(dirs, under(b.processRoot(), systemDebugDir))
+	}
+	return dirs
+}
+
+// HasDWARF reports whether the file has debug information. f may be nil.
+func (f *File) HasDWARF() bool { return f != nil && f.Section(".debug_info") != nil }
+
+// Debug returns the separate debug file, or nil if there is none or the binary has its own DWARF.
+func (b *Build) Debug() *File {
+	if !b.debugSought {
+		b.debugSought = true
+		if !b.Binary().HasDWARF() {
+			b.findDebug()
+		}
+	}
+	return b.debug
+}
+
+// findDebug looks for a file with DWARF, and makes do with one that has only symbols.
+func (b *Build) findDebug() {
+	f, id := b.finder, b.BuildID()
+	link, checksum := b.binary.debugLink()
+	if b.binary != nil {
+		id = b.binary.BuildID
+	}
+	if id == "" && link == "" {
+		return
+	}
+	// take reports whether the search is over.
+	take := func(file *File) bool {
+		switch {
+		case file == nil || file == b.binary:
+			return false
+		case id != "" && !SameBuild(id, file.BuildID), id == "" && file.checksum() != checksum:
+			if b.binary != nil && filepath.Base(file.Path) == link {
+				b.refuse("", "%s is of a different build", file.Path)
+			}
+			return false
+		case file.HasDWARF(), b.debug == nil && file.ELF.SectionByType(elf.SHT_SYMTAB) != nil:
+			b.debug = file
+		}
+		return b.debug.HasDWARF()
+	}
+	takeAny := func(paths []string) bool {
+		return slices.ContainsFunc(paths, func(path string) bool {
+			file, _ := f.open(path)
+			return take(file)
+		})
+	}
+	_ = slices.ContainsFunc(f.binaries, take) || takeAny(b.debugPaths(id, link)) || takeAny(f.loose(id)) || takeAny(f.fetch(id, "debuginfo"))
+	if b.debug != nil {
+		f.used[b.debug] = true
+	}
+}
+
+func (b *Build) debugPaths(id, link string) (paths []string) {
+	var relative []string // to a debug folder
+	if path := b.path(); IsFile(path) {
+		relative = []string{path + ".debug", path, strings.TrimPrefix(path, "/usr")}
+		if link != "" {
+			relative = append(relative, filepath.Join(filepath.Dir(path), link), link)
+		}
+	}
+	for _, dir := range b.debugDirs() {
+		paths = append(paths, byBuildID(dir, id, ".debug")...)
+		for _, path := range relative {
+			paths = append(paths, under(dir, path))
+		}
+	}
+	if link != "" {
+		for _, dir := range []string{filepath.Dir(b.binary.Path), filepath.Dir(b.path())} {
+			paths = append(paths, filepath.Join(dir, link), filepath.Join(dir, ".debug", link))
+		}
+	}
+	if b.binary != nil && IsFile(b.path()) {
+		paths = append(paths, b.path()) // it may be richer than a --binary
+	}
+	return append(paths, b.finder.inCache(id, "/debug", "/elf")...)
+}
+
+// debugLink returns the name and checksum of the debug file that .gnu_debuglink gives, or "". f may be nil.
+func (f *File) debugLink() (name string, checksum uint32) {
+	if f == nil {
+		return "", 0
+	}
+	data := f.Section(".gnu_debuglink").All()
+	text, _, _ := bytes.Cut(data, []byte{0})
+	at := alignUp(uint64(len(text))+1, 4)
+	if len(text) == 0 || at+4 > uint64(len(data)) {
+		return "", 0
+	}
+	return filepath.Base(string(text)), f.ELF.ByteOrder.Uint32(data[at:])
+}
+
+func (f *File) checksum() uint32 {
+	sum := crc32.NewIEEE()
+	_, _ = io.Copy(sum, io.NewSectionReader(f.content, 0, f.content.Size())) // a short read gives a sum that does not match
+	return sum.Sum32()
+}
+
+// Supplement returns the file to which dwz moved part of a debug file's DWARF, or nil, and that file's name.
+func (b *Build) Supplement(debug *File) (file *File, name string) {
+	text, rawID, _ := bytes.Cut(debug.Section(".gnu_debugaltlink").All(), []byte{0})
+	name, id := string(text), hex.EncodeToString(rawID)
+	if id == "" {
+		return nil, name
+	}
+	paths := []string{name, under(b.finder.options.Symfs, name)}
+	if resolved, err := filepath.EvalSymlinks(debug.Path); err == nil {
+		paths = append(paths, filepath.Join(filepath.Dir(resolved), name))
+	}
+	for _, dir := range b.debugDirs() {
+		paths = append(append(paths, byBuildID(dir, id, ".debug")...), under(dir, strings.TrimPrefix(name, systemDebugDir)))
+	}
+	isIt := func(file *File) bool { return file.BuildID == id }
+	if file = b.finder.first(append(paths, b.finder.loose(id)...), isIt); file == nil {
+		file = b.finder.first(b.finder.fetch(id, "debuginfo"), isIt)
+	}
+	return file, name
+}
