@@ -46,7 +46,7 @@ type Format struct {
 var table = []Format{
 	{Name: "perf.data", Binary: true, Detect: perfdata.Detect, Read: perfdata.Read},
 	{Name: "gperftools", Binary: true, Detect: gperftools.Detect, Read: gperftools.Read, Write: gperftools.Write, Flags: "event weight word-size"},
-	{Name: "pprof", Extensions: []string{".pb.gz", ".pprof", ".pgo"}, Binary: true, Detect: pprof.Detect, Read: pprof.Read, Write: pprof.Write, Flags: "event weight"},
+	{Name: "pprof", Extensions: []string{".pb.gz", ".pprof"}, Binary: true, Detect: pprof.Detect, Read: pprof.Read, Write: pprof.Write, Flags: "event weight"},
 	{Name: "prfpr", Detect: prfpr.Detect, Read: prfpr.Read},
 	{Name: "dprof", Detect: dprof.Detect, Read: dprof.Read},
 	{Name: "folded", Extensions: []string{".folded", ".collapsed"}, Detect: folded.Detect, Read: folded.Read, Write: folded.Write, Flags: "event weight root annotate"},
@@ -63,6 +63,7 @@ var table = []Format{
 	{Name: "info", Write: info.Write},
 
 	{Name: "branches", Write: branches.Write, Flags: "event top binary ignore-build-id"},
+	{Name: "go-pgo", Extensions: []string{".pgo"}, Binary: true, Write: pprof.WriteForGo, Flags: "event weight"},
 	{Name: "autofdo", Write: autofdo.Write, Flags: "event binary ignore-build-id"},
 	{Name: "bolt", Write: bolt.Write, Flags: "event binary ignore-build-id"},
 	{Name: "propeller-cc", Write: propeller.WriteClusters, Flags: "event binary ignore-build-id"},

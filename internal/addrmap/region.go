@@ -1,0 +1,83 @@
+// Package addrmap relates frames to address ranges, for the formats that describe
+// code by an address and a list of mappings.
+package addrmap
+
+import (
+	"strings"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Region is a [wire.Mapping] that holds its object, and so outlives generations.
+type Region struct {
+	Object       wire.Object
+	Start, Limit uint64
+	Offset       uint64 // in the object, of Start
+}
+
+// Bias returns what must be added to an offset in the object to give an address.
+func (r *Region) Bias() uint64 { return r.Start - r.Offset }
+
+// ObjectNamed returns the object that a mapping's name stands for.
+func ObjectNamed(name string, start uint64) wire.Object {
+	if anchor, ok := strings.CutPrefix(name, wire.KernelPath); ok {
+		return wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel, Anchor: anchor}
+	}
+	if inKernel := start >= 1<<63; inKernel && strings.HasPrefix(name, "[") && name != "[vsyscall]" {
+		return wire.Object{Path: name, Kind: wire.ObjectModule}
+	}
+	return wire.Object{Path: name}
+}
+
+// Name is the inverse of [ObjectNamed]. Like perf, it puts the anchor after the kernel's path.
+func (r *Region) Name() string { return r.Object.Path + r.Object.Anchor }
+
+// Frame returns the frame for an address of the region, whose mapping it adds to w.
+func (r *Region) Frame(w *wire.Writer, address uint64) wire.Frame {
+	f := wire.Frame{
+		Mapping: w.AddMapping(wire.Mapping{Object: w.AddObject(r.Object), Start: r.Start, Limit: r.Limit, Offset: r.Offset}),
+		Address: wire.Opt[uint64]{Value: address, Known: address != 0},
+	}
+	bias, hasOffset := r.Bias(), r.Object.Path != "" && r.Start <= address && address < r.Limit
+	switch r.Object.Kind {
+	case wire.ObjectKernel:
+		f.Mode, hasOffset = wire.ModeKernel, hasOffset && r.Object.Anchor != ""
+		if r.Offset == r.Start { // perf gives the anchor's address in place of an offset
+			bias = r.Start
+		}
+	case wire.ObjectModule:
+		f.Mode = wire.ModeKernel
+	}
+	if hasOffset && f.Address.Known {
+		f.Offset = wire.Some(address - bias)
+	}
+	return f
+}
+
+// Location is where a frame lies.
+type Location struct {
+	Region
+	Address wire.Opt[uint64]
+	// Open is set if the stream gave no range, but an offset from which the rest of
+	// the Region follows. Its Limit is then 0, for the caller to work out.
+	Open bool
+}
+
+// Locate returns the location of a frame. One that has only an offset, as after
+// merging across processes, is given an address.
+func Locate(t *wire.Tables, f *wire.Frame) Location {
+	m := t.Mapping(f.Mapping)
+	l := Location{Region: Region{t.Object(m.Object), m.Start, m.Limit, m.Offset}, Address: f.Address}
+	switch {
+	case !f.Offset.Known:
+	case m.Limit > m.Start && !f.Address.Known:
+		l.Address = wire.Some(f.Offset.Value + l.Bias())
+	case m.Limit <= m.Start:
+		if !f.Address.Known {
+			l.Address = f.Offset
+		}
+		common := min(l.Address.Value, f.Offset.Value)
+		l.Start, l.Limit, l.Offset, l.Open = l.Address.Value-common, 0, f.Offset.Value-common, true
+	}
+	return l
+}

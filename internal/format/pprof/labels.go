@@ -1,0 +1,126 @@
+package pprof
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+// The labels that carry a thread, as Google's perf_to_profile names them.
+const (
+	pidKey  = "pid"
+	tidKey  = "tid"
+	commKey = "comm"
+)
+
+// appendThreadLabels appends what is known of a thread.
+func appendThreadLabels(labels []wire.Label, t wire.Thread) []wire.Label {
+	if t.Comm.Known {
+		labels = append(labels, wire.Label{Key: commKey, Text: t.Comm.Value})
+	}
+	if t.PID.Known {
+		labels = append(labels, wire.Label{Key: pidKey, Number: wire.Some(int64(t.PID.Value))})
+	}
+	if t.TID.Known {
+		labels = append(labels, wire.Label{Key: tidKey, Number: wire.Some(int64(t.TID.Value))})
+	}
+	return labels
+}
+
+// takeThread is the inverse of appendThreadLabels. It leaves among the labels
+// whatever would not be written back the same.
+func takeThread(labels []wire.Label) (t wire.Thread, rest []wire.Label) {
+	take := func(key string, fits func(wire.Label) bool) (wire.Label, bool) {
+		hasKey := func(l wire.Label) bool { return l.Key == key }
+		i := slices.IndexFunc(labels, hasKey)
+		if i < 0 || !fits(labels[i]) || slices.ContainsFunc(labels[i+1:], hasKey) {
+			return wire.Label{}, false
+		}
+		l := labels[i]
+		labels = slices.Delete(labels, i, i+1)
+		return l, true
+	}
+	takeID := func(key string) wire.Opt[wire.PID] {
+		l, ok := take(key, func(l wire.Label) bool {
+			return l.Number.Known && l.Unit == "" && math.MinInt32 <= l.Number.Value && l.Number.Value <= math.MaxInt32
+		})
+		return wire.Opt[wire.PID]{Value: wire.PID(l.Number.Value), Known: ok}
+	}
+	comm, ok := take(commKey, func(l wire.Label) bool { return !l.Number.Known })
+	t = wire.Thread{PID: takeID(pidKey), TID: takeID(tidKey), Comm: wire.Opt[string]{Value: comm.Text, Known: ok}}
+	return t, labels
+}
+
+// impliedUnit returns the unit that pprof assumes for a number that has none.
+// Spelling it out saves a zero, which pprof otherwise takes for no label at all.
+func impliedUnit(key string) string {
+	if key == "alignment" || key == "request" {
+		return "bytes"
+	}
+	return key
+}
+
+// appendLabel encodes a label as a field of a sample.
+func appendLabel(b []byte, l wire.Label, indexOf func(string) uint64) []byte {
+	message := appendNumber(make([]byte, 0, 32), labelKey, indexOf(l.Key))
+	if !l.Number.Known {
+		return appendBytes(b, sampleLabel, appendNumber(message, labelText, indexOf(l.Text)))
+	}
+	message = appendNumber(message, labelNumber, uint64(l.Number.Value))
+	if l.Unit == "" && l.Number.Value == 0 {
+		l.Unit = impliedUnit(l.Key)
+	}
+	if l.Unit != "" {
+		message = appendNumber(message, labelUnit, indexOf(l.Unit))
+	}
+	return appendBytes(b, sampleLabel, message)
+}
+
+// appendRebased appends encoded labels, with base added to the index of each string.
+func appendRebased(b, labels []byte, base uint64) ([]byte, error) {
+	var message []byte
+	err := eachField(labels, func(label field) error {
+		message = message[:0]
+		err := eachField(label.data, func(f field) error {
+			if f.number != labelNumber {
+				f.value += base
+			}
+			message = appendNumber(message, f.number, f.value)
+			return nil
+		})
+		b = appendBytes(b, sampleLabel, message)
+		return err
+	})
+	return b, err
+}
+
+// parseLabel decodes a label. One with neither text nor number has empty text.
+func parseLabel(message []byte, strings []string) (l wire.Label, err error) {
+	var values [labelUnit + 1]uint64
+	var hasNumber bool
+	err = eachField(message, func(f field) error {
+		switch {
+		case f.number > labelUnit:
+			return nil
+		case f.encoding != asVarint:
+			return errMalformed
+		case f.number != labelNumber && f.value >= uint64(len(strings)):
+			return fmt.Errorf("a label uses string %d, of %d", f.value, len(strings))
+		}
+		values[f.number], hasNumber = f.value, hasNumber || f.number == labelNumber
+		return nil
+	})
+	if err != nil {
+		return l, err
+	}
+	l = wire.Label{Key: strings[values[labelKey]], Text: strings[values[labelText]]}
+	if values[labelText] == 0 && (hasNumber || values[labelUnit] != 0) {
+		l.Number, l.Unit = wire.Some(int64(values[labelNumber])), strings[values[labelUnit]]
+		if l.Number.Value == 0 && l.Unit == l.Key {
+			l.Unit = ""
+		}
+	}
+	return l, nil
+}
