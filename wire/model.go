@@ -1,5 +1,7 @@
 package wire
 
+import "strconv"
+
 // IDs name the definitions in [Tables]. Zero always means "none" or "unknown",
 // and looks up as the zero value.
 type (
@@ -170,6 +172,14 @@ type Label struct {
 	Text   string
 	Number Opt[int64] // if known, Text is unused
 	Unit   string
+}
+
+// Value returns the label's text, or its number in decimal.
+func (l Label) Value() string {
+	if l.Number.Known {
+		return strconv.FormatInt(l.Number.Value, 10)
+	}
+	return l.Text
 }
 
 // RowKind tells what a [Sample] row holds.

@@ -18,6 +18,7 @@ type command struct {
 	options render.Options
 	format  *format.Format
 	split   string
+	list    bool
 }
 
 func main() {
@@ -65,6 +66,7 @@ func (c *command) flags() []stage.Flag {
 		stage.Percent("min-share", "fold frames below `PCT` of the total into their parent, in trees and flame graphs", &o.MinShare),
 		stage.Switch("callers", "invert a tree or flame graph, so that it starts from the sampled functions", &o.Callers),
 		stage.Choice("split", "write one file for each `event|pid|tid|comm`, named PREFIX.VALUE by -o PREFIX", splits, func(i int) { c.split = splits[i] }),
+		stage.Switch("list", "with --split, print the samples, value and name of each file, with tabs between", &c.list),
 		stage.Choice("word-size", "write a gperftools profile with slots of `32|64` bits (default: 32 if all addresses fit)", []string{"32", "64"},
 			func(i int) { o.WordSize = 32 << i }),
 		stage.Text("binary", "the program or library `FILE` that a compiler profile is for", &o.Binary),
@@ -80,6 +82,9 @@ func (c *command) run(s *stage.Stage) error {
 		if s.Given(name) && !slices.Contains(strings.Fields(c.format.Flags), name) {
 			return diag.Usagef("--%s has no meaning for the format %s", name, c.format.Name)
 		}
+	}
+	if c.list && c.split == "" {
+		return diag.Usagef("--list needs --split")
 	}
 	if s.Given("top") && c.options.Top == 0 {
 		c.options.Top = -1

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"crypto/sha256"
 	"fmt"
 
 	"github.com/profpipe/profpipe/wire"
@@ -12,6 +13,14 @@ type catalog struct {
 	sources map[digest]wire.SourceID // the first of the input's equal ones
 	events  map[eventKey]wire.Event
 	objects map[digest]*mergedObject
+}
+
+// digest stands in a key for a definition in the catalog. At 96 bits, no two will be equal by chance.
+type digest [12]byte
+
+func digestOf(b []byte) digest {
+	sum := sha256.Sum256(b)
+	return digest(sum[:])
 }
 
 // mergedObject is one piece of code, wherever it was installed and loaded.

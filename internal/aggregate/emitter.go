@@ -3,6 +3,7 @@ package aggregate
 import (
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/sortkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -67,29 +68,29 @@ func (e *emitter) readHead(path []string, from int) {
 	switch from {
 	case windowPart:
 		row.Time, row.Duration = wire.Opt[wire.Nanos]{}, wire.Opt[wire.Nanos]{}
-		if optional(readKey(path[windowPart]), &row.Time, signed); row.Time.Known {
+		if sortkey.Optional(sortkey.Read(path[windowPart]), &row.Time, sortkey.Signed); row.Time.Known {
 			row.Duration = wire.Some(e.Window)
 		}
 		fallthrough
 	case eventPart:
 		var event eventKey
-		event.code(readKey(path[eventPart]))
+		event.code(sortkey.Read(path[eventPart]))
 		row.Event = e.out.AddEvent(e.catalog.events[event])
 		fallthrough
 	case classPart:
 		var c class
-		c.code(readKey(path[classPart]))
+		c.code(sortkey.Read(path[classPart]))
 		row.Kind, row.CPU, e.flags = c.kind, c.cpu, c.flags
 		fallthrough
 	case threadPart:
 		var thread threadKey
-		thread.code(readKey(path[threadPart]))
+		thread.code(sortkey.Read(path[threadPart]))
 		thread.Source = e.copier.Source(e.catalog.sources[thread.source])
 		row.Thread = e.out.AddThread(thread.Thread)
 		fallthrough
 	case labelsPart:
 		var labels []wire.Label
-		list(readKey(path[labelsPart]), &labels, codeLabel)
+		sortkey.List(sortkey.Read(path[labelsPart]), &labels, codeLabel)
 		row.Labels = e.out.AddLabels(labels)
 	}
 }
@@ -100,7 +101,7 @@ func (e *emitter) frameID(part string) wire.FrameID {
 	}
 	f := &e.frame
 	*f = frameKey{lines: f.lines[:0]}
-	f.code(readKey(part))
+	f.code(sortkey.Read(part))
 	object := e.catalog.objects[f.object]
 	object.locate(f)
 	f.mapping.Object = e.out.AddObject(object.Object)

@@ -1,6 +1,9 @@
 package aggregate
 
-import "github.com/profpipe/profpipe/wire"
+import (
+	"github.com/profpipe/profpipe/internal/sortkey"
+	"github.com/profpipe/profpipe/wire"
+)
 
 // The places in a row's path. Its frames follow from the root to the leaf, or
 // the two ends of its branch.
@@ -16,9 +19,9 @@ const (
 // eventKey is what two events must share for their weights to be added.
 type eventKey struct{ name, unit string }
 
-func (v *eventKey) code(k *key) {
-	text(k, &v.name)
-	text(k, &v.unit)
+func (v *eventKey) code(k *sortkey.Key) {
+	sortkey.Text(k, &v.name)
+	sortkey.Text(k, &v.unit)
 }
 
 // class holds the small fields of a row's key.
@@ -30,11 +33,11 @@ type class struct {
 	flags   wire.BranchFlags
 }
 
-func (v *class) code(k *key) {
-	number(k, &v.kind)
-	k.flag(&v.counted)
-	optional(k, &v.cpu, number)
-	number(k, &v.flags)
+func (v *class) code(k *sortkey.Key) {
+	sortkey.Number(k, &v.kind)
+	sortkey.Flag(k, &v.counted)
+	sortkey.Optional(k, &v.cpu, sortkey.Number)
+	sortkey.Number(k, &v.flags)
 }
 
 // threadKey is a thread whose Source is given by its digest.
@@ -43,20 +46,20 @@ type threadKey struct {
 	source digest
 }
 
-func (v *threadKey) code(k *key) {
-	optional(k, &v.PID, signed)
-	optional(k, &v.TID, signed)
-	optional(k, &v.Comm, text)
-	k.digest(&v.source)
-	optional(k, &v.StartTime, signed)
-	list(k, &v.Ancestors, signed)
+func (v *threadKey) code(k *sortkey.Key) {
+	sortkey.Optional(k, &v.PID, sortkey.Signed)
+	sortkey.Optional(k, &v.TID, sortkey.Signed)
+	sortkey.Optional(k, &v.Comm, sortkey.Text)
+	sortkey.Fixed(k, v.source[:])
+	sortkey.Optional(k, &v.StartTime, sortkey.Signed)
+	sortkey.List(k, &v.Ancestors, sortkey.Signed)
 }
 
-func codeLabel(k *key, v *wire.Label) {
-	text(k, &v.Key)
-	optional(k, &v.Number, signed)
-	text(k, &v.Text)
-	text(k, &v.Unit)
+func codeLabel(k *sortkey.Key, v *wire.Label) {
+	sortkey.Text(k, &v.Key)
+	sortkey.Optional(k, &v.Number, sortkey.Signed)
+	sortkey.Text(k, &v.Text)
+	sortkey.Text(k, &v.Unit)
 }
 
 // frameKey is a frame by value. Its lines come first, outermost first, so that
@@ -75,25 +78,25 @@ type lineKey struct {
 	line     wire.Line // with no Function
 }
 
-func (v *frameKey) code(k *key) {
-	list(k, &v.lines, codeLine)
-	k.digest(&v.object)
-	optional(k, &v.offset, number)
-	optional(k, &v.address, number)
-	number(k, &v.mapping.Start)
-	number(k, &v.mapping.Limit)
-	number(k, &v.mapping.Offset)
-	number(k, &v.mode)
-	k.flag(&v.isReturn)
+func (v *frameKey) code(k *sortkey.Key) {
+	sortkey.List(k, &v.lines, codeLine)
+	sortkey.Fixed(k, v.object[:])
+	sortkey.Optional(k, &v.offset, sortkey.Number)
+	sortkey.Optional(k, &v.address, sortkey.Number)
+	sortkey.Number(k, &v.mapping.Start)
+	sortkey.Number(k, &v.mapping.Limit)
+	sortkey.Number(k, &v.mapping.Offset)
+	sortkey.Number(k, &v.mode)
+	sortkey.Flag(k, &v.isReturn)
 }
 
-func codeLine(k *key, v *lineKey) {
-	text(k, &v.function.Name)
-	text(k, &v.function.LinkageName)
-	text(k, &v.function.File)
-	number(k, &v.function.StartLine)
-	optional(k, &v.function.Start, number)
-	number(k, &v.line.Line)
-	number(k, &v.line.Column)
-	number(k, &v.line.Discriminator)
+func codeLine(k *sortkey.Key, v *lineKey) {
+	sortkey.Text(k, &v.function.Name)
+	sortkey.Text(k, &v.function.LinkageName)
+	sortkey.Text(k, &v.function.File)
+	sortkey.Number(k, &v.function.StartLine)
+	sortkey.Optional(k, &v.function.Start, sortkey.Number)
+	sortkey.Number(k, &v.line.Line)
+	sortkey.Number(k, &v.line.Column)
+	sortkey.Number(k, &v.line.Discriminator)
 }

@@ -92,7 +92,7 @@ func (a *aggregator) warn(log *diag.Log) {
 	p := a.speller
 	for _, f := range p.By {
 		if a.rows > 0 && f != rowkey.None && !p.seen[f] {
-			log.Warnf("--by %s: no sample has that field; it was not recorded, or an earlier prof-agg dropped it", f)
+			log.Warnf("%s", f.Missing())
 		}
 	}
 	if p.namedFrames && !p.seen[rowkey.Line] {

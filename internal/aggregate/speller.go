@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/internal/sortkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -27,7 +28,7 @@ type speller struct {
 	branchEnds  *wire.Cache[wire.FrameID, spill.Token]
 	classes     map[class]spill.Token
 	windows     map[wire.Opt[wire.Nanos]]spill.Token
-	key         key
+	key         sortkey.Key
 	lines       []lineKey
 	path        []spill.Token
 	seen        map[rowkey.Field]bool // the fields that some row had
@@ -62,9 +63,9 @@ func newSpeller(t *wire.Tables, o *Options, c *catalog, tally *spill.Tally) *spe
 	return p
 }
 
-func (p *speller) token(code func(*key)) spill.Token {
-	code(p.key.startWriting())
-	return p.tally.TokenBytes(p.key.written)
+func (p *speller) token(code func(*sortkey.Key)) spill.Token {
+	code(p.key.Start())
+	return p.tally.TokenBytes(p.key.Bytes())
 }
 
 // add takes a row as a summer gives it.
@@ -91,7 +92,7 @@ func (p *speller) add(s *wire.Sample) error {
 func (p *speller) windowToken() spill.Token {
 	token, ok := p.windows[p.window]
 	if !ok {
-		token = p.token(func(k *key) { optional(k, &p.window, signed) })
+		token = p.token(func(k *sortkey.Key) { sortkey.Optional(k, &p.window, sortkey.Signed) })
 		p.windows[p.window] = token
 	}
 	return token
@@ -144,7 +145,7 @@ func (p *speller) labelsToken(id wire.LabelsID) spill.Token {
 			kept = append(kept, l)
 		}
 	}
-	return p.token(func(k *key) { list(k, &kept, codeLabel) })
+	return p.token(func(k *sortkey.Key) { sortkey.List(k, &kept, codeLabel) })
 }
 
 func (p *speller) frameToken(id wire.FrameID, detail Detail) spill.Token {
@@ -175,6 +176,6 @@ func (p *speller) frameToken(id wire.FrameID, detail Detail) spill.Token {
 		}
 	}
 	p.lines = kept.lines
-	kept.code(p.key.startWriting())
-	return p.tally.TokenBytes(p.key.written)
+	kept.code(p.key.Start())
+	return p.tally.TokenBytes(p.key.Bytes())
 }

@@ -81,7 +81,7 @@ func newContents(t *wire.Tables) *contents {
 	})
 	c.labels = wire.NewCache(t, func(id wire.LabelsID) (counters []*uint64) {
 		for _, l := range t.Labels(id) {
-			counters = append(counters, c.counter(labelField, true, l.Key+"="+labelText(l)))
+			counters = append(counters, c.counter(labelField, true, l.Key+"="+l.Value()))
 		}
 		return counters
 	})

@@ -2,7 +2,6 @@ package filter
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/diag"
@@ -137,17 +136,10 @@ func (o *Options) judgeLabels(labels []wire.Label) verdict {
 	v := lacking
 	for _, have := range labels {
 		for _, want := range o.Labels {
-			v = max(v, judge(have.Key == want.Key, labelText(have) == want.Text))
+			v = max(v, judge(have.Key == want.Key, have.Value() == want.Text))
 		}
 	}
 	return v
-}
-
-func labelText(l wire.Label) string {
-	if l.Number.Known {
-		return strconv.FormatInt(l.Number.Value, 10)
-	}
-	return l.Text
 }
 
 func (o *Options) judgeObject(path string) verdict {

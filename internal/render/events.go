@@ -23,6 +23,22 @@ type Group struct {
 	names []string
 }
 
+// Summary gives the group's totals for people, as in "4000 samples, 1.00 s".
+func (g *Group) Summary() string {
+	amount := Amount(g.Totals.Weight.Float64(), g.Event.Unit)
+	switch {
+	case g.Totals.Uncounted && g.Event.Unit == wire.UnitSamples:
+		return "total weight " + g.Totals.Weight.String()
+	case g.Totals.Uncounted:
+		return amount + " in all"
+	case g.Event.Unit == wire.UnitSamples:
+		return diag.Count(g.Totals.Count, "sample")
+	case g.Event.Unit == wire.UnitCount:
+		amount += " events"
+	}
+	return diag.Count(g.Totals.Count, "sample") + ", " + amount
+}
+
 // Events sorts the rows of a stream into groups, and leaves out those that
 // --event does not match. Only at the end is it known which group is largest.
 type Events struct {

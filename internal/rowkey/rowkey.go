@@ -29,6 +29,11 @@ func Label(key string) Field { return Field("label:" + key) }
 // LabelKey returns the key, if f is a label.
 func (f Field) LabelKey() (key string, ok bool) { return strings.CutPrefix(string(f), "label:") }
 
+// Missing returns the warning for a field that no sample has.
+func (f Field) Missing() string {
+	return fmt.Sprintf("--by %s: no sample has that field; it was not recorded, or an earlier prof-agg dropped it", f)
+}
+
 // Parse adds the fields of a comma-separated list to fields, each once.
 func Parse(fields []Field, list string, allowed ...Field) ([]Field, error) {
 	for item := range strings.SplitSeq(list, ",") {

@@ -25,9 +25,10 @@ const (
 
 // Column describes a column.
 type Column struct {
-	Title  string
-	Right  bool // aligned to the right, as numbers are
-	Shrink bool // its cells may be cut to fit a terminal; they never are elsewhere
+	Title   string
+	Right   bool // aligned to the right, as numbers are
+	Shrink  bool // its cells may be cut to fit a terminal; they never are elsewhere
+	KeepEnd bool // cut a cell's beginning, as suits a path
 }
 
 const (
@@ -114,7 +115,11 @@ func (l *Layout) WriteRow(out *bufio.Writer, cells []string, styles ...Style) {
 	}
 	pending := 0 // spaces, which the end of a line does without
 	for i, cell := range cells {
-		if cell = safetext.Line(cell); l.terminal != nil && l.columns[i].Shrink {
+		switch cell = safetext.Line(cell); {
+		case l.terminal == nil || !l.columns[i].Shrink:
+		case l.columns[i].KeepEnd:
+			cell = reversed(Truncate(reversed(cell), l.widths[i]))
+		default:
 			cell = Truncate(cell, l.widths[i])
 		}
 		padding := max(l.widths[i]-Width(cell), 0)

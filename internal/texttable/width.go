@@ -1,6 +1,7 @@
 package texttable
 
 import (
+	"slices"
 	"unicode"
 
 	"golang.org/x/text/width"
@@ -27,6 +28,12 @@ func Truncate(text string, limit int) string {
 		}
 	}
 	return text
+}
+
+func reversed(text string) string {
+	runes := []rune(text)
+	slices.Reverse(runes)
+	return string(runes)
 }
 
 func runeWidth(r rune) int {
