@@ -231,9 +231,15 @@ func (m *merger) merge(l *link) {
 	heap.Remove(&m.queue, l.slot)
 	j := l.best
 	x, y := j.x, j.y
-	x.blocks = slices.Concat(j.blocks(j.order[0]), j.blocks(j.order[1]), j.blocks(j.order[2]))
-	x.size, x.heat, x.score = 0, x.heat+y.heat, x.score+y.score+l.gain
-	for _, block := range x.blocks {
+	moved := y.blocks
+	if j.cut == len(x.blocks) {
+		x.blocks = append(x.blocks, moved...)
+	} else {
+		moved = slices.Concat(j.blocks(j.order[0]), j.blocks(j.order[1]), j.blocks(j.order[2]))
+		x.blocks, x.size = moved, 0
+	}
+	x.heat, x.score = x.heat+y.heat, x.score+y.score+l.gain
+	for _, block := range moved {
 		p := &m.places[block]
 		p.chain, p.start = x, x.size
 		x.size += p.size
@@ -244,14 +250,14 @@ func (m *merger) merge(l *link) {
 
 	delete(x.links, y)
 	delete(y.links, x)
-	for other, moved := range y.links {
+	for other, inherited := range y.links {
 		delete(other.links, y)
 		if kept := x.links[other]; kept != nil {
-			kept.edges = append(kept.edges, moved.edges...)
-			heap.Remove(&m.queue, moved.slot)
+			kept.edges = append(kept.edges, inherited.edges...)
+			heap.Remove(&m.queue, inherited.slot)
 		} else {
-			moved.a, moved.b = x, other
-			x.links[other], other.links[x] = moved, moved
+			inherited.a, inherited.b = x, other
+			x.links[other], other.links[x] = inherited, inherited
 		}
 	}
 	*y = chain{}
