@@ -57,6 +57,15 @@ func open(path string) (*File, error) {
 	return f, nil
 }
 
+// OpenRegular opens a path that a recording gave, unless it is a FIFO, a device or the like.
+func OpenRegular(path string) (*os.File, error) {
+	disk, _, err := openRegular(path)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: withoutPath(err)}
+	}
+	return disk, nil
+}
+
 // openRegular looks before it opens, since opening a device can have effects,
 // and again after, in case the path was swapped in between.
 func openRegular(path string) (*os.File, int64, error) {
