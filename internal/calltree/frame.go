@@ -20,6 +20,8 @@ const (
 	Thread   // not code: the root, or what --root adds
 )
 
+func (k Kind) String() string { return [...]string{"user", "kernel", "JIT", "no symbol", "process"}[k] }
+
 // Frame is what a node shows. In a [Tree] its strings are printable: control
 // characters and bytes that are not UTF-8 have become escapes.
 type Frame struct {

@@ -5,6 +5,7 @@ package calltree
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -43,6 +44,15 @@ type Tree struct {
 
 // Total returns the cost of the whole profile.
 func (t *Tree) Total() Cost { return t.Nodes[0].Total }
+
+// FoldingNote returns a sentence on what was left out, or "" if nothing was.
+func (t *Tree) FoldingNote() string {
+	if t.Threshold == 0 {
+		return ""
+	}
+	share, _ := strconv.ParseFloat(strconv.FormatFloat(100*t.Threshold/t.Total().Size(), 'g', 2, 64), 64)
+	return "Frames below " + strconv.FormatFloat(share, 'f', -1, 64) + "% are folded into their parent. Totals are exact."
+}
 
 // largestFirst turns nodes that follow their subtrees into the order of [Tree.Nodes].
 func largestFirst(postorder []Node) []Node {

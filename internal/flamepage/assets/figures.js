@@ -1,0 +1,70 @@
+// Costs in words, scaled as the text formats scale them.
+
+const NANOSECONDS_PER = new Map([['nanoseconds', 1], ['microseconds', 1e3], ['milliseconds', 1e6], ['seconds', 1e9]]);
+const TIME_SCALES = [[1e9, ' s'], [1e6, ' ms'], [1e3, ' µs'], [1, ' ns']];
+const BYTE_SCALES = [[2 ** 40, ' TiB'], [2 ** 30, ' GiB'], [2 ** 20, ' MiB'], [2 ** 10, ' KiB'], [1, ' B']];
+const COUNT_SCALES = [[1e12, ' T'], [1e9, ' G'], [1e6, ' M'], [1, '']];
+const plainNumber = new Intl.NumberFormat('en', { maximumFractionDigits: 3 });
+
+// Under `brief`, a number of things does not say of what.
+function amount(graph, value, brief = false) {
+  if (value < 0) return '−' + amount(graph, -value, brief);
+  if (graph.unit === 'percent') return percent(value, 100);
+  let [scales, noun] = [COUNT_SCALES, graph.unit === 'count' ? graph.event : graph.unit];
+  if (NANOSECONDS_PER.has(graph.unit)) {
+    [scales, noun, value] = [TIME_SCALES, '', value * NANOSECONDS_PER.get(graph.unit)];
+  } else if (graph.unit === 'bytes') {
+    [scales, noun] = [BYTE_SCALES, ''];
+  } else if (noun === 'samples' && value === 1) {
+    noun = 'sample';
+  }
+  const [size, suffix] = scales.find(([size]) => value >= size) ?? scales.at(-1);
+  const number = size === 1 ? plainNumber.format(value) : (value / size).toFixed(2);
+  return value === 0 ? '0' : number + suffix + (noun && !brief ? ' ' + noun : '');
+}
+
+function percent(part, whole) {
+  const share = whole > 0 ? 100 * part / whole : 0;
+  if (share === 0 || share === 100) return share + '%';
+  return share < 0.005 ? '<0.01%' : share.toFixed(2) + '%';
+}
+
+const counted = (n, noun) => `${plainNumber.format(n)} ${noun}${n === 1 ? '' : 's'}`;
+const netOf = cost => cost.value - cost.base;
+const sizeOf = cost => cost.value + cost.base;
+const withSign = (number, text) => (number > 0 ? '+' : number < 0 ? '−' : '') + text;
+const trendOf = cost => (netOf(cost) > 0 ? 'grew' : netOf(cost) < 0 ? 'shrank' : '');
+const changeOf = (graph, cost, brief) => withSign(netOf(cost), amount(graph, Math.abs(netOf(cost)), brief));
+
+function relativeChange(cost) {
+  if (cost.base === 0) return cost.value > 0 ? 'new' : '0%';
+  if (cost.value === 0) return 'vanished';
+  return withSign(netOf(cost), percent(Math.abs(netOf(cost)), cost.base));
+}
+
+// The cells that state a cost in full.
+function figureCells(graph, cost) {
+  const cell = (text, className = '') => element('span', className, text);
+  const share = percent(sizeOf(cost), sizeOf(graph.total));
+  switch (graph.mode) {
+    case 'compared':
+      return [
+        cell(`${amount(graph, cost.base, true)} → ${amount(graph, cost.value)}`),
+        element('b', trendOf(cost), changeOf(graph, cost, true)),
+        cell(relativeChange(cost), trendOf(cost)),
+      ];
+    case 'signed':
+      return [element('b', trendOf(cost), changeOf(graph, cost)), cell(share)];
+    default:
+      return [cell(amount(graph, cost.value)), element('b', '', share)];
+  }
+}
+
+// The two short lines that state a cost in the table.
+function figureLines(graph, cost) {
+  if (graph.mode === 'plain') {
+    return [element('div', '', percent(cost.value, graph.total.value)), element('div', 'muted', amount(graph, cost.value, true))];
+  }
+  const second = graph.mode === 'compared' ? relativeChange(cost) : percent(sizeOf(cost), sizeOf(graph.total));
+  return [element('div', trendOf(cost), changeOf(graph, cost, true)), element('div', 'muted', second)];
+}

@@ -1,0 +1,44 @@
+// Fitting a name into a frame, losing its least telling parts first.
+
+// No screen shows more of a name.
+const LONGEST_LABEL = 600;
+
+// Returns ever shorter forms: whole; without parameters, template arguments or directories; the last part.
+function formsOf(f) {
+  if (f.forms) return f.forms;
+  const whole = f.name.slice(0, LONGEST_LABEL);
+  if (f.kind === THREAD || whole.startsWith('[')) return (f.forms = [whole]);
+  const bare = withoutArguments(f.name).slice(0, LONGEST_LABEL).replace(/^[\w.~@$/-]+\/(?=[\w$-]+(\.|::))/, '');
+  const last = bare.match(/(?:::|\.)([A-Za-z_~][^.:]{2,}(?:\.(?:func)?\d+|\.(?:abi0|isra|constprop|part|cold))*)$/)?.[1];
+  const isSuffix = last && /^(func\d|abi0$|(isra|constprop|part|cold)\b)/.test(last);
+  const owner = isSuffix && bare.slice(0, -last.length - 1).match(/[^.:]+$/)?.[0];
+  return (f.forms = [...new Set([whole, bare || whole, owner ? `${owner}.${last}` : last ?? (bare || whole)])]);
+}
+
+function withoutArguments(name) {
+  if (/operator\s*[<>(-]/.test(name)) return name;
+  let [kept, nesting] = ['', 0];
+  for (let i = 0; i < name.length; i++) {
+    // What follows no name is none of its arguments: Go's (*T), Rust's <T as U>, (anonymous namespace).
+    const opens = '<('.includes(name[i]) && (nesting > 0 || /[\w>]/.test(name[i - 1] ?? ''));
+    if (opens) nesting++;
+    else if (nesting === 0) kept += name[i];
+    else if ('>)'.includes(name[i])) nesting--;
+  }
+  return kept.replace(/ const$/, '');
+}
+
+const shortName = f => formsOf(f)[1] ?? formsOf(f)[0];
+
+function fitLabel(context, f, room) {
+  const forms = formsOf(f);
+  f.widths ??= forms.map(form => context.measureText(form).width);
+  const fitting = f.widths.findIndex(width => width <= room);
+  if (fitting >= 0) return forms[fitting];
+  const last = forms.at(-1);
+  for (let length = Math.floor(last.length * room / f.widths.at(-1)); length >= 2; length--) {
+    const label = last.slice(0, length).replace(/[\ud800-\udbff]$/, '') + '…';
+    if (context.measureText(label).width <= room) return label;
+  }
+  return '';
+}

@@ -1,0 +1,120 @@
+// Painting the graph. The canvas is only as tall as the window on it, however deep the stacks are.
+
+const ROW = matchMedia('(pointer: coarse)').matches ? 26 : 20;
+const THINNEST = 1; // in pixels; the frames below it share one pale bar
+const canvas = byId('canvas');
+const context = canvas.getContext('2d');
+
+// The part of the tree on the canvas: the span of costs from `start`, and the pixels from `top`.
+const lens = { start: 0, size: 1, top: 0, width: 0, height: 0 };
+// The nodes under the pointer and the keyboard, the function under the pointer in
+// the table, and by node whether its subtree holds a highlighted function.
+const marks = { hovered: -1, cursor: -1, related: null, holdsMatch: null };
+
+const toPixels = position => (position - lens.start) * lens.width / lens.size;
+const isWideEnough = node => shown.layout.size[node] * lens.width >= THINNEST * lens.size;
+
+function paint() {
+  const ratio = devicePixelRatio;
+  const [width, height] = [Math.round(lens.width * ratio), Math.round(lens.height * ratio)];
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  context.setTransform(ratio, 0, 0, ratio, 0, 0);
+  context.clearRect(0, 0, lens.width, lens.height);
+  context.font = `11.5px ${getComputedStyle(document.body).fontFamily}`;
+  context.textBaseline = 'middle';
+
+  const { tree, layout } = shown;
+  if (!(layout.size[0] > 0)) return;
+  const [firstRow, lastRow] = [Math.floor(lens.top / ROW), Math.floor((lens.top + lens.height) / ROW)];
+  for (let node = 0; node < tree.count;) {
+    const [left, right] = [toPixels(layout.start[node]), toPixels(layout.start[node] + layout.size[node])];
+    if (tree.depth[node] > lastRow || right <= 0.01 || left >= lens.width - 0.01 || !isWideEnough(node)) {
+      node = tree.end[node];
+      continue;
+    }
+    if (tree.depth[node] >= firstRow) paintFrame(node, left, right);
+    if (tree.depth[node] >= firstRow - 1) paintSmallCalls(node);
+    node++;
+  }
+}
+
+// Starts the path of a box whose edges lie on device pixels, and returns where it is.
+function traceBox(left, right, depth) {
+  const snap = position => Math.round(position * devicePixelRatio) / devicePixelRatio;
+  const [x, end] = [snap(Math.max(left, 0)), snap(Math.min(right, lens.width))];
+  const gap = end - x >= 3 ? 1 : end - x >= 1.5 ? 1 / devicePixelRatio : 0;
+  const box = { x, y: snap(depth * ROW - lens.top), width: end - x - gap };
+  context.beginPath();
+  if (box.width > 6) context.roundRect(box.x, box.y, box.width, ROW - 1, 2.5);
+  else context.rect(box.x, box.y, box.width, ROW - 1);
+  return box;
+}
+
+function paintFrame(node, left, right) {
+  const { tree, graph, highlighted } = shown;
+  const f = tree.functionAt(node);
+  const isMatch = highlighted?.[f.index];
+  const isFaint = tree.depth[node] < tree.depth[state.zoom] || (highlighted && !isMatch);
+  const box = traceBox(left, right, tree.depth[node]);
+  context.globalAlpha = isFaint ? 0.38 : 1;
+  context.fillStyle = isMatch ? colors.match : fillOfNode(node);
+  context.fill();
+
+  const isPointedAt = node === marks.hovered || node === marks.cursor;
+  if (isPointedAt || f === marks.related) {
+    context.save();
+    context.clip();
+    Object.assign(context, { globalAlpha: isPointedAt ? 1 : 0.7, strokeStyle: colors.text, lineWidth: isPointedAt ? 3 : 2 });
+    context.stroke();
+    context.restore();
+  }
+
+  const label = box.width >= 30 && fitLabel(context, f, box.width - 8);
+  if (!label) return;
+  context.globalAlpha = isFaint ? 0.65 : 1;
+  context.fillStyle = isMatch && !isFaint ? '#fff' : colors.label;
+  context.fillText(label, box.x + 5, box.y + ROW / 2);
+  if (graph.mode === 'compared' && tree.value.total[node] === 0) {
+    context.fillRect(box.x + 5, box.y + ROW / 2 - 1, context.measureText(label).width, 1);
+  }
+}
+
+// Where the calls of node that are too thin to draw, or were folded away, begin, and whether they hold a match.
+function smallCallsOf(node) {
+  const { tree, layout } = shown;
+  let [start, holdsMatch] = [layout.start[node], false];
+  for (let child = node + 1; child < tree.end[node]; child = tree.end[child]) {
+    if (isWideEnough(child)) [start, holdsMatch] = [layout.start[child] + layout.size[child], false];
+    else holdsMatch ||= layout.size[child] > 0 && marks.holdsMatch?.[child];
+  }
+  return { start, end: layout.start[node] + layout.calls[node], holdsMatch };
+}
+
+// Without this bar, many small calls would pass for self cost.
+function paintSmallCalls(node) {
+  const { start, end, holdsMatch } = smallCallsOf(node);
+  const [left, right] = [Math.max(toPixels(start), 0), Math.min(toPixels(end), lens.width)];
+  if (right - left < (holdsMatch ? 0.01 : 1)) return;
+  traceBox(left, Math.max(right, left + 1), shown.tree.depth[node] + 1);
+  context.globalAlpha = 1;
+  context.fillStyle = holdsMatch ? colors['match-soft'] : colors.small;
+  context.fill();
+}
+
+// Returns what is at a point of the canvas: a node, the small calls of a node, or null.
+function targetAt(x, y) {
+  const { tree, layout } = shown;
+  const [position, depth] = [lens.start + x / lens.width * lens.size, Math.floor((y + lens.top) / ROW)];
+  const isUnder = node => position >= layout.start[node] && position < layout.start[node] + layout.size[node];
+  if (!isUnder(0)) return null;
+  let node = 0;
+  while (tree.depth[node] < depth) {
+    const child = tree.children(node).find(isUnder);
+    if (child === undefined || !isWideEnough(child)) {
+      const isOnBar = tree.depth[node] === depth - 1 && position < layout.start[node] + layout.calls[node];
+      return isOnBar ? { node, small: true } : null;
+    }
+    node = child;
+  }
+  return { node, small: false };
+}
