@@ -31,6 +31,9 @@ type Frame struct {
 	Inlined bool
 }
 
+// Root returns the frame at the root of every tree.
+func Root() *Frame { return &Frame{Name: "all", Kind: Thread} }
+
 // FrameOf returns the frame for a site. Folded input marks kinds only by a name's suffix.
 func FrameOf(s *callpath.Site) Frame {
 	f := Frame{Name: s.Name()}

@@ -115,7 +115,7 @@ func roundNumberAbove(v float64) float64 {
 
 // tree returns the nodes, each of which was offered after its children, under a root.
 func (p *pruner) tree(self, total Cost) Tree {
-	t := Tree{Nodes: largestFirst(append(p.nodes, Node{&Frame{Name: "all", Kind: Thread}, 0, self, total}))}
+	t := Tree{Nodes: largestFirst(append(p.nodes, Node{Root(), 0, self, total}))}
 	if p.dropped {
 		t.Threshold = p.threshold
 	}

@@ -68,6 +68,10 @@ func (p *Page) writeData(out *bufio.Writer) error {
 		}
 		w.graph(&p.Graphs[i])
 	}
+	if len(p.Graphs) == 0 {
+		empty := calltree.Tree{Nodes: []calltree.Node{{Frame: calltree.Root()}}}
+		w.graph(&Graph{Profile: &calltree.Profile{Callees: empty, Callers: empty, Functions: empty}})
+	}
 	out.WriteString("],\n\"functions\":")
 	w.write(json.Marshal(w.functions))
 	out.WriteByte('}')

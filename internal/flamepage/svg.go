@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/profpipe/profpipe/internal/calltree"
 	"github.com/profpipe/profpipe/internal/render"
 	"github.com/profpipe/profpipe/internal/safetext"
-	"golang.org/x/text/width"
+	"github.com/profpipe/profpipe/internal/texttable"
 )
 
 // Picture is a static flame graph. It has no script, and its own background, so
@@ -63,10 +62,10 @@ func (p *Picture) WriteSVG(out *bufio.Writer) error {
 }
 
 func (p *Picture) writeHeading(out *bufio.Writer) {
-	fmt.Fprintf(out, `<text x="%d" y="32" font-size="16" font-weight="600">%s</text>`+"\n", margin, escape(truncate(p.Title, 120)))
+	fmt.Fprintf(out, `<text x="%d" y="32" font-size="16" font-weight="600">%s</text>`+"\n", margin, escape(texttable.Truncate(p.Title, 120)))
 	fmt.Fprintf(out, `<text x="%d" y="52">`, margin)
 	for i, f := range p.Facts {
-		fmt.Fprintf(out, `<tspan dx="%d" fill="%s">%s</tspan> %s`, min(i, 1)*16, mutedFill, escape(f.Label), escape(truncate(f.Value, 40)))
+		fmt.Fprintf(out, `<tspan dx="%d" fill="%s">%s</tspan> %s`, min(i, 1)*16, mutedFill, escape(f.Label), escape(texttable.Truncate(f.Value, 40)))
 	}
 	out.WriteString("</text>\n")
 	for i, warning := range p.Warnings {
@@ -149,29 +148,12 @@ func (p *Picture) writeFooter(out *bufio.Writer, y int) {
 func label(f *calltree.Frame, columns int) string {
 	name := f.Name
 	if len(name) > columns && f.Kind != calltree.Thread {
-		if end := strings.IndexAny(name+" ", " (<[:"); strings.ContainsAny(name[strings.LastIndexByte(name[:end], '/')+1:], ".:") {
-			name = name[strings.LastIndexByte(name[:end], '/')+1:]
+		qualifier := name[:strings.IndexAny(name+" ", " (<[:")]
+		if rest := name[strings.LastIndexByte(qualifier, '/')+1:]; strings.ContainsAny(rest, ".:") {
+			name = rest
 		}
 	}
-	return truncate(name, columns)
-}
-
-func truncate(text string, columns int) string {
-	used, cut := 0, 0
-	for i, r := range text {
-		if used < columns {
-			cut = i
-		}
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			used += 2
-		} else if !unicode.Is(unicode.Mn, r) {
-			used++
-		}
-		if used > columns {
-			return text[:cut] + "…"
-		}
-	}
-	return text
+	return texttable.Truncate(name, columns)
 }
 
 func escape(text string) string {

@@ -5,7 +5,7 @@ const data = JSON.parse(byId('data').textContent);
 const KIND_NAMES = ['user', 'kernel', 'JIT', 'no symbol', 'process'];
 const THREAD = 4;
 
-const functions = (data.functions.names ?? []).map((name, index) => ({
+const functions = data.functions.names.map((name, index) => ({
   index,
   name,
   object: data.functions.objectNames[data.functions.objects[index]],

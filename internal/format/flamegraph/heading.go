@@ -1,0 +1,81 @@
+package flamegraph
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/flamepage"
+	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// headingOf describes the recordings of a stream that has been read to its end.
+func headingOf(t *wire.Tables) flamepage.Heading {
+	commands, hosts := map[string]bool{}, map[string]bool{}
+	for i := range t.Sources() {
+		source := t.Source(wire.SourceID(i + 1))
+		commands[workload(source.Command)], hosts[source.Host] = true, true
+	}
+	account := t.TotalAccount()
+	h := flamepage.Heading{Title: cmp.Or(listOf(commands), "Flame graph")}
+	if gaps := render.Gaps(account); gaps != nil {
+		h.Warnings = []string{"Incomplete: " + strings.Join(gaps, "; ")}
+	}
+	add := func(label, value string) {
+		if value != "" {
+			h.Facts = append(h.Facts, flamepage.Fact{Label: label, Value: value})
+		}
+	}
+	add("Host", listOf(hosts))
+	duration := ""
+	if account.Elapsed > 0 {
+		duration = render.Amount(float64(account.Elapsed), wire.UnitNanoseconds)
+	}
+	if t.Sources() > 1 {
+		add("Recordings", strconv.Itoa(t.Sources()))
+		add("Duration in all", duration)
+		return h
+	}
+	if t.Sources() == 1 && t.Source(1).WallTime.Known {
+		add("Recorded", time.Unix(0, int64(t.Source(1).WallTime.Value)).UTC().Format("2006-01-02 15:04 UTC"))
+	}
+	add("Duration", duration)
+	return h
+}
+
+// workload returns the program that "perf record ... -- PROGRAM" ran, or any other command whole.
+func workload(command string) string {
+	if recorder, program, found := strings.Cut(command, " -- "); found && strings.Contains(recorder, " record") {
+		return program
+	}
+	return command
+}
+
+func listOf(names map[string]bool) string {
+	delete(names, "")
+	return diag.List(slices.Sorted(maps.Keys(names)), 3)
+}
+
+func factsOf(g *render.Group) []flamepage.Fact {
+	if g.Event.Name == "" {
+		return nil
+	}
+	facts := []flamepage.Fact{{Label: "Event", Value: g.Event.Name}}
+	if !g.Totals.Uncounted {
+		facts = append(facts, flamepage.Fact{Label: "Samples", Value: withCommas(g.Totals.Count)})
+	}
+	return facts
+}
+
+func withCommas(n uint64) string {
+	if n < 1000 {
+		return strconv.FormatUint(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
+}

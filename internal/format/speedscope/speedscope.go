@@ -1,0 +1,153 @@
+// Package speedscope writes the file format of the speedscope viewer, whose
+// schema is https://www.speedscope.app/file-format-schema.json.
+package speedscope
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Write writes a sampled profile for each thread. What is known only after the
+// samples, such as a thread's last name, follows them in the file.
+func Write(j *render.Job) error {
+	events := render.NewEvents(j)
+	frames := newFrameTable(j.In.Tables(), j.Memory/3)
+	samples := newTimeline(j, frames, j.Memory/2)
+	defer samples.close()
+	if err := samples.read(events); err != nil {
+		return err
+	}
+	group, err := events.One()
+	if err != nil {
+		return err
+	}
+	scale, err := chooseScale(j, group, samples)
+	if err != nil {
+		return err
+	}
+
+	w := writer{out: j.Out, toTerminal: j.Terminal != nil, scale: scale, event: group.Event.Name}
+	defer w.weights.close()
+	w.out.WriteString(`{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"profpipe","name":`)
+	w.writeString(titleOf(j.In.Tables(), group))
+	w.out.WriteString(`,"profiles":[`)
+	w.startProfile()
+	if err := samples.each(group, w.addSample); err != nil {
+		return err
+	}
+	if err := w.endProfile(); err != nil {
+		return err
+	}
+	fmt.Fprintf(w.out, "],\n"+`"activeProfileIndex":%d,"shared":{"frames":[`, w.busiest)
+	w.writeFrames(frames.list)
+	_, err = w.out.WriteString("]}}\n")
+	return err
+}
+
+func titleOf(t *wire.Tables, group *render.Group) string {
+	if t.Sources() == 1 && t.Source(1).Command != "" {
+		return t.Source(1).Command
+	}
+	return group.Event.Name
+}
+
+type writer struct {
+	out        *bufio.Writer
+	toTerminal bool
+	scale      scale
+	event      string
+
+	profiles     int // that have ended
+	busiest      int
+	busiestTotal wire.Weight
+
+	// Of the open profile.
+	samples int
+	name    string
+	total   wire.Weight
+	weights spool
+	number  []byte
+}
+
+func (w *writer) startProfile() {
+	w.out.WriteString("\n" + `{"type":"sampled","samples":[`)
+	w.samples, w.name, w.total = 0, "", wire.Weight{}
+}
+
+func (w *writer) addSample(s *sample) (err error) {
+	if s.startsThread && w.samples > 0 {
+		if err := w.endProfile(); err != nil {
+			return err
+		}
+		w.out.WriteByte(',')
+		w.startProfile()
+	}
+	w.number = w.number[:0]
+	if w.samples > 0 {
+		w.out.WriteByte(',')
+		w.number = append(w.number, ',')
+	}
+	w.samples, w.name = w.samples+1, s.threadName
+	if _, err := w.out.WriteString(s.stack); err != nil {
+		return err
+	}
+	weight := w.scale.weigh(s)
+	if w.total, err = w.total.Add(weight); err != nil {
+		return err
+	}
+	w.number = w.appendWeight(w.number, weight)
+	return w.weights.write(w.number)
+}
+
+func (w *writer) appendWeight(b []byte, weight wire.Weight) []byte {
+	if w.scale.perUnit == 1 {
+		return weight.Append(b)
+	}
+	return strconv.AppendFloat(b, weight.Float64()/w.scale.perUnit, 'f', -1, 64)
+}
+
+func (w *writer) endProfile() error {
+	w.out.WriteString(`],"weights":[`)
+	if err := w.weights.moveTo(w.out); err != nil {
+		return err
+	}
+	fmt.Fprintf(w.out, `],"unit":%q,"startValue":0,"endValue":%s,"name":`, w.scale.unit, w.appendWeight(nil, w.total))
+	if w.name == "" {
+		w.name = w.event
+	}
+	w.writeString(w.name)
+	if w.total.Compare(w.busiestTotal) > 0 {
+		w.busiest, w.busiestTotal = w.profiles, w.total
+	}
+	w.profiles++
+	return w.out.WriteByte('}')
+}
+
+func (w *writer) writeFrames(frames []frame) {
+	for i, f := range frames {
+		if i > 0 {
+			w.out.WriteByte(',')
+		}
+		w.out.WriteString("\n" + `{"name":`)
+		w.writeString(f.shownName())
+		if f.object != "" {
+			w.out.WriteString(`,"file":`)
+			w.writeString(f.object)
+		}
+		w.out.WriteByte('}')
+	}
+}
+
+func (w *writer) writeString(text string) {
+	if w.toTerminal {
+		text = safetext.Line(text) // JSON leaves the C1 controls as they are
+	}
+	encoded, _ := json.Marshal(text) // a string never fails
+	w.out.Write(encoded)
+}

@@ -1,0 +1,73 @@
+package threads
+
+import (
+	"fmt"
+
+	"github.com/profpipe/profpipe/internal/callpath"
+	"github.com/profpipe/profpipe/internal/sortkey"
+	"github.com/profpipe/profpipe/wire"
+)
+
+func codeThread(k *sortkey.Key, t *wire.Thread) {
+	sortkey.Optional(k, &t.TID, sortkey.Signed)
+	sortkey.Optional(k, &t.PID, sortkey.Signed)
+	sortkey.Text(k, &t.Comm.Value)
+	if t.TID.Known || t.PID.Known { // an ID means something only within a recording, and until it is reused
+		sortkey.Number(k, &t.Source)
+		sortkey.Optional(k, &t.StartTime, sortkey.Signed)
+	}
+}
+
+// symbol is what a row is keyed by.
+type symbol struct {
+	name, object, level string
+	// address is set for code with no name, which has a row for each.
+	address string
+}
+
+func symbolOf(s *callpath.Site) symbol {
+	if s.Function.Name == "" {
+		return symbol{callpath.Unknown, s.ObjectName(), s.Level(), addressOf(s)}
+	}
+	return symbol{s.Function.Name, s.ObjectName(), s.Level(), ""}
+}
+
+// addressOf falls back on the offset in the object, which is all that is left where processes were merged.
+func addressOf(s *callpath.Site) string {
+	switch {
+	case s.Address.Known:
+		return fmt.Sprintf("%#x", s.Address.Value)
+	case s.Offset.Known:
+		return fmt.Sprintf("+%#x", s.Offset.Value)
+	}
+	return "-"
+}
+
+func codeSymbol(k *sortkey.Key, s *symbol) {
+	for _, text := range []*string{&s.name, &s.object, &s.level, &s.address} {
+		sortkey.Text(k, text)
+	}
+}
+
+// withRank puts a weight before a key, so that the largest sorts first.
+func withRank(weight wire.Weight, key string) string {
+	var k sortkey.Key
+	sortkey.Descending(&k, &weight)
+	return string(k.Bytes()) + key
+}
+
+func afterRank(ranked string) *sortkey.Key {
+	k := sortkey.Read(ranked)
+	sortkey.Descending(k, new(wire.Weight))
+	return k
+}
+
+func readThread(ranked string) (t wire.Thread) {
+	codeThread(afterRank(ranked), &t)
+	return t
+}
+
+func readSymbol(ranked string) (s symbol) {
+	codeSymbol(afterRank(ranked), &s)
+	return s
+}
