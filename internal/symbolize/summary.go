@@ -18,20 +18,59 @@ type loss struct {
 }
 
 func (s *Symbolizer) summarize() {
+	for _, path := range s.finder.UnusedBinaries() {
+		s.log.Warnf("--binary %s was not used: no frame needed a file with its build ID or name", path)
+	}
+	for _, o := range s.order {
+		o.reportDebugInfo()
+	}
+	s.summarizeNameless()
+}
+
+// reportDebugInfo warns of what cost an object lines and inlined frames.
+func (o *Object) reportDebugInfo() {
+	s, path := o.symbolizer, o.recorded.Path
+	if o.contradicted > 0 {
+		s.log.Repeatf("%s: the file here has other names than the recording at %s, which got no lines; if it was rebuilt, give the recorded file with --binary FILE",
+			path, diag.Count(o.contradicted, "distinct frame"))
+	}
+	if o.dwarfFile == nil {
+		return
+	}
+	d := s.dwarfs[o.dwarfFile]
+	damage := o.dwarfFile.Damage
+	if damage == nil && d != nil {
+		damage = d.Damage
+	}
+	if damage != nil {
+		s.log.Repeatf("%s is damaged, so some lines and inlined frames are missing: %v", o.dwarfFile.Path, damage)
+	}
+	if d != nil && d.Split {
+		s.log.Repeatf("%s: inlined frames and start lines are missing, as split DWARF keeps them in .dwo files, which are not read; build without -gsplit-dwarf", path)
+	}
+}
+
+func (s *Symbolizer) summarizeNameless() {
 	var losses []loss
 	var total uint64
 	frames := map[loss]uint64{}
-	for _, o := range s.order {
-		if o.nameless == 0 {
-			continue
-		}
-		if l := (loss{o.recorded.Path, o.build.Problem()}); l.problem.Cause != "" {
+	add := func(o *Object, count uint64, problem object.Problem) {
+		if l := (loss{cmp.Or(o.recorded.Path, "[unknown]"), problem}); count > 0 && problem.Cause != "" {
 			if frames[l] == 0 {
 				losses = append(losses, l)
 			}
-			frames[l] += o.nameless
-			total += o.nameless
+			frames[l] += count
+			total += count
 		}
+	}
+	for _, o := range s.order {
+		if o.nameless > 0 {
+			add(o, o.nameless, o.build.Problem())
+		}
+		add(o, o.unplaced, object.Problem{
+			Cause: "the recording does not say where it was loaded",
+			Cure:  "read perf.data itself, or text from perf script --show-mmap-events",
+		})
 	}
 	if total > 0 {
 		s.log.Warnf("no name for %s:", diag.Count(total, "distinct frame"))

@@ -3,6 +3,7 @@
 package symbolize
 
 import (
+	"github.com/profpipe/profpipe/internal/debuginfo"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/mangled"
 	"github.com/profpipe/profpipe/internal/object"
@@ -13,8 +14,6 @@ import (
 type Options struct {
 	Search   object.Options
 	Demangle mangled.Style
-	// SourceLines adds files, lines and inlined frames to the names.
-	SourceLines bool
 }
 
 // Symbolizer names frames from the objects that it finds. It is not safe for concurrent use.
@@ -27,7 +26,10 @@ type Symbolizer struct {
 	order     []*Object
 	demangled map[string]string
 	lines     []wire.Line
-	readers
+
+	dwarfs   map[*object.File]*debuginfo.DWARF
+	goTables map[*object.File]*debuginfo.GoTable
+	chain    []debuginfo.Location
 }
 
 type objectKey struct {
@@ -41,7 +43,10 @@ func New(o Options, log *diag.Log) (*Symbolizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Symbolizer{options: o, log: log, finder: finder, objects: map[objectKey]*Object{}, demangled: map[string]string{}}, nil
+	return &Symbolizer{
+		options: o, log: log, finder: finder, objects: map[objectKey]*Object{}, demangled: map[string]string{},
+		dwarfs: map[*object.File]*debuginfo.DWARF{}, goTables: map[*object.File]*debuginfo.GoTable{},
+	}, nil
 }
 
 // Object returns the namer of a user, kernel or module object. It costs one map
@@ -82,5 +87,3 @@ func (s *Symbolizer) function(symbol string) wire.Function {
 	}
 	return wire.Function{Name: name, LinkageName: symbol}
 }
-
-type readers struct{}
