@@ -1,0 +1,180 @@
+package perfdata
+
+import (
+	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/process"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// replay acts on the records of one recording, in the order of their times.
+type replay struct {
+	*ingest.Job
+	recording *perffile.Recording
+	machine   *process.Machine
+	tally     tally
+	deferred  deferred
+	// rows is nil until the first sample, by which time a pipe has delivered the header.
+	rows   *rowWriter
+	sample perffile.Sample
+}
+
+func newReplay(j *ingest.Job, recording *perffile.Recording) *replay {
+	r := &replay{Job: j, recording: recording, machine: process.NewMachine(), tally: tally{job: j, recording: recording}}
+	r.deferred = deferred{replay: r, budget: j.Memory / 8}
+	return r
+}
+
+func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
+	var whole bool
+	switch rec.Type {
+	case perffile.TypeSample:
+		return r.applySample(rec, event)
+	case perffile.TypeMmap, perffile.TypeMmap2:
+		var m perffile.Mmap
+		if m, whole = r.recording.Mmap(rec); whole {
+			r.applyMmap(rec.Mode(), &m)
+			r.checkLate(m.PID, r.recording.Time(rec, event))
+		}
+	case perffile.TypeComm:
+		var c perffile.Comm
+		if c, whole = r.recording.Comm(rec); whole {
+			err = r.applyComm(c)
+		}
+	case perffile.TypeFork, perffile.TypeExit:
+		var f perffile.Fork
+		if f, whole = r.recording.Fork(rec); whole {
+			err = r.applyFork(rec.Type, f)
+		}
+	case perffile.TypeKernelSymbol:
+		var s perffile.KernelSymbol
+		if s, whole = r.recording.KernelSymbol(rec); whole && s.Removed {
+			r.machine.RemoveKernelFunction(s.Start)
+		} else if whole {
+			r.machine.AddKernelFunction(s.Start, s.Length, string(s.Name))
+		}
+	case perffile.TypeDeferredChain:
+		var d perffile.DeferredChain
+		if d, whole = r.recording.DeferredChain(rec, event); whole {
+			err = r.deferred.complete(d)
+		}
+	default:
+	}
+	if !whole {
+		r.recording.Malformed(rec)
+	}
+	return err
+}
+
+func (r *replay) applySample(rec perffile.Record, event *perffile.Event) error {
+	if event == nil {
+		r.skip(rec, "belongs to no event of the recording")
+		return nil
+	}
+	s := &r.sample
+	if !r.recording.Sample(rec, event, s) {
+		r.skip(rec, "is shorter than its fields")
+		return nil
+	}
+	if r.rows == nil {
+		r.rows = newRowWriter(r, s.Time)
+	}
+	if cookie, waits := s.TakeCookie(r.recording.Order); waits && !r.LeafOnly {
+		return r.deferred.hold(s.Task.Value, cookie, rec, event)
+	}
+	// A thread's counters must be read in order, and once it runs in user mode no chain will come.
+	if len(r.deferred.byTask) > 0 && len(s.Counters) > 0 {
+		if err := r.deferred.giveUp(s.Task.Value); err != nil {
+			return err
+		}
+	}
+	return r.rows.write(rec, event, s)
+}
+
+func (r *replay) skip(rec perffile.Record, reason string) {
+	r.Account.Skipped++
+	r.Log.Repeatf("%s: byte %d: skipped a sample that "+reason, r.Name, rec.Offset)
+}
+
+func (r *replay) applyMmap(mode wire.Mode, m *perffile.Mmap) {
+	path := string(m.Path)
+	mapping := process.Mapping{Start: m.Start, Length: m.Length, Offset: m.Offset, Executable: m.Executable}
+	switch {
+	case mode == wire.ModeGuestUser: // its PID is not one of this machine's
+	case mode == wire.ModeKernel && path == "__entry_SYSCALL_64_trampoline":
+		r.machine.MapKernelAlias(m.Start, m.Length, m.Offset)
+	case mode == wire.ModeKernel || mode == wire.ModeGuestKernel:
+		mapping.Object = perffile.KernelObject(path)
+		if mapping.BuildID = m.BuildID; mode == wire.ModeKernel {
+			r.machine.MapKernel(mapping)
+		} else {
+			r.machine.MapGuest(m.PID, mapping)
+		}
+	default:
+		mapping.File = process.File{Object: wire.Object{Path: path, BuildID: m.BuildID}, Inode: m.Inode}
+		r.machine.Map(m.Task, mapping)
+		if m.Incomplete {
+			r.Log.Repeatf("%s: perf gave up listing the mappings of process %d, so some of its frames may have no object; "+
+				"record with a larger --proc-map-timeout", r.Name, m.PID)
+		}
+	}
+}
+
+// checkLate warns of a mapping that arrived after a sample which may have needed it.
+func (r *replay) checkLate(pid wire.PID, time uint64) {
+	if time := wire.Nanos(time); time > 0 && r.machine.UnplacedSince(pid, time) {
+		r.Log.Repeatf("%s: a mapping of process %d arrived after samples that followed it in time, so a few frames may have no object", r.Name, pid)
+	}
+}
+
+func (r *replay) applyComm(c perffile.Comm) error {
+	// Its samples so far belong under its old name.
+	if err := r.deferred.giveUp(c.Task); err != nil {
+		return err
+	}
+	if c.Exec {
+		r.machine.Exec(c.Task)
+	}
+	r.machine.Rename(c.Task, string(c.Name))
+	return nil
+}
+
+func (r *replay) applyFork(kind perffile.Type, f perffile.Fork) error {
+	if err := r.deferred.giveUp(f.Task); err != nil {
+		return err
+	}
+	switch time := wire.Nanos(f.Time); {
+	case kind == perffile.TypeExit:
+		r.machine.Exit(f.Task)
+	case f.Existed:
+		r.machine.Adopt(f.Task, f.Parent)
+	case time > 0:
+		r.machine.Fork(f.Task, f.Parent, wire.Some(time))
+	default:
+		r.machine.Fork(f.Task, f.Parent, wire.Opt[wire.Nanos]{})
+	}
+	return nil
+}
+
+func (r *replay) finish() error {
+	if err := r.deferred.finish(); err != nil {
+		return err
+	}
+	if r.rows == nil {
+		r.Begin(describe(r.recording, wire.Opt[wire.Nanos]{}))
+	} else {
+		r.rows.view.ReportUnwinding(r.Log, r.Name)
+	}
+	if len(r.recording.Events) == 0 && !r.Account.CutShort {
+		r.CutShortf("the recording ends before it defines any event: perf failed to start, or was stopped at once")
+	} else if r.rows != nil && r.recording.Ambiguous() {
+		r.Log.Repeatf("%s: its samples do not say which event they belong to, and were all given to the first", r.Name)
+	}
+	r.tally.report()
+	return nil
+}
+
+func (r *replay) close() {
+	r.machine.Close()
+	r.deferred.file.Close()
+}

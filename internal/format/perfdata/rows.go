@@ -1,0 +1,148 @@
+package perfdata
+
+import (
+	"path/filepath"
+
+	"github.com/profpipe/profpipe/internal/eventname"
+	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/jit"
+	"github.com/profpipe/profpipe/internal/process"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// rowWriter turns samples into the rows of a stream.
+type rowWriter struct {
+	*replay
+	view   *process.View
+	stacks stackBuilder
+	events *wire.Cache[eventIndex, wire.EventID]
+	// counters holds, by ID, the last values of the counters that all threads share.
+	counters map[uint64]uint64
+	row      wire.Sample
+}
+
+// eventIndex is a place in [perffile.Recording.Events].
+type eventIndex uint32
+
+func newRowWriter(r *replay, firstTime wire.Opt[wire.Nanos]) *rowWriter {
+	source := describe(r.recording, firstTime)
+	search := jit.Search{Symfs: r.symfs(), Monotonic: source.Clock == "monotonic", Log: r.Log}
+	if r.At != nil || r.Folder != "" {
+		search.Beside = filepath.Dir(filepath.Clean(r.Name))
+	}
+	w := &rowWriter{replay: r, counters: map[uint64]uint64{}}
+	w.view = process.NewView(r.machine, process.Output{
+		Writer: r.Out, Source: r.Begin(source), Symbols: r.Symbols, NoSymbols: r.NoSymbols, JIT: search, BuildID: r.recording.BuildID,
+	})
+	w.stacks = newStackBuilder(r.Job, r.recording, w.view)
+	w.events = wire.NewCache(r.Out.Tables(), func(i eventIndex) wire.EventID {
+		return r.Out.AddEvent(describeEvent(r.recording, r.recording.Events[i]))
+	})
+	return w
+}
+
+func (r *replay) symfs() string { return "" }
+
+func describe(r *perffile.Recording, firstTime wire.Opt[wire.Nanos]) wire.Source {
+	s := r.Source
+	s.FirstTime = firstTime
+	if firstTime.Known && r.WallOffset.Known {
+		s.WallTime = wire.Some(firstTime.Value + r.WallOffset.Value)
+	}
+	if len(r.Events) > 0 {
+		s.Clock = map[int32]string{-1: "perf", 0: "realtime", 1: "monotonic", 4: "monotonic_raw", 7: "boottime", 11: "tai"}[r.Events[0].Clock]
+	}
+	return s
+}
+
+func describeEvent(r *perffile.Recording, e *perffile.Event) wire.Event {
+	name := r.Name(e)
+	event := wire.Event{
+		Name: name, Unit: wire.UnitCount, Period: e.Period, Frequency: e.Frequency,
+		RunningTime: e.IsClock() || e.IsCycles() || eventname.MeasuresRunningTime(name),
+	}
+	if !e.HasPeriod() {
+		event.Unit = wire.UnitSamples
+	} else if e.IsClock() || name == "offcpu-time" {
+		event.Unit = wire.UnitNanoseconds
+	}
+	return event
+}
+
+// write writes one row, or for a group read one for each counter that has moved.
+func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffile.Sample) error {
+	task := process.Task(s.Task.Value)
+	if !s.Task.Known {
+		task = process.Task{PID: process.NoTask, TID: process.NoTask}
+	}
+	thread := w.machine.Thread(task)
+	if len(s.Counters) == 0 {
+		if !event.HasPeriod() {
+			s.Period = 1
+		}
+		w.define(thread, event, s)
+		return w.writeRow(event, s.Period)
+	}
+
+	last := w.counters
+	if event.CountsPerThread {
+		if thread.Counters == nil {
+			thread.Counters = map[uint64]uint64{}
+		}
+		last = thread.Counters
+	}
+	var generation uint64
+	for _, c := range s.Counters {
+		member := w.recording.EventByID(c.ID)
+		if member == nil {
+			w.skip(rec, "belongs to no event of the recording")
+			continue
+		}
+		previous := last[c.ID]
+		if last[c.ID] = c.Value; c.Value == previous {
+			continue
+		} else if c.Value < previous {
+			previous = 0 // the counter was reset
+		}
+		if now := w.Out.Tables().Generation(); now != generation {
+			generation = now
+			w.define(thread, event, s)
+		}
+		if err := w.writeRow(member, c.Value-previous); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// define fills in the row, but for its event and weight.
+func (w *rowWriter) define(thread *process.Thread, event *perffile.Event, s *perffile.Sample) {
+	row := &w.row
+	w.view.Enter(thread, s.Time.Value)
+	if s.Task.Known {
+		row.Thread = w.view.Thread()
+	} else {
+		row.Thread = w.Out.AddThread(wire.Thread{Source: w.view.Source})
+	}
+	row.CPU, row.Time, row.Count = s.CPU, s.Time, wire.Some[uint64](1)
+	row.Stack = w.stacks.stack(event, s)
+	row.Branches = row.Branches[:0]
+	for entries := s.Branches; len(entries) > 0; entries = entries[perffile.BranchSize:] {
+		// The hardware leaves the entries that it has not used as zeros.
+		if b := w.recording.Order.Branch(entries); b.From|b.To != 0 {
+			row.Branches = append(row.Branches, wire.Branch{From: w.branchEnd(b.From), To: w.branchEnd(b.To), Flags: b.Flags, Cycles: b.Cycles})
+		}
+	}
+}
+
+func (w *rowWriter) branchEnd(address uint64) wire.FrameID {
+	return w.view.Frame(address, w.view.ModeOf(address), false)
+}
+
+func (w *rowWriter) writeRow(event *perffile.Event, period uint64) error {
+	w.row.Event, w.row.Weight = w.events.Get(eventIndex(event.Index)), wire.WeightOf(period)
+	if w.stacks.cut {
+		w.Account.CutStacks++
+	}
+	return w.Write(&w.row)
+}

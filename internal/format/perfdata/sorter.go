@@ -1,0 +1,93 @@
+package perfdata
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/format/perfdata/timeorder"
+)
+
+// sorter hands a recording's records to a replay in the order of their times.
+//
+// perf empties each CPU's buffer in turn, and then writes a FINISHED_ROUND. A
+// CPU may add a record just after its turn, so that marker only promises that
+// nothing is still to come from before the newest time of the round before it.
+type sorter struct {
+	replay *replay
+	queue  *timeorder.Queue
+	// use is s.useSaved; a method value would be allocated at each round.
+	use func([]byte) error
+
+	newest, newestAtRound uint64
+	betweenRounds         bool
+}
+
+func newSorter(r *replay) *sorter {
+	s := &sorter{replay: r, queue: timeorder.NewQueue(r.Memory * 2 / 5)}
+	s.use = s.useSaved
+	return s
+}
+
+func (s *sorter) add(rec perffile.Record) error {
+	r := s.replay
+	s.betweenRounds = rec.Type == perffile.TypeFinishedRound
+	switch rec.Type {
+	case perffile.TypeFinishedRound:
+		if r.recording.Folder {
+			return nil // the next file starts again from the beginning
+		}
+		safe := s.newestAtRound
+		s.newestAtRound = s.newest
+		return s.queue.Release(safe, s.use)
+	case perffile.TypeSample, perffile.TypeMmap, perffile.TypeMmap2, perffile.TypeComm, perffile.TypeFork,
+		perffile.TypeExit, perffile.TypeKernelSymbol, perffile.TypeDeferredChain:
+	default:
+		r.tally.note(rec)
+		return nil
+	}
+	event := r.recording.Owner(rec)
+	time := r.recording.Time(rec, event)
+	if time == 0 {
+		return r.apply(rec, event)
+	}
+	s.newest = max(s.newest, time)
+	room, err := s.queue.Add(time, savedHeader+len(rec.Body))
+	if err == nil {
+		save(room, rec, event)
+	}
+	return err
+}
+
+func (s *sorter) useSaved(b []byte) error { return s.replay.apply(s.replay.restore(b)) }
+
+// idle releases what a quiet pipe has delivered, as the round that would vouch
+// for it may be long in coming. Within a round it cannot: the other CPUs' records are on their way.
+func (s *sorter) idle() error {
+	if !s.betweenRounds {
+		return nil
+	}
+	return s.finish()
+}
+
+func (s *sorter) finish() error { return s.queue.Release(math.MaxUint64, s.use) }
+
+func (s *sorter) close() { s.queue.Close() }
+
+// A saved record is its offset, misc field, event and type, and then its body.
+const savedHeader = 13
+
+func save(room []byte, rec perffile.Record, event *perffile.Event) {
+	binary.LittleEndian.PutUint64(room, uint64(rec.Offset))
+	binary.LittleEndian.PutUint16(room[8:], rec.Misc)
+	binary.LittleEndian.PutUint16(room[10:], uint16(event.Index))
+	room[12] = byte(rec.Type)
+	copy(room[savedHeader:], rec.Body)
+}
+
+func (r *replay) restore(b []byte) (perffile.Record, *perffile.Event) {
+	return perffile.Record{
+		Offset: int64(binary.LittleEndian.Uint64(b)), Misc: binary.LittleEndian.Uint16(b[8:]),
+		Type: perffile.Type(b[12]), Body: b[savedHeader:],
+	}, r.recording.Events[binary.LittleEndian.Uint16(b[10:])]
+}

@@ -1,0 +1,171 @@
+package perfdata
+
+import (
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/process"
+	"github.com/profpipe/profpipe/internal/unwind"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// stackBuilder defines the stack of the sample that its view has entered.
+type stackBuilder struct {
+	out       *wire.Writer
+	view      *process.View
+	recording *perffile.Recording
+	leafOnly  bool
+
+	frames []wire.FrameID
+	chains chainCache
+	dump   unwind.Sample
+	// cut is set if the last stack could not be unwound to its root.
+	cut bool
+}
+
+func newStackBuilder(j *ingest.Job, r *perffile.Recording, view *process.View) stackBuilder {
+	return stackBuilder{out: j.Out, view: view, recording: r, leafOnly: j.LeafOnly, chains: newChainCache()}
+}
+
+func (b *stackBuilder) stack(e *perffile.Event, s *perffile.Sample) wire.StackID {
+	b.cut = false
+	if b.leafOnly && s.IP.Known {
+		b.frames = append(b.frames[:0], b.view.Frame(s.IP.Value, s.Mode, false))
+		return b.out.AddStack(b.frames)
+	}
+	if e.CallStack || s.DumpSize > 0 {
+		return b.build(e, s)
+	}
+	state := b.view.State()
+	slot, want := b.chains.find(s, state, e.NoKernelChain)
+	if slot.digest != want {
+		stack := b.build(e, s)
+		if b.view.State() != state {
+			return stack
+		}
+		slot.digest, slot.stack = want, stack
+	}
+	return slot.stack
+}
+
+func (b *stackBuilder) build(e *perffile.Event, s *perffile.Sample) wire.StackID {
+	b.frames = b.frames[:0]
+	fromBranches := e.CallStack && len(s.Branches) > 0
+	hasUser := b.appendChain(e, s, fromBranches)
+	switch {
+	case s.Mode == wire.ModeGuestKernel || s.Mode == wire.ModeGuestUser:
+	case fromBranches:
+		b.appendLeaf(s)
+		b.appendCalls(s)
+	case s.DumpSize > 0 && len(s.Registers) > 0 && !hasUser:
+		b.appendUnwound(e, s)
+	}
+	b.appendLeaf(s)
+	return b.out.AddStack(b.frames)
+}
+
+// appendLeaf makes the sampled address the stack, if that is still empty.
+func (b *stackBuilder) appendLeaf(s *perffile.Sample) {
+	if len(b.frames) == 0 && s.IP.Known {
+		b.frames = append(b.frames, b.view.Frame(s.IP.Value, s.Mode, false))
+	}
+}
+
+// appendChain appends the recorded frames, or stops at the first in user mode. It reports whether there was one.
+func (b *stackBuilder) appendChain(e *perffile.Event, s *perffile.Sample, stopAtUser bool) (hasUser bool) {
+	if e.NoKernelChain && s.Mode == wire.ModeKernel {
+		b.appendLeaf(s)
+	}
+	order, mode, isReturn := b.recording.Order, s.Mode, false
+	for chain := s.Chain; len(chain) >= 8 && !(stopAtUser && hasUser); chain = chain[8:] {
+		address := order.U64(chain)
+		if address >= perffile.FirstContext {
+			// What follows a marker is where that mode was interrupted, and no return address.
+			mode, isReturn = perffile.Context(address), false
+			continue
+		}
+		if len(b.frames) == 0 && mode == s.Mode && s.IP.Known {
+			address = s.IP.Value // a precise event knows better than the interrupt, which came later
+		}
+		b.frames = append(b.frames, b.view.Frame(address, mode, isReturn))
+		isReturn, hasUser = true, hasUser || mode == wire.ModeUser
+	}
+	return hasUser
+}
+
+// appendCalls appends the callers that --call-graph lbr records. They are the calls themselves, not return addresses.
+func (b *stackBuilder) appendCalls(s *perffile.Sample) {
+	for entries := s.Branches; len(entries) > 0; entries = entries[perffile.BranchSize:] {
+		if call := b.recording.Order.Branch(entries); call.From != 0 {
+			b.frames = append(b.frames, b.view.Frame(call.From, wire.ModeUser, false))
+		}
+	}
+}
+
+func (b *stackBuilder) appendUnwound(e *perffile.Event, s *perffile.Sample) {
+	if s.Mode != wire.ModeUser {
+		b.appendLeaf(s)
+	}
+	if b.dump.Mask != e.UserRegisters {
+		b.dump.Mask, b.dump.Arch = e.UserRegisters, archOf(b.recording, e)
+	}
+	b.dump.Is32Bit, b.dump.Registers, b.dump.Stack, b.dump.DumpSize = s.Is32Bit, s.Registers, s.Stack, s.DumpSize
+	recorded := len(b.frames)
+	var whole bool
+	b.frames, whole = b.view.AppendUnwound(b.frames, &b.dump)
+	if b.cut = !whole; recorded == 0 && len(b.frames) > 0 && s.IP.Known {
+		b.frames[0] = b.view.Frame(s.IP.Value, s.Mode, false)
+	}
+}
+
+// archOf returns the architecture to unwind for. A recording that was killed or
+// cut does not name it, but the registers that perf asked for give it away.
+func archOf(r *perffile.Recording, e *perffile.Event) *unwind.Arch {
+	const x86Registers, arm64Registers, arm64VectorLength = 0xff0fff, 1<<33 - 1, 1 << 46
+	name := r.Source.Arch
+	switch {
+	case r.Order.Big:
+		return nil
+	case name != "":
+	case e.UserRegisters == x86Registers:
+		name = "x86_64"
+	case e.UserRegisters&^arm64VectorLength == arm64Registers:
+		name = "aarch64"
+	}
+	return unwind.ArchNamed(name)
+}
+
+// chainCache remembers the stacks of recent call chains, so that a repeated one
+// costs a hash and no work for each frame. It keeps digests, under random seeds,
+// in place of the chains; the chance of a false match is 2^-96 a sample.
+type chainCache struct {
+	slots []chainSlot
+	seeds [2]maphash.Seed
+}
+
+type chainDigest struct{ a, b, c uint32 }
+
+type chainSlot struct {
+	digest chainDigest
+	stack  wire.StackID
+}
+
+func newChainCache() chainCache {
+	return chainCache{make([]chainSlot, 1<<15), [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+}
+
+// find returns the slot for a sample's chain, and the digest that it has if it holds that chain.
+func (c *chainCache) find(s *perffile.Sample, state process.State, noKernelChain bool) (*chainSlot, chainDigest) {
+	flags := uint64(s.Mode) << 2
+	if s.IP.Known {
+		flags |= 1
+	}
+	if noKernelChain {
+		flags |= 2
+	}
+	context := maphash.Comparable(c.seeds[0], [...]uint64{s.IP.Value, flags, state.Generation, state.Kernel, state.Space, state.Compiled})
+	x, y := maphash.Bytes(c.seeds[0], s.Chain)^context, maphash.Bytes(c.seeds[1], s.Chain)+bits.RotateLeft64(context, 32)
+	return &c.slots[y&uint64(len(c.slots)-1)], chainDigest{uint32(x), uint32(x >> 32), uint32(y >> 32)}
+}

@@ -1,0 +1,61 @@
+package process
+
+import (
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+// frameKey is all that decides a frame: its address, and its mapping, mode and flags packed together.
+type frameKey struct {
+	address uint64
+	place   uint32
+}
+
+// frameTable finds the frames that are already in the stream. It is asked
+// for every entry of a new call chain, where a Go map takes several times as long.
+type frameTable struct {
+	slots []frameSlot
+	count int
+	seed  uint64
+}
+
+type frameSlot struct {
+	address uint64
+	place   uint32
+	frame   wire.FrameID // 0 in an empty slot
+}
+
+func newFrameTable() frameTable {
+	return frameTable{slots: make([]frameSlot, 1<<10), seed: rand.Uint64()}
+}
+
+// slot returns the key's slot, or the empty one where it belongs.
+func (t *frameTable) slot(key frameKey) *frameSlot {
+	hi, lo := bits.Mul64(key.address^t.seed, 0x9e3779b97f4a7c15^uint64(key.place)<<8)
+	for i := hi ^ lo>>16; ; i++ {
+		s := &t.slots[i&uint64(len(t.slots)-1)]
+		if s.address == key.address && s.place == key.place || s.frame == 0 {
+			return s
+		}
+	}
+}
+
+func (t *frameTable) add(key frameKey, frame wire.FrameID) {
+	if t.count++; 4*t.count > 3*len(t.slots) {
+		old := t.slots
+		t.slots = make([]frameSlot, 2*len(old))
+		for _, s := range old {
+			if s.frame != 0 {
+				*t.slot(frameKey{s.address, s.place}) = s
+			}
+		}
+	}
+	*t.slot(key) = frameSlot{key.address, key.place, frame}
+}
+
+func (t *frameTable) reset() {
+	clear(t.slots)
+	t.count = 0
+}
