@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"unicode"
+	"unicode/utf8"
 	"unique"
 
 	"github.com/profpipe/profpipe/wire"
@@ -182,7 +184,8 @@ func (d *dumpParser) add(codeIndex uint64, c code, to *index) {
 }
 
 // parseLines reads an address, a count, and for each line an address, a number, a
-// discriminator and a file. It returns nothing unless they fill the record.
+// discriminator and a file. It returns nothing unless they fill the record and
+// the files are text: Node.js 20 writes freed memory in their place.
 func (d *dumpParser) parseLines(body []byte) []line {
 	const fixedSize, sameFile = 16, "\xff"
 	start, count, rest := d.order.Uint64(body), d.order.Uint64(body[8:]), body[16:]
@@ -197,6 +200,9 @@ func (d *dumpParser) parseLines(body []byte) []line {
 			return nil
 		}
 		if string(name) != sameFile && string(name) != file {
+			if !utf8.Valid(name) || bytes.ContainsFunc(name, unicode.IsControl) {
+				return nil
+			}
 			file = unique.Make(string(name)).Value()
 		}
 		lines = append(lines, line{d.order.Uint64(rest) - d.lineBias - start, file, d.order.Uint32(rest[8:])})

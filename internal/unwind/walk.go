@@ -166,7 +166,11 @@ func (w *walker) restore(rules *row, reg register, cfa uint64) (uint64, bool) {
 	case inRegister:
 		return w.regs.get(r.register)
 	case savedAtExpression:
-		if slot, ok := w.evaluate(rules.expression(r), &cfa); ok {
+		slot, ok := w.evaluate(rules.expression(r), &cfa)
+		if ok && (slot < w.floor || slot >= cfa) && !w.frame.Return && !rules.signal && reg != rules.returnColumn {
+			// So does gcc in a realigned frame, where the slot then moves with the popped frame pointer.
+			return w.regs.get(reg)
+		} else if ok {
 			return w.read(slot)
 		}
 	case valueOfExpression:
