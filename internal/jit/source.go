@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/object"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -80,7 +81,7 @@ func (s *source) open(search *Search, pid wire.PID) *os.File {
 		places = s.places(search, pid)
 	}
 	for _, place := range places {
-		f, err := openRegular(place)
+		f, err := object.OpenRegular(place)
 		if err == nil {
 			s.path = place
 			return f
@@ -170,11 +171,4 @@ func (s *source) shownPath() string {
 		return s.recorded
 	}
 	return s.path
-}
-
-func openRegular(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.Join(err, os.ErrInvalid)
-	}
-	return os.Open(path)
 }

@@ -101,6 +101,9 @@ func (c toolchain) capture(t testing.TB, program string) *capture {
 	t.Helper()
 	command := []string{program}
 	if c.runner != nil {
+		// Old and new qemu's ways to let a signal arrive at any instruction.
+		t.Setenv("QEMU_SINGLESTEP", "1")
+		t.Setenv("QEMU_ONE_INSN_PER_TB", "1")
 		command = slices.Concat(c.runner, []string{"-L", filepath.Dir(filepath.Dir(c.library(t, "libc.so.6")))}, command)
 	}
 	samples := bytes.NewReader(output(t, filepath.Dir(program), command...))

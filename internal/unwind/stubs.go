@@ -6,7 +6,7 @@ import (
 )
 
 // This file has the rules of code that linkers, kernels and C libraries supply
-// without call frame information.
+// without call frame information, or with the wrong one.
 
 // inSigreturn reports whether a frame, whose address is a file offset, is a signal's trampoline.
 func (a *Arch) inSigreturn(segment *elf.Prog, inFile Frame) bool {
@@ -86,6 +86,21 @@ func (t *Table) pushedInPLT(at uint64) int32 {
 		afterPush = 9 // endbr64, push
 	}
 	return int32(truth(at%entrySize >= afterPush))
+}
+
+// mendResolver corrects the rules of glibc's lazy binding on arm64. They leave out
+// the pair that the PLT has pushed, and so put the return address above the frame.
+func (a *Arch) mendResolver(r *row) {
+	const pair = 2 * wordSize
+	if a != &arm64 || r.cfa.register != a.sp || r.regs[a.link] != (rule{kind: savedAtOffset, offset: wordSize}) {
+		return
+	}
+	r.cfa.offset += pair
+	for reg := range r.regs {
+		if r.regs[reg].kind == savedAtOffset {
+			r.regs[reg].offset -= pair
+		}
+	}
 }
 
 // inEntryPoint reports whether a file offset lies in the few instructions with

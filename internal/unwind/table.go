@@ -73,6 +73,7 @@ func (t *Table) compile(inFile Frame) (row, bool) {
 	address := inFile.instruction() - segment.Off + segment.Vaddr
 	for _, section := range t.sections {
 		if rules, ok := section().rowAt(address); ok {
+			t.arch.mendResolver(&rules)
 			return rules, true
 		}
 	}
