@@ -44,7 +44,8 @@ func (u *Unwinder) explain(stop Stop, missing []string) string {
 		}
 		return "they end in files that are missing or have changed" + files + "; " + findFiles
 	case OtherStack:
-		return "the callers are on another stack, as with sigaltstack or coroutines, and perf dumps only one"
+		return "the callers are on another stack, as with sigaltstack, coroutines or Go's runtime, and perf dumps only one; " +
+			"code that has frame pointers can be recorded with -g"
 	case Unsupported:
 		return "only 64-bit x86 and Arm code, sampled with its registers, can be unwound; for other code, use perf script | prof-read"
 	default:

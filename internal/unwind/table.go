@@ -14,6 +14,7 @@ const maxSection = 512 << 20
 type Table struct {
 	binary *elf.File
 	arch   *Arch // nil if not supported
+	isGo   bool
 	// sections are tried in order, and each is read when those before it first fail.
 	sections []func() *section
 	rows     map[uint64]*row // by file offset, doubled, plus 1 for a return address
@@ -24,6 +25,7 @@ type Table struct {
 // debug, which may be nil, returns its separate debug file or nil.
 func NewTable(binary *elf.File, debug func() *elf.File) *Table {
 	t := &Table{binary: binary, arch: archOf(binary), rows: map[uint64]*row{}, distinct: map[row]*row{}}
+	t.isGo = binary.Section(".go.buildinfo") != nil
 	t.addSection(func() section { return ehFrame(binary) })
 	t.addSection(func() section { return debugFrame(binary) })
 	if debug != nil {
@@ -74,6 +76,10 @@ func (t *Table) compile(inFile Frame) (row, bool) {
 	for _, section := range t.sections {
 		if rules, ok := section().rowAt(address); ok {
 			t.arch.mendResolver(&rules)
+			if inFile.Return && section().find(address).start == address {
+				// No call is one byte long. Go plants such an address at the root of a goroutine.
+				rules.set(rules.returnColumn, rule{kind: undefined})
+			}
 			return rules, true
 		}
 	}

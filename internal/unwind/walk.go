@@ -83,7 +83,12 @@ func (w *walker) step(rules *row) Stop {
 			return Root
 		}
 		if cfa, ok := w.frameAddress(rules); ok {
-			return w.stepByRules(rules, cfa)
+			isGo := w.code.Table.isGo
+			stop := w.stepByRules(rules, cfa)
+			if isGo && (stop == Root || stop == NoRule) {
+				return OtherStack // only a goroutine has a root; the runtime's own stack just ends
+			}
+			return stop
 		}
 		if w.blame != NoRule {
 			return w.blame
