@@ -148,7 +148,7 @@ func TestFlawsAreReported(t *testing.T) {
 	good := func() *dump { return newDump(binary.LittleEndian, 0, 0).load(1, 0x1000, 16, "kept") }
 	whole := good().load(2, 0x2000, 16, "lost").String()
 	for _, c := range []struct{ name, content, says string }{
-		{mapName, "1000 10 kept\nnonsense\n2000 zz x\n", "line 2: want START SIZE NAME, with numbers in hex (2 lines skipped)"},
+		{mapName, "1000 10 kept\nnonsense\n2000 zz x\n", "line 2: want START SIZE NAME, with numbers in hex, and LF or CRLF between lines (2 lines skipped)"},
 		{mapName, "1000 10 kept\n2000 1", "line 2: want START"},
 		{mapName, "1000 10 kept\n2000 10 " + strings.Repeat("x", 1<<20), "line 2: longer than the limit of 1 MiB"},
 		{mapName, "1000 20 earlier\n1000 10 kept\n", "several functions in turn"},
@@ -160,9 +160,15 @@ func TestFlawsAreReported(t *testing.T) {
 		r.wantName(5, 0x2000, "")
 		r.wantWarning(c.says)
 	}
-	r := newRuntime(t, true).write(dumpName, strings.Repeat("text ", 20))
-	r.wantName(5, 0x1000, "")
-	r.wantWarning("not a jitdump")
+	for _, c := range []struct{ name, content, says string }{
+		{dumpName, strings.Repeat("text ", 20), "not a jitdump"},
+		{mapName, "1000 10 a\r2000 10 b\r", "LF or CRLF"},
+		{mapName, "", "lists no code"},
+	} {
+		r := newRuntime(t, true).write(c.name, c.content)
+		r.wantName(5, 0x1000, "")
+		r.wantWarning(c.says)
+	}
 }
 
 func TestOnlyRegularFilesAreOpened(t *testing.T) {

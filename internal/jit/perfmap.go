@@ -38,7 +38,7 @@ func (m *mapParser) flaw() error {
 	if bad == 0 {
 		return nil
 	}
-	return fmt.Errorf("line %d: want START SIZE NAME, with numbers in hex (%s skipped)", first, diag.Count(bad, "line"))
+	return fmt.Errorf("line %d: want START SIZE NAME, with numbers in hex, and LF or CRLF between lines (%s skipped)", first, diag.Count(bad, "line"))
 }
 
 func (m *mapParser) parse(rest *io.SectionReader, to *index) (int64, error) {
@@ -72,7 +72,8 @@ func parseMapLine(text string) (c code, ok bool) {
 	}
 	start, text, hasStart := cutHex(text)
 	size, name, hasSize := cutHex(text)
-	if !hasStart || !hasSize {
+	// With CR alone between lines, the first name would swallow all the others.
+	if !hasStart || !hasSize || strings.Contains(name, "\r") {
 		return code{}, false
 	}
 	return code{start: start, size: size, name: name}, true

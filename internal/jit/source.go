@@ -155,7 +155,9 @@ func (s *source) find(address uint64, now wire.Nanos, valid *period) *code {
 func (s *source) report(log *diag.Log) {
 	err := s.err
 	if err == nil && s.parser != nil {
-		err = s.parser.flaw()
+		if err = s.parser.flaw(); err == nil && s.index.count() == 0 {
+			err = errors.New("lists no code")
+		}
 	}
 	if err != nil {
 		log.Repeatf("%s: %v; some JIT code may have no name", s.shownPath(), err)

@@ -69,7 +69,8 @@ func allocatesPerSample(limit float64) target {
 			return check{}, err
 		}
 		each := float64(counts[0]-counts[1]) / float64(long-short)
-		return check{fmt.Sprintf("%.3f allocations per added sample", each), fmt.Sprintf("≤ %g", limit), each <= limit}, nil
+		figure := fmt.Sprintf("%.4f allocations per added sample (%d against %d)", each, counts[0], counts[1])
+		return check{figure, fmt.Sprintf("≤ %g", limit), each <= limit}, nil
 	}
 }
 
