@@ -33,7 +33,7 @@ func WritePerfData(path string, s Sampling, traces ...*Trace) (samples int, err 
 		pid := uint64(100+i) * (1<<32 + 1) // and the same tid
 		r.start(pid, trace)
 		for pass := range max(s.Passes, 1) {
-			for end := 1 + pass%s.Period; end <= len(trace.Branches); end += s.Period {
+			for end := s.Period - pass%s.Period; end <= len(trace.Branches); end += s.Period {
 				r.sample(pid, trace.Branches[end-1].To, trace.Branches[max(end-s.Depth, 0):end], s)
 				samples++
 			}
