@@ -34,7 +34,7 @@ func (b *Binary) load() error {
 		return err
 	}
 	for _, s := range b.Symbols {
-		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Name != "" && b.InCode(s) && !IsBlockLabel(s.Name) {
+		if b.InCode(s) && isFunction(s) {
 			b.Functions = append(b.Functions, Function{[]string{s.Name}, Address(s.Value), s.Size})
 		}
 	}
@@ -51,6 +51,27 @@ func (b *Binary) load() error {
 	}
 	b.Functions = merged
 	return nil
+}
+
+// isFunction also accepts the parts that clang splits off a function, whose symbols have no type.
+func isFunction(s elf.Symbol) bool {
+	if elf.ST_TYPE(s.Info) == elf.STT_NOTYPE {
+		_, split := ParentOf(s.Name)
+		return split
+	}
+	return elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Name != "" && !IsBlockLabel(s.Name)
+}
+
+// ParentOf returns the function from which a symbol such as "main.cold" was split off,
+// or else the name itself.
+func ParentOf(name string) (parent string, split bool) {
+	for _, suffix := range [...]string{".cold", ".eh"} {
+		if parent, split = strings.CutSuffix(name, suffix); split {
+			return parent, true
+		}
+	}
+	parent, _, split = strings.Cut(name, ".__part.")
+	return parent, split
 }
 
 // InCode reports whether a symbol is defined in a section of instructions.

@@ -51,6 +51,8 @@ type Function struct {
 	branch.Function
 	// Blocks is how many the compiler listed. With none, one block stands for the whole function.
 	Blocks int
+	// Part marks a symbol such as main.cold, which only names some blocks of another function.
+	Part bool
 }
 
 // Map holds a binary's functions and blocks, both in order of address.
@@ -117,8 +119,11 @@ func (m *Map) finish() {
 	m.sort()
 	var whole []Block
 	for i, f := range m.Functions {
-		// A symbol such as main.cold names blocks of another function.
-		if f.Blocks == 0 && m.Source(f.Start) == None {
+		switch {
+		case f.Blocks > 0:
+		case m.Source(f.Start) != None:
+			m.Functions[i].Part = true
+		default:
 			whole = append(whole, Block{Start: f.Start, Size: clamp(f.Size), Function: FunctionIndex(i), Entry: true})
 		}
 	}

@@ -81,7 +81,7 @@ func TestEdgesEqualPerf2bolts(t *testing.T) {
 		var source, target string
 		var from, to branch.Address
 		var missed, count uint64
-		if n, _ := fmt.Sscanf(line, "1 %s %x 1 %s %x %d %d", &source, &from, &target, &to, &missed, &count); n < 6 || source != target || to == 0 {
+		if n, _ := fmt.Sscanf(line, "1 %s %x 1 %s %x %d %d", &source, &from, &target, &to, &missed, &count); n < 6 || source != target || to == 0 || starts[source] == 0 {
 			continue
 		}
 		// BOLT also ends a block between a conditional jump and the jump after it.

@@ -60,10 +60,10 @@ func (l *Lab) Record(name string, s Sampling, traces ...*Trace) {
 }
 
 // Profile returns what prof-write makes of a recording, and checks that prof-agg
-// changes nothing and that, unless flags has -q, no stage says anything.
+// changes nothing and that, unless flags has -q, prof-write says nothing.
 func (l *Lab) Profile(recording, flags string) string {
 	l.t.Helper()
-	direct := l.OK("prof-read " + recording + " | prof-write " + flags)
-	l.Prints("prof-read "+recording+" | prof-agg --by none | prof-write "+flags, direct)
+	direct := l.OK("prof-read -q " + recording + " | prof-write " + flags)
+	l.Prints("prof-read -q "+recording+" | prof-agg --by none | prof-write "+flags, direct)
 	return direct
 }

@@ -78,14 +78,14 @@ func (b *builder) addRanges(ranges []branch.Range) error {
 	for _, r := range ranges {
 		if f := b.binary.FunctionAt(r.From); f != nil {
 			within[f] = append(within[f], r)
-			parent, _ := parentOf(f.Names[0])
+			parent, _ := branch.ParentOf(f.Names[0])
 			ran[parent] = true
 			b.ranges += r.Count
 		}
 	}
 	for i := range b.binary.Functions {
 		f := &b.binary.Functions[i]
-		if parent, _ := parentOf(f.Names[0]); !ran[parent] {
+		if parent, _ := branch.ParentOf(f.Names[0]); !ran[parent] {
 			continue
 		}
 		instructions, impossible, err := b.instructions(f, within[f])
@@ -181,7 +181,7 @@ func (b *builder) entryAt(a branch.Address) string {
 		return ""
 	}
 	chain := b.binary.Locate(uint64(a))
-	if _, split := parentOf(f.Names[0]); split || !named(chain) {
+	if _, split := branch.ParentOf(f.Names[0]); split || !named(chain) {
 		return ""
 	}
 	return canonical(chain[len(chain)-1].Symbol())

@@ -20,7 +20,7 @@ func TestProfileEqualsProfgens(t *testing.T) {
 		"fixed address, lld, DWARF 4": {buildScan + "-no-pie -fuse-ld=lld -gdwarf-4 -fcf-protection", "app", " twice:"},
 		"ThinLTO, unique names":       {buildScan + "-flto=thin -fuse-ld=lld -funique-internal-linkage-names", "app", ".__uniq."},
 		"flow-sensitive":              {buildScan + "-mllvm -enable-fs-discriminator", "app", "weigh:"},
-		"split functions":             {`printf 'v1\nf step\nc0\nc2 3\n' > cc.txt; ` + buildScan + "-ffunction-sections -fbasic-block-sections=list=cc.txt", "app", " step:"},
+		"split functions":             {`printf 'v1\nf take\nc0\nc2 3\n' > cc.txt; ` + buildScan + "-ffunction-sections -fbasic-block-sections=list=cc.txt", "app", " take:"},
 		"shared object": {"clang-19" + debugFlags + "-fuse-ld=lld -fPIC -shared weigh.c -o libweigh.so; clang-19" + debugFlags + "scan.c $PWD/libweigh.so -o app",
 			"libweigh.so", " note:"},
 		"C++": {"clang++-19" + debugFlags + "shapes.cc -o app", "app", " _ZNK6Square4areaEv:"},

@@ -31,14 +31,3 @@ func canonical(name string) string {
 	}
 	return name
 }
-
-// parentOf returns the function from which a symbol such as "main.cold" was split off.
-func parentOf(name string) (parent string, split bool) {
-	for _, suffix := range [...]string{".cold", ".eh"} {
-		if parent, split = strings.CutSuffix(name, suffix); split {
-			return parent, true
-		}
-	}
-	parent, _, split = strings.Cut(name, ".__part.")
-	return parent, split
-}

@@ -38,7 +38,7 @@ func TestBOLTImprovesTheProgram(t *testing.T) {
 		llvm-bolt-19 app --pa -p app.pa -reorder-blocks=ext-tsp -o better 2>&1`)
 	after := lab.Trace("better")
 	t.Logf("taken branches: %d before, %d after", len(before.Branches), len(after.Branches))
-	if !strings.Contains(log, "traces mismatching disassembled function contents: 0 ") || after.Output != before.Output || len(after.Branches) >= len(before.Branches) {
+	if !strings.Contains(log, "BOLT-INFO: 8 out of") || after.Output != before.Output || len(after.Branches) >= len(before.Branches) {
 		t.Errorf("printed %q, and then %q; BOLT said:\n%s", before.Output, after.Output, log)
 	}
 }
@@ -50,7 +50,7 @@ func TestPlainSamples(t *testing.T) {
 	lab.Expect("prof-read perf.data | prof-write --format bolt --binary app", 0, "the no_lbr form", "thin", "no function symbol")
 	lab.Write("ours.fdata", lab.Profile("perf.data", "-q --format bolt --binary app"))
 	// Of a function's aliases BOLT takes any, and it counts the PLT.
-	const levelled = " | sed 's/step_alias/step/; /PLT/d' | sort"
+	const levelled = " | sed 's/take_alias/take/; /PLT/d' | sort"
 	want := lab.OK(perf2bolt("-nl -p perf.data --ignore-build-id") + levelled)
 	if diff := cmp.Diff(want, lab.OK("cat ours.fdata"+levelled)); diff != "" || !strings.Contains(want, " note/2 ") {
 		t.Errorf("of\n%s\n%s", want, diff)

@@ -136,7 +136,12 @@ func (l *legacy) summarize(symbols int, hot []blockmap.FunctionIndex) {
 	for _, h := range l.heats {
 		blocks[h]++
 	}
-	inHotFunctions := 0
+	functions, inHotFunctions := 0, 0
+	for _, f := range l.Functions {
+		if !f.Part {
+			functions++
+		}
+	}
 	for _, f := range hot {
 		inHotFunctions += max(l.Functions[f].Blocks, 1)
 	}
@@ -145,7 +150,7 @@ func (l *legacy) summarize(symbols int, hot []blockmap.FunctionIndex) {
 		diag.Count(symbols, "symbol"), diag.Count(len(l.branches), "branch"), diag.Count(len(l.fallthroughs), "fallthrough"))
 	l.Log.Notef("branch counts: %d in all, %.1f%% unmapped, %.1f%% crossing functions", l.branchCount, share(l.unmappedCount), share(l.crossingCount))
 	l.Log.Notef("fallthroughs: %d rejected for crossing functions", l.crossingFallthroughs)
-	l.Log.Notef("functions: %d in all, %d with samples", len(l.Functions), len(hot))
+	l.Log.Notef("functions: %d in all, %d with samples", functions, len(hot))
 	l.Log.Notef("blocks: %d in all, %d in hot functions, %d with samples, %d of these only inside a fallthrough",
 		len(l.Blocks), inHotFunctions, blocks[sampled]+blocks[passedThrough], blocks[passedThrough])
 }

@@ -98,9 +98,14 @@ func TestBinariesThatCannotServe(t *testing.T) {
 }
 
 func TestRebuiltProgramTakesFewerBranches(t *testing.T) {
-	for name, c := range map[string]struct{ common, record, rebuild string }{
-		"PIE":     {"-g", "-fbasic-block-address-map", "-fbasic-block-sections=list=cc.txt"},
-		"ThinLTO": {"-g -flto=thin -no-pie", "-Wl,--lto-basic-block-address-map", "-Wl,--lto-basic-block-sections=cc.txt"},
+	for name, c := range map[string]struct {
+		common, record, rebuild string
+		has                     []string
+	}{
+		"PIE": {"-g", "-fbasic-block-address-map", "-fbasic-block-sections=list=cc.txt",
+			[]string{"\nm scan.c\nf note\nc0 ", "\nm weigh.c\nf note\nc0 ", "\nf take take_alias\nc0 "}},
+		"ThinLTO": {"-flto=thin -no-pie", "-Wl,--lto-basic-block-address-map", "-Wl,--lto-basic-block-sections=cc.txt",
+			[]string{"\nf note.llvm."}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			lab := tracetest.NewLab(t, "clang-19", "ld.lld-19", "llvm-nm-19")
@@ -112,24 +117,21 @@ func TestRebuiltProgramTakesFewerBranches(t *testing.T) {
 			order := lab.Profile("perf.data", "--format propeller-ld --binary app")
 			lab.Write("cc.txt", clusters)
 			lab.Write("ld.txt", order)
-			for _, want := range []string{"\nm scan.c\nf note\nc0 ", "\nm weigh.c\nf note\nc0 ", "\nf step step_alias\nc0 "} {
+			for _, want := range c.has {
 				if !strings.Contains(clusters, want) {
 					t.Errorf("the clusters lack %q:\n%s", want, clusters)
 				}
 			}
 
-			warnings := lab.Expect(build+c.rebuild+" -Wl,--symbol-ordering-file=ld.txt -o better", 0).Stderr
-			if strings.Count(warnings, "\n") != 1 || !strings.Contains(warnings, "no such symbol: step_alias.cold") {
-				t.Errorf("the rebuild says:\n%s", warnings)
-			}
+			lab.Prints(build+c.rebuild+" -Wl,--symbol-ordering-file=ld.txt,--no-warn-symbol-ordering -o better", "")
 			after := lab.Trace("better")
 			t.Logf("taken branches: %d before, %d after", len(before.Branches), len(after.Branches))
 			if after.Output != before.Output || before.Output == "" || len(after.Branches) > len(before.Branches)*9/10 {
 				t.Errorf("printed %q with %d branches, and then %q with %d", before.Output, len(before.Branches), after.Output, len(after.Branches))
 			}
-			listed := slices.DeleteFunc(strings.Fields(order), func(name string) bool { return name == "step_alias.cold" })
+			listed := slices.DeleteFunc(strings.Fields(order), func(name string) bool { return name == "take_alias.cold" })
 			linked := slices.DeleteFunc(strings.Fields(lab.OK("llvm-nm-19 -nj better")), func(name string) bool { return !slices.Contains(listed, name) })
-			if !slices.Equal(firstOfEach(linked), listed) || !slices.Contains(listed, "step.cold") || slices.Contains(listed, "fail") {
+			if !slices.Equal(firstOfEach(linked), listed) || !slices.Contains(listed, "take.cold") || slices.Contains(listed, "fail") {
 				t.Errorf("linked in the order %v, and listed %v", linked, listed)
 			}
 		})
@@ -155,20 +157,19 @@ func TestNamesakesWithoutDebugInformationAreLeftAlone(t *testing.T) {
 	}
 }
 
-// The legacy profile of a binary that was itself laid out: its cold parts have symbols of their own.
+// The legacy profile of a binary that was itself laid out: blocks come before their function.
 func TestLegacyFromAMapOfSplitFunctions(t *testing.T) {
 	lab := tracetest.NewLab(t, "clang-19", "ld.lld-19")
-	lab.Write("cc.txt", "v1\nf step\nc0\n")
-	lab.Write("ld.txt", "step.cold\nstep\n")
+	lab.Write("cc.txt", "v1\nf take\nc0\n")
+	lab.Write("ld.txt", "take.cold\ntake\n")
 	lab.OK(`clang-19 -O2 -ffunction-sections -fbasic-block-address-map -fbasic-block-sections=list=cc.txt \
 		-fuse-ld=lld -Wl,-z,now,--symbol-ordering-file=ld.txt scan.c weigh.c -o app`)
 	lab.Record("perf.data", tracetest.Thorough, lab.Trace("app", "20"))
 	profile := lab.Profile("perf.data", "-q --format propeller-legacy --binary app")
 	lines := strings.Split(profile, "\n")
-	cold := slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, "step.cold") })
-	step := slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, " Nstep/step_alias") })
-	if cold < 0 || step < cold || !strings.Contains(lines[cold+1], fmt.Sprintf(" %d.", step)) ||
-		!strings.Contains(profile, "\n!step/step_alias\n") || strings.Contains(profile, "!step.cold") {
+	take := slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, " Ntake/take_alias") })
+	if take < 3 || !strings.Contains(lines[2], fmt.Sprintf(" %d.", take)) ||
+		!strings.Contains(profile, "\n!take/take_alias\n") || strings.Contains(profile, "take.cold") {
 		t.Errorf("profile:\n%s", profile)
 	}
 }

@@ -31,7 +31,9 @@ func (p *profile) namedSymbols() []namedSymbol {
 		}
 	}
 	for i, f := range p.Functions {
-		all = append(all, namedSymbol{f.Function, blockmap.FunctionIndex(i)})
+		if !f.Part {
+			all = append(all, namedSymbol{f.Function, blockmap.FunctionIndex(i)})
+		}
 	}
 	slices.SortStableFunc(all, func(a, b namedSymbol) int { return cmp.Compare(a.Start, b.Start) })
 	for _, s := range all {

@@ -31,7 +31,7 @@ static APART int twice(int x) { return 2 * x; }
 static APART int thrice(int x) { return 3 * x; }
 int (*volatile scales[])(int) = {twice, twice, twice, thrice};
 
-APART int step(unsigned token) {
+APART int take(unsigned token) {
 	if (token == 12345) {
 		fail(token);
 		return -1;
@@ -48,7 +48,7 @@ APART int step(unsigned token) {
 	return scales[token >> 12 & 3](token & 15) + 1;
 }
 
-int step_alias(unsigned) __attribute__((alias("step")));
+int take_alias(unsigned) __attribute__((alias("take")));
 
 APART int depth(unsigned n) {
 	if (n < 2)
@@ -62,7 +62,7 @@ int main(int argc, char **argv) {
 		unsigned token = next();
 		if (token == 54321)
 			fail(token);
-		sum += step(token);
+		sum += take(token);
 	}
 	printf("%d\n", sum + depth(6));
 	return 0;
