@@ -86,7 +86,7 @@ func TestEdgesEqualPerf2bolts(t *testing.T) {
 		}
 		// BOLT also ends a block between a conditional jump and the jump after it.
 		if b := m.Target(starts[target] + to); m.Blocks[b].Start == starts[target]+to {
-			want[edgeOf(m.Source(starts[source]+from), b)] += count
+			want[edgeOf(m.before(starts[source]+from), b)] += count // its source may be padding
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" || len(want) < 30 {

@@ -1,12 +1,7 @@
 package propeller
 
 import (
-	"cmp"
-	"debug/dwarf"
-	"slices"
-	"sort"
 	"strings"
-	"sync"
 
 	"github.com/profpipe/profpipe/internal/branch"
 	"github.com/profpipe/profpipe/internal/branch/blockmap"
@@ -30,15 +25,14 @@ func (p *profile) tellApart(functions []*hotFunction) {
 			}
 		}
 	}
-	units := sync.OnceValue(func() unitList { return readUnits(p.binary) })
 	for _, f := range functions {
 		for _, name := range f.Names {
 			for _, other := range namesakes[name] {
 				if other == f.Function || !f.clustered {
 					continue
 				}
-				f.module = units().nameAt(f.Start)
-				if f.module == "" || f.module != branch.Word(f.module) || f.module == units().nameAt(other.Start) {
+				f.module = p.moduleOf(f.Function)
+				if f.module == "" || f.module != branch.Word(f.module) || f.module == p.moduleOf(other) {
 					f.clustered = false
 					p.Log.Repeatf("leaving the blocks of %s as they are, since another function has its name; build with -g or -funique-internal-linkage-names", name)
 				}
@@ -47,38 +41,7 @@ func (p *profile) tellApart(functions []*hotFunction) {
 	}
 }
 
-// unitList holds the code ranges of the compilation units, by address.
-type unitList []unitRange
-
-type unitRange struct {
-	start, end branch.Address
-	name       string
-}
-
-// readUnits returns what it can: a function in no unit gets the warning above.
-func readUnits(binary *branch.Binary) (units unitList) {
-	data, err := binary.ELF.DWARF()
-	if err != nil {
-		return nil
-	}
-	for r := data.Reader(); ; r.SkipChildren() {
-		unit, err := r.Next()
-		if unit == nil || err != nil {
-			break
-		}
-		name, _ := unit.Val(dwarf.AttrName).(string)
-		ranges, _ := data.Ranges(unit)
-		for _, span := range ranges {
-			units = append(units, unitRange{branch.Address(span[0]), branch.Address(span[1]), strings.TrimPrefix(name, "./")})
-		}
-	}
-	slices.SortStableFunc(units, func(a, b unitRange) int { return cmp.Compare(a.start, b.start) })
-	return units
-}
-
-func (u unitList) nameAt(a branch.Address) string {
-	if i := sort.Search(len(u), func(i int) bool { return u[i].start > a }) - 1; i >= 0 && a < u[i].end {
-		return u[i].name
-	}
-	return ""
+// moduleOf returns the name of a function's source file as clang compares it, or "".
+func (p *profile) moduleOf(f *blockmap.Function) string {
+	return strings.TrimPrefix(p.binary.UnitName(uint64(f.Start)), "./")
 }
