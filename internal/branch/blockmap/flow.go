@@ -51,7 +51,7 @@ func (m *Map) Flow(c *branch.Counts) *Flow {
 				calls[blockPair{from, to}] += j.Count
 			}
 		case from == None || m.Blocks[from].Function != m.Blocks[to].Function:
-			arrivals[to] += j.Count // a landing pad
+			arrivals[to] += j.Count // a landing pad, or the end of an interrupt
 		case m.Blocks[to].Start == j.To:
 			edges[blockPair{from, to}] += j.Count
 		}
@@ -99,10 +99,10 @@ func (m *Map) isReturn(p branch.Pair) bool {
 		return false
 	}
 	function := m.Blocks[caller].Function
-	if to := m.Target(p.To); to != None {
-		if b := &m.Blocks[to]; b.Function != function || b.Start == p.To && b.Flags&LandingPad != 0 {
-			return false
-		}
+	// The unwinder and the kernel enter blocks that no call comes before.
+	if to := m.Target(p.To); to != None && to != caller &&
+		(m.Blocks[to].Function != function || m.Blocks[to].Flags&LandingPad != 0 || m.Blocks[caller].Flags&FallsThrough == 0) {
+		return false
 	}
 	from := m.Source(p.From)
 	return from == None || m.Blocks[from].Function != function || m.Blocks[from].Flags&Returns != 0

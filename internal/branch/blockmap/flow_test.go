@@ -23,7 +23,8 @@ func TestFlow(t *testing.T) {
 		{ID: 2, Start: 0x110, Size: 0x10, Flags: FallsThrough}, // a loop
 		{ID: 3, Start: 0x120, Size: 0x10, Flags: Returns},
 		{ID: 4, Start: 0x130, Size: 0x10, Flags: LandingPad},
-		{ID: 5, Start: 0x140, Size: 0x20},
+		{ID: 5, Start: 0x140, Size: 0x10},
+		{ID: 6, Start: 0x150, Size: 0x10}, // an interrupt ends at its first byte
 	}})
 	m.finish()
 	jump := func(from, to branch.Address, count uint64) branch.Jump {
@@ -33,14 +34,14 @@ func TestFlow(t *testing.T) {
 		return branch.Range{Pair: branch.Pair{From: from, To: to}, Count: count}
 	}
 	got := m.Flow(&branch.Counts{
-		Jumps: []branch.Jump{jump(0x105, 0x200, 5), jump(0x11e, 0x110, 5), jump(0x200, 0x10a, 5), jump(branch.Outside, 0x130, 1)},
+		Jumps: []branch.Jump{jump(0x105, 0x200, 5), jump(0x11e, 0x110, 5), jump(0x200, 0x10a, 5), jump(branch.Outside, 0x130, 1), jump(branch.Outside, 0x150, 1)},
 		Ranges: []branch.Range{span(0x10a, 0x11e, 5), span(0x110, 0x12f, 5),
 			span(0x120, 0x140, 2)}, // through a return
 	})
 	want := &Flow{
-		Runs:  []uint64{5, 10, 10, 5, 1, 0, 5},
+		Runs:  []uint64{5, 10, 10, 5, 1, 0, 1, 5},
 		Edges: []Edge{{0, 1, 5}, {1, 2, 10}, {2, 1, 5}, {2, 3, 5}},
-		Calls: []Edge{{0, 6, 5}}, Ranges: 12, Impossible: 2,
+		Calls: []Edge{{0, 7, 5}}, Ranges: 12, Impossible: 2,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
