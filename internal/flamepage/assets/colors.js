@@ -5,7 +5,7 @@ const colors = {};
 function applyTheme() {
   document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
   const style = getComputedStyle(document.documentElement);
-  for (const name of ['text', 'label', 'small', 'match', 'match-soft']) {
+  for (const name of ['text', 'label', 'small', 'unmatched', 'match-fill', 'match-soft']) {
     colors[name] = style.getPropertyValue('--' + name);
   }
   colors.palette = isDark() ? data.page.dark : data.page.light;

@@ -70,6 +70,6 @@ function showCrumbs() {
     element('div', 'start', crumb(0)),
     path.length > MOST ? element('span', '', '…') : '',
     ...path.slice(-MOST).flatMap(node => [element('span', '', state.view === 'callers' && tree.depth[node] > 1 ? '‹' : '›'), crumb(node)]),
-    path.length === 0 && tree.count > 1 ? element('span', '', '\u00a0Choose a frame to zoom in') : '');
+    path.length === 0 && tree.count > 1 ? element('span', 'hint', '\u00a0Choose a frame to zoom in') : '');
   crumbs.scrollLeft = crumbs.scrollWidth;
 }

@@ -3,16 +3,23 @@
 // No screen shows more of a name.
 const LONGEST_LABEL = 600;
 
-// Returns ever shorter forms: whole; without parameters, template arguments or directories; the last part.
+// Returns three ever shorter forms: whole; without arguments or directories; and unqualified.
 function formsOf(f) {
   if (f.forms) return f.forms;
   const whole = f.name.slice(0, LONGEST_LABEL);
-  if (f.kind === THREAD || whole.startsWith('[')) return (f.forms = [whole]);
-  const bare = withoutArguments(f.name).slice(0, LONGEST_LABEL).replace(/^[\w.~@$/-]+\/(?=[\w$-]+(\.|::))/, '');
-  const last = bare.match(/(?:::|\.)([A-Za-z_~][^.:]{2,}(?:\.(?:func)?\d+|\.(?:abi0|isra|constprop|part|cold))*)$/)?.[1];
-  const isSuffix = last && /^(func\d|abi0$|(isra|constprop|part|cold)\b)/.test(last);
-  const owner = isSuffix && bare.slice(0, -last.length - 1).match(/[^.:]+$/)?.[0];
-  return (f.forms = [...new Set([whole, bare || whole, owner ? `${owner}.${last}` : last ?? (bare || whole)])]);
+  if (f.kind === THREAD || whole.startsWith('[')) return (f.forms = [whole, whole, whole]);
+  const bare = withoutArguments(f.name).slice(0, LONGEST_LABEL).replace(/^[\w.~@$/-]+\/(?=[\w$-]+[.:;])/, '') || whole;
+  return (f.forms = [whole, bare, unqualified(bare)]);
+}
+
+// What compilers add to a name, and the ends of file names, say nothing by themselves.
+const NO_NAME = /^(\d+|(func|gowrap|deferwrap)\d+|abi0|isra|constprop|part|cold|llvm|h[0-9a-f]{16}|\{.*|operator\b.*|js|py|rb|so)$/;
+
+function unqualified(name) {
+  const parts = name.split(/(::|:?\.)/); // with the separators
+  let first = parts.length - 1;
+  while (first > 0 && (parts[first] === '' || NO_NAME.test(parts[first]))) first -= 2;
+  return /^[\w~<]/.test(parts[first]) ? parts.slice(first).join('') : name;
 }
 
 function withoutArguments(name) {
@@ -28,7 +35,7 @@ function withoutArguments(name) {
   return kept.replace(/ const$/, '');
 }
 
-const shortName = f => formsOf(f)[1] ?? formsOf(f)[0];
+const shortName = f => formsOf(f)[1];
 
 function fitLabel(context, f, room) {
   const forms = formsOf(f);

@@ -54,10 +54,10 @@ function paintFrame(node, left, right) {
   const { tree, graph, highlighted } = shown;
   const f = tree.functionAt(node);
   const isMatch = highlighted?.[f.index];
-  const isFaint = tree.depth[node] < tree.depth[state.zoom] || (highlighted && !isMatch);
+  const isAboveZoom = tree.depth[node] < tree.depth[state.zoom];
   const box = traceBox(left, right, tree.depth[node]);
-  context.globalAlpha = isFaint ? 0.38 : 1;
-  context.fillStyle = isMatch ? colors.match : fillOfNode(node);
+  context.globalAlpha = isAboveZoom ? 0.4 : 1;
+  context.fillStyle = !highlighted ? fillOfNode(node) : isMatch ? colors['match-fill'] : colors.unmatched;
   context.fill();
 
   const isPointedAt = node === marks.hovered || node === marks.cursor;
@@ -71,8 +71,8 @@ function paintFrame(node, left, right) {
 
   const label = box.width >= 30 && fitLabel(context, f, box.width - 8);
   if (!label) return;
-  context.globalAlpha = isFaint ? 0.65 : 1;
-  context.fillStyle = isMatch && !isFaint ? '#fff' : colors.label;
+  context.globalAlpha = isAboveZoom || (highlighted && !isMatch) ? 0.65 : 1;
+  context.fillStyle = colors.label;
   context.fillText(label, box.x + 5, box.y + ROW / 2);
   if (graph.mode === 'compared' && tree.value.total[node] === 0) {
     context.fillRect(box.x + 5, box.y + ROW / 2 - 1, context.measureText(label).width, 1);

@@ -4,6 +4,7 @@ const TABLE_ROW = 42;
 const tableBox = byId('table-scroll');
 
 let listed = []; // nodes of the tree of functions, in the table's order
+const largest = { self: 0, total: 0 }; // the costs that fill a cell's bar
 let rendered = ''; // which of them are in the document
 
 const functionTree = () => shown.graph.tree('functions');
@@ -18,6 +19,9 @@ function listFunctions() {
   const order = column === 'name' ? (a, b) => byName(tree.functionAt(a).name, tree.functionAt(b).name) : (a, b) => net(b) - net(a);
   listed = tree.children(0).filter(node => shown.searched?.[tree.functionAt(node).index] ?? true);
   listed.sort((a, b) => direction * order(a, b));
+  for (const key of Object.keys(largest)) {
+    largest[key] = listed.reduce((most, node) => Math.max(most, Math.abs(netOf(tree.cost(node, key)))), 0);
+  }
 
   for (const heading of tableBox.querySelectorAll('th')) {
     if (heading.dataset.sort !== column) heading.removeAttribute('aria-sort');
@@ -40,7 +44,7 @@ function tableRow(node, position) {
   const cells = ['self', 'total'].map(column => {
     const cost = tree.cost(node, column);
     const cell = element('td', '', ...figureLines(graph, cost));
-    cell.style.setProperty('--share', 100 * Math.abs(netOf(cost)) / Math.max(graph.total.value, graph.total.base) + '%');
+    cell.style.setProperty('--share', 100 * Math.abs(netOf(cost)) / (largest[column] || 1) + '%');
     if (graph.mode === 'compared') cell.title = figureCells(graph, cost)[0].textContent;
     return cell;
   });
