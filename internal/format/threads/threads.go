@@ -46,6 +46,10 @@ func Write(j *render.Job) error {
 		j.Out.WriteByte('\n')
 		l.writeLine(texttable.Faint, fmt.Sprintf("The first %d symbols of each thread; --top 0 shows all", l.limit))
 	}
+	if gaps := render.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
+		j.Out.WriteByte('\n')
+		l.writeLine(texttable.Yellow, "Incomplete: "+strings.Join(gaps, "; "))
+	}
 	return err
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/profpipe/profpipe/internal/calltree"
 	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/safetext"
 	"github.com/profpipe/profpipe/internal/texttable"
+	"github.com/profpipe/profpipe/wire"
 )
 
 const (
@@ -29,8 +29,12 @@ func Write(j *render.Job) error {
 		const otherColumns = 72
 		t.indents = max((j.Terminal.Width-otherColumns)/2, 6)
 	}
+	measured := group.Event.Name
+	if t.unit == wire.UnitSamples {
+		measured = "Samples"
+	}
 	columns := []texttable.Column{
-		{Title: "Total", Right: true}, {Title: "Self", Right: true}, {Title: safetext.Line(group.Event.Name), Right: true},
+		{Title: "Total", Right: true}, {Title: "Self", Right: true}, {Title: measured, Right: true},
 		{Title: "Function", Shrink: true},
 	}
 	if j.Callers {
@@ -43,6 +47,9 @@ func Write(j *render.Job) error {
 	t.eachRow(func(cells []string) { layout.WriteRow(j.Out, cells) })
 	if note := tree.FoldingNote(); note != "" {
 		j.Out.WriteString("\n" + texttable.Faint.Apply(note, j.Terminal) + "\n")
+	}
+	if gaps := render.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
+		j.Out.WriteString("\n" + texttable.Yellow.Apply("Incomplete: "+strings.Join(gaps, "; "), j.Terminal) + "\n")
 	}
 	return nil
 }
