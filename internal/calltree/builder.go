@@ -66,12 +66,16 @@ func (b *builder) finish() (Tree, error) {
 // splitCost takes the baseMark off a path, and returns the cost that the path's weight stands for.
 func splitCost(path []string, weight wire.Weight) ([]string, Cost) {
 	if n := len(path); n > 0 && path[n-1] == baseMark {
-		return path[:n-1], Cost{Base: weight.Float64()}
+		return path[:n-1], costOf(weight, true)
 	}
-	if weight.Sign() < 0 {
-		return path, Cost{Base: weight.Neg().Float64()}
+	return path, costOf(weight, false)
+}
+
+func costOf(weight wire.Weight, isBase bool) Cost {
+	if isBase || weight.Sign() < 0 {
+		return Cost{Base: weight.Abs().Float64()}
 	}
-	return path, Cost{Value: weight.Float64()}
+	return Cost{Value: weight.Float64()}
 }
 
 // weightOf converts a part of a Cost, for a Tally to hold.

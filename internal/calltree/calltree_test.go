@@ -127,15 +127,17 @@ func profileOf(t *testing.T, stream []byte, options render.Options) *Profile {
 }
 
 func TestEveryViewIsExactAtAnyThreshold(t *testing.T) {
-	for seed := range uint64(30) {
-		recording, want := randomRecording(seed, 1+10*int(seed), 12)
+	for seed := range uint64(15) {
+		recording, want := randomRecording(seed, 1+20*int(seed), 12)
 		share := []wire.Opt[float64]{{}, wire.Some(0.0), wire.Some(0.013), wire.Some(0.21), wire.Some(2.0)}[seed%5]
-		want.check(t, profileOf(t, recording.Stream(t), render.Options{MinShare: share}))
+		for _, memory := range []spill.Bytes{2 * spill.KiB, 64 * spill.MiB} {
+			want.check(t, profileOf(t, recording.Stream(t), render.Options{MinShare: share, Memory: memory}))
+		}
 	}
 }
 
 func TestHugeProfileIsFoldedAlikeOnAnyBudget(t *testing.T) {
-	recording, want := randomRecording(7, 40_000, 200_000)
+	recording, want := randomRecording(7, 32_000, 300_000)
 	stream := recording.Stream(t)
 	roomy := profileOf(t, stream, render.Options{})
 	want.check(t, roomy)

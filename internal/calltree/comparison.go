@@ -10,6 +10,9 @@ import (
 // FrameID names a frame of a [Comparison].
 type FrameID uint32
 
+// comparedEvent starts every path of a Comparison.
+const comparedEvent = "event"
+
 // Comparison makes one Profile of the paths of two sides.
 type Comparison struct {
 	memory spill.Bytes
@@ -51,7 +54,7 @@ func (c *Comparison) addSide(path []FrameID, cost float64, base bool) error {
 	if err != nil || cost == 0 {
 		return err
 	}
-	c.path = c.path[:0]
+	c.path = append(c.path[:0], c.paths.Token(comparedEvent))
 	for _, id := range path {
 		if !c.tokens[id].Known {
 			c.tokens[id] = wire.Some(c.paths.Token(c.keys[id]))
@@ -64,20 +67,13 @@ func (c *Comparison) addSide(path []FrameID, cost float64, base bool) error {
 	return c.paths.Add(spill.Totals{Weight: weight}, c.path)
 }
 
-// Profile returns the views of all that was added, with a threshold that keeps a page small.
+// Profile returns the views of all that was added, with a threshold that keeps a page small. Call it once.
 func (c *Comparison) Profile() (*Profile, error) {
-	b := newProfileBuilder(limits{Nodes: profileNodes}, c.total.Size(), c.memory)
-	defer b.close()
-	err := c.paths.Each(func(path []string, shared int, totals spill.Totals) error {
-		return b.add(path, shared, totals.Weight)
-	})
+	s := source{paths: c.paths, limits: limits{Nodes: profileNodes}, memory: c.memory}
+	profiles, err := s.profiles(map[string]float64{comparedEvent: c.total.Size()})
 	if err != nil {
 		return nil, err
 	}
-	p, err := b.finish()
-	if err != nil {
-		return nil, err
-	}
-	p.Compared = true
-	return p, nil
+	profiles[comparedEvent].Compared = true
+	return profiles[comparedEvent], nil
 }

@@ -61,7 +61,7 @@ const (
 )
 
 func (f Frame) key() string {
-	key := safetext.Line(f.Name) + "\x00" + safetext.Line(f.Object) + string(rune(f.Kind))
+	key := f.Name + "\x00" + strings.ReplaceAll(f.Object, "\x00", `\x00`) + string(rune(f.Kind))
 	if f.Inlined {
 		key += inlinedMark
 	}
@@ -74,6 +74,7 @@ func kindOf(function string) Kind { return Kind(function[len(function)-1]) }
 
 func parseKey(key string) *Frame {
 	function := functionKey(key)
-	name, object, _ := strings.Cut(function[:len(function)-1], "\x00")
-	return &Frame{Name: name, Object: object, Kind: kindOf(function), Inlined: function != key}
+	text := function[:len(function)-1]
+	cut := strings.LastIndexByte(text, 0)
+	return &Frame{Name: safetext.Line(text[:cut]), Object: safetext.Line(text[cut+1:]), Kind: kindOf(function), Inlined: function != key}
 }

@@ -52,9 +52,17 @@ func newPruner(limits limits, total float64, memory spill.Bytes) *pruner {
 // tooSmall forgives rounding, by which a tenth of 30 would be more than 3.
 func (p *pruner) tooSmall(c Cost) bool { return c.Size() < p.threshold*(1-1e-12) }
 
-func (p *pruner) offer(key string, depth int, self, total Cost) error {
-	if p.tooSmall(total) {
+// wants reports whether a node of this total would be kept, and if not, counts it as left out.
+func (p *pruner) wants(total Cost) bool {
+	if p.tooSmall(total.rounded()) {
 		p.dropped = true
+		return false
+	}
+	return true
+}
+
+func (p *pruner) offer(key string, depth int, self, total Cost) error {
+	if !p.wants(total) {
 		return nil
 	}
 	frame := p.frames[key]
@@ -63,7 +71,7 @@ func (p *pruner) offer(key string, depth int, self, total Cost) error {
 		p.frames[key] = frame
 		p.nameBytes += len(key)
 	}
-	p.nodes = append(p.nodes, Node{frame, int32(depth), self, total})
+	p.nodes = append(p.nodes, Node{frame, int32(depth), self.rounded(), total.rounded()})
 	for len(p.nodes) > p.limits.Nodes || p.nameBytes > nameBytesPerNode*p.limits.Nodes {
 		if p.limits.MinShare.Known {
 			return p.checkMemory()
@@ -77,8 +85,7 @@ func (p *pruner) checkMemory() error {
 	if spill.Bytes(len(p.nodes))*nodeCost+spill.Bytes(len(p.frames)*frameCost+p.nameBytes) <= p.memory {
 		return nil
 	}
-	return fmt.Errorf("--min-share %.6g%% keeps more than %d frames, which is all that fit in memory; raise it, or --memory",
-		100*p.limits.MinShare.Value, len(p.nodes)-1)
+	return fmt.Errorf("--min-share %.6g%% keeps more frames than fit in memory; raise it, or --memory", 100*p.limits.MinShare.Value)
 }
 
 // raiseThreshold drops at least the smallest node.
@@ -115,7 +122,7 @@ func roundNumberAbove(v float64) float64 {
 
 // tree returns the nodes, each of which was offered after its children, under a root.
 func (p *pruner) tree(self, total Cost) Tree {
-	t := Tree{Nodes: largestFirst(append(p.nodes, Node{Root(), 0, self, total}))}
+	t := Tree{Nodes: largestFirst(append(p.nodes, Node{Root(), 0, self.rounded(), total.rounded()}))}
 	if p.dropped {
 		t.Threshold = p.threshold
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // collect sums the job's samples by their paths of keys.
-func collect(j render.Job, memory spill.Bytes, events *render.Events, leafFirst bool) (*spill.Tally, error) {
+func collect(j render.Job, events *render.Events, leafFirst bool) (*spill.Tally, error) {
 	spec := callpath.Spec{Site: func(s *callpath.Site) string { return FrameOf(s).key() }, LeafFirst: leafFirst}
 	if j.Root != render.RootNone {
 		spec.Thread = func(t wire.Thread) string {
@@ -18,7 +18,7 @@ func collect(j render.Job, memory spill.Bytes, events *render.Events, leafFirst 
 			return ""
 		}
 	}
-	j.Memory = memory
+	j.Memory = shareOf(j.Memory, pathsShare)
 	return callpath.Collect(&j, events, spec)
 }
 
@@ -26,7 +26,7 @@ func collect(j render.Job, memory spill.Bytes, events *render.Events, leafFirst 
 // Without --min-share, it folds away at least the nodes below defaultShare.
 func ReadTree(j *render.Job, defaultShare float64) (*render.Group, Tree, error) {
 	events := render.NewEvents(j)
-	paths, err := collect(*j, j.Memory/2, events, j.Callers)
+	paths, err := collect(*j, events, j.Callers)
 	if err != nil {
 		return nil, Tree{}, err
 	}
@@ -35,26 +35,15 @@ func ReadTree(j *render.Job, defaultShare float64) (*render.Group, Tree, error) 
 	if err != nil {
 		return nil, Tree{}, err
 	}
-	bounds := limits{MinShare: j.MinShare, DefaultShare: defaultShare, Nodes: profileNodes}
-	b := newBuilder(newPruner(bounds, j.Measure.Of(group.Totals).Float64(), j.Memory/2))
-	err = paths.Each(func(path []string, shared int, totals spill.Totals) error {
-		if path[0] != group.Key {
-			return nil
-		}
-		path, cost := splitCost(path[1:], j.Measure.Of(totals))
-		return b.add(path, max(shared-1, 0), cost)
-	})
-	if err != nil {
-		return nil, Tree{}, err
-	}
-	tree, err := b.finish()
+	s := source{paths, j.Measure, limits{MinShare: j.MinShare, DefaultShare: defaultShare, Nodes: profileNodes}, j.Memory}
+	tree, err := s.tree(group.Key, j.Measure.Of(group.Totals).Float64())
 	return group, tree, err
 }
 
 // ReadProfiles returns the job's events, that with the most samples first, and their profiles by Key.
 func ReadProfiles(j *render.Job) ([]*render.Group, map[string]*Profile, error) {
 	events := render.NewEvents(j)
-	paths, err := collect(*j, shareOf(j.Memory, pathsShare), events, false)
+	paths, err := collect(*j, events, false)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -68,34 +57,7 @@ func ReadProfiles(j *render.Job) ([]*render.Group, map[string]*Profile, error) {
 		totals[g.Key] = j.Measure.Of(g.Totals).Float64()
 	}
 	const fewestNodes = 200
-	bounds := limits{MinShare: j.MinShare, Nodes: max(profileNodes/len(groups), fewestNodes)}
-
-	// The paths of one event come together.
-	profiles := map[string]*Profile{}
-	var key string
-	var b *profileBuilder
-	finish := func() (err error) {
-		if b != nil {
-			profiles[key], err = b.finish()
-			b.close()
-		}
-		return err
-	}
-	err = paths.Each(func(path []string, shared int, sum spill.Totals) error {
-		if shared == 0 {
-			if err := finish(); err != nil {
-				return err
-			}
-			key, b = path[0], newProfileBuilder(bounds, totals[path[0]], j.Memory)
-		}
-		return b.add(path[1:], max(shared-1, 0), j.Measure.Of(sum))
-	})
-	if err != nil {
-		if b != nil {
-			b.close()
-		}
-		return nil, nil, err
-	}
-	paths.Close()
-	return groups, profiles, finish()
+	s := source{paths, j.Measure, limits{MinShare: j.MinShare, Nodes: max(profileNodes/len(groups), fewestNodes)}, j.Memory}
+	profiles, err := s.profiles(totals)
+	return groups, profiles, err
 }

@@ -4,6 +4,7 @@ package calltree
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,18 @@ func (c Cost) Net() float64 { return c.Value - c.Base }
 func (c *Cost) add(d Cost) {
 	c.Value += d.Value
 	c.Base += d.Base
+}
+
+// rounded keeps the six decimal places of a weight, and so undoes the errors of
+// adding fractions, which depend on their order.
+func (c Cost) rounded() Cost {
+	round := func(v float64) float64 {
+		if v == math.Trunc(v) {
+			return v
+		}
+		return math.Round(v*1e6) / 1e6
+	}
+	return Cost{round(c.Value), round(c.Base)}
 }
 
 // Node is a frame under one path of callers.
@@ -73,9 +86,15 @@ func largestFirst(postorder []Node) []Node {
 		for child := parent - 1; child >= starts[parent]; child = starts[child] - 1 {
 			pending = append(pending, child)
 		}
-		slices.SortStableFunc(pending[rest:], func(i, j int32) int {
+		slices.SortFunc(pending[rest:], func(i, j int32) int {
 			a, b := &postorder[i], &postorder[j]
-			return cmp.Or(cmp.Compare(a.Total.Size(), b.Total.Size()), strings.Compare(b.Frame.Name, a.Frame.Name))
+			if order := cmp.Compare(a.Total.Size(), b.Total.Size()); order != 0 {
+				return order
+			}
+			if order := strings.Compare(b.Frame.Name, a.Frame.Name); order != 0 {
+				return order
+			}
+			return strings.Compare(b.Frame.key(), a.Frame.key())
 		})
 	}
 	return ordered

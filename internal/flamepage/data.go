@@ -162,13 +162,12 @@ func (w *dataWriter) frameCode(f calltree.Frame) int64 {
 // exactIntegers is the bound below which a float64 holds every integer.
 const exactIntegers = 1 << 53
 
-// appendCost rounds to the six decimal places of a weight, and so drops the errors of summing fractions.
 func appendCost(b []byte, v float64) []byte {
 	b = append(b, ',')
 	if v < exactIntegers && v == math.Trunc(v) {
 		return strconv.AppendInt(b, int64(v), 10)
 	}
-	return strconv.AppendFloat(b, math.Round(v*1e6)/1e6, 'f', -1, 64)
+	return strconv.AppendFloat(b, v, 'f', -1, 64)
 }
 
 // commonStep returns the greatest common divisor of all costs, or 1 if they are not all integers.

@@ -88,7 +88,7 @@ func addStack(w *wire.Writer, s Sample) wire.StackID {
 	var frames []wire.Frame
 	for text := range strings.SplitSeq(s.Stack, ";") {
 		object, mode, prefix := wire.Object{Path: "/opt/demo/app"}, wire.ModeUser, ""
-		if len(text) >= 2 && text[1] == '!' {
+		if len(text) >= 2 && text[1] == '!' && strings.Contains("kjli", text[:1]) {
 			prefix, text = text[:1], text[2:]
 		}
 		var lines []wire.Line

@@ -6,10 +6,13 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strconv"
 
 	"github.com/profpipe/profpipe/internal/render"
 	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spool"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -33,11 +36,11 @@ func Write(j *render.Job) error {
 	}
 
 	w := writer{out: j.Out, toTerminal: j.Terminal != nil, scale: scale, event: group.Event.Name}
-	defer w.weights.close()
 	w.out.WriteString(`{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"profpipe","name":`)
 	w.writeString(titleOf(j.In.Tables(), group))
 	w.out.WriteString(`,"profiles":[`)
 	w.startProfile()
+	defer func() { w.weights.Close() }()
 	if err := samples.each(group, w.addSample); err != nil {
 		return err
 	}
@@ -57,6 +60,9 @@ func titleOf(t *wire.Tables, group *render.Group) string {
 	return group.Event.Name
 }
 
+// weightsMemory is for the weights of a thread, which wait for the end of its stacks.
+const weightsMemory = spill.MiB
+
 type writer struct {
 	out        *bufio.Writer
 	toTerminal bool
@@ -71,13 +77,13 @@ type writer struct {
 	samples int
 	name    string
 	total   wire.Weight
-	weights spool
+	weights *spool.Buffer
 	number  []byte
 }
 
 func (w *writer) startProfile() {
 	w.out.WriteString("\n" + `{"type":"sampled","samples":[`)
-	w.samples, w.name, w.total = 0, "", wire.Weight{}
+	w.samples, w.name, w.total, w.weights = 0, "", wire.Weight{}, spool.New(weightsMemory)
 }
 
 func (w *writer) addSample(s *sample) (err error) {
@@ -102,7 +108,8 @@ func (w *writer) addSample(s *sample) (err error) {
 		return err
 	}
 	w.number = w.appendWeight(w.number, weight)
-	return w.weights.write(w.number)
+	_, err = w.weights.Write(w.number)
+	return err
 }
 
 func (w *writer) appendWeight(b []byte, weight wire.Weight) []byte {
@@ -114,9 +121,10 @@ func (w *writer) appendWeight(b []byte, weight wire.Weight) []byte {
 
 func (w *writer) endProfile() error {
 	w.out.WriteString(`],"weights":[`)
-	if err := w.weights.moveTo(w.out); err != nil {
+	if _, err := io.Copy(w.out, w.weights.Reader()); err != nil {
 		return err
 	}
+	w.weights.Close()
 	fmt.Fprintf(w.out, `],"unit":%q,"startValue":0,"endValue":%s,"name":`, w.scale.unit, w.appendWeight(nil, w.total))
 	if w.name == "" {
 		w.name = w.event

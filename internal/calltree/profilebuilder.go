@@ -7,31 +7,6 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
-// Profile holds three views of the same paths. Each is summed from all of them
-// and pruned by itself, so what one folds away does not falsify another.
-type Profile struct {
-	Callees Tree // from the roots of the stacks
-	Callers Tree // from the sampled functions
-	// Functions has every function, inlined or not, as a child of the root.
-	// Their totals overlap; recursion counts once.
-	Functions Tree
-	// Compared is set if the costs have two sides.
-	Compared bool
-}
-
-// profileNodes bounds each view, summed over a page's events, so that the page stays within about 5 MB.
-const profileNodes = 70_000
-
-// The shares of the memory, in twentieths. The rest is for the functions' map, and for the trees.
-const (
-	pathsShare     = 8
-	invertedShare  = 8
-	functionsShare = 1
-	treeShare      = 3 // each, where --min-share asks for more than profileNodes
-)
-
-func shareOf(memory spill.Bytes, twentieths spill.Bytes) spill.Bytes { return memory / 20 * twentieths }
-
 // profileBuilder makes a Profile of sorted paths.
 type profileBuilder struct {
 	newPruner func() *pruner
@@ -41,11 +16,8 @@ type profileBuilder struct {
 	reversed  []spill.Token
 }
 
-func newProfileBuilder(limits limits, total float64, memory spill.Bytes) *profileBuilder {
-	b := &profileBuilder{
-		newPruner: func() *pruner { return newPruner(limits, total, shareOf(memory, treeShare)) },
-		inverted:  spill.NewTally(shareOf(memory, invertedShare)),
-	}
+func newProfileBuilder(newPruner func() *pruner, memory spill.Bytes) *profileBuilder {
+	b := &profileBuilder{newPruner: newPruner, inverted: spill.NewTally(shareOf(memory, invertedShare))}
 	b.inverted.OnSpill = func() { b.tokens = b.tokens[:0] }
 	b.callees = newBuilder(b.newPruner())
 	b.callees.functions = newFunctionSums(shareOf(memory, functionsShare))
@@ -53,8 +25,10 @@ func newProfileBuilder(limits limits, total float64, memory spill.Bytes) *profil
 }
 
 func (b *profileBuilder) close() {
-	b.inverted.Close()
-	b.callees.functions.moved.Close()
+	if b != nil {
+		b.inverted.Close()
+		b.callees.functions.moved.Close()
+	}
 }
 
 // add takes a path as a Tally gives it.
