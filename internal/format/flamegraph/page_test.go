@@ -212,7 +212,7 @@ func testFolding(t *testing.T, tab *browsertest.Tab) {
 
 	p = open(t, tab, recording.Output(t, render.Options{MinShare: wire.Some(0.1)}, WritePage))
 	p.search("lock").want("#matched", "40.00% matched · 400.00 ms · 1 function")
-	p.search("spin|caller1").want("#matched", "at least 20.00% matched · 200.00 ms · 1 function")
+	p.press(kb.Escape).search("spin|caller1").want("#matched", "at least 20.00% matched · 200.00 ms · 1 function")
 	p.press(kb.Escape+"i").hover(0.7, 2).want("#tooltip", "lock user · app Through here 200.00 ms 20.00% Folded in 200.00 ms 20.00%")
 }
 
