@@ -13,7 +13,7 @@ import (
 // File is what a recording says of something that is mapped.
 type File struct {
 	wire.Object
-	Inode uint64
+	Inode, InodeGeneration uint64
 }
 
 // Mapping places part of a file at some addresses.

@@ -193,7 +193,8 @@ func (v *View) locate(f *file) *file {
 	if v.Symbols != nil {
 		source := v.tables.Source(v.Source)
 		f.symbols = v.Symbols.Object(f.Object, object.Origin{
-			PID: v.process.pid, Inode: f.Inode, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Base: f.base,
+			PID: v.process.pid, Inode: f.Inode, InodeGeneration: f.InodeGeneration,
+			Arch: source.Arch, Release: source.Kernel, Host: source.Host, Base: f.base,
 		})
 		f.Object = f.symbols.Identified()
 	}

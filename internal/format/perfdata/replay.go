@@ -111,7 +111,7 @@ func (r *replay) applyMmap(mode wire.Mode, m *perffile.Mmap) {
 			r.machine.MapGuest(m.PID, mapping)
 		}
 	default:
-		mapping.File = process.File{Object: wire.Object{Path: path, BuildID: m.BuildID}, Inode: m.Inode}
+		mapping.File = process.File{Object: wire.Object{Path: path, BuildID: m.BuildID}, Inode: m.Inode, InodeGeneration: m.InodeGeneration}
 		r.machine.Map(m.Task, mapping)
 		if m.Incomplete {
 			r.Log.Repeatf("%s: perf gave up listing the mappings of process %d, so some of its frames may have no object; "+

@@ -35,7 +35,7 @@ func (b *stackBuilder) stack(e *perffile.Event, s *perffile.Sample) wire.StackID
 		b.frames = append(b.frames[:0], b.view.Frame(s.IP.Value, s.Mode, false))
 		return b.out.AddStack(b.frames)
 	}
-	if e.CallStack || s.DumpSize > 0 {
+	if e.CallStack || s.DumpSize > 0 && len(s.Registers) > 0 {
 		return b.build(e, s)
 	}
 	state := b.view.State()

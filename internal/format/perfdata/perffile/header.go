@@ -193,5 +193,18 @@ func (r *Recording) walkFile(in *input, h *header, file string, visit func(Recor
 		return nil
 	}
 	in.seek(min(h.end, in.size), in.size)
+	in.skipPadding()
 	return nil
+}
+
+// skipPadding consumes the part of a word that some writers leave after the last feature.
+func (in *input) skipPadding() {
+	in.fill(2 * magicSize)
+	b := in.buffered()
+	for n := 1; n < magicSize && n <= len(b); n++ {
+		if _, another := hasMagic(b[n:]); (another || n == len(b)) && !isText(b[:n]) {
+			in.take(n)
+			return
+		}
+	}
 }

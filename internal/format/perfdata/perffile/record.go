@@ -102,11 +102,11 @@ func (c *cursor) task() Task { return Task{wire.PID(c.u32()), wire.PID(c.u32())}
 // Mmap is an MMAP or MMAP2 record.
 type Mmap struct {
 	Task
-	Start, Length, Offset uint64
-	Inode                 uint64
-	BuildID               string
-	Path                  []byte
-	Executable            bool
+	Start, Length, Offset  uint64
+	Inode, InodeGeneration uint64
+	BuildID                string
+	Path                   []byte
+	Executable             bool
 	// Incomplete is set on the last mapping that perf listed of a process before it gave up.
 	Incomplete bool
 }
@@ -126,7 +126,7 @@ func (r *Recording) Mmap(rec Record) (Mmap, bool) {
 		if rec.Misc&miscMmapBuildID != 0 {
 			m.BuildID = buildID(file[4:], int(file[0]))
 		} else {
-			m.Inode = r.Order.U64(file[8:])
+			m.Inode, m.InodeGeneration = r.Order.U64(file[8:]), r.Order.U64(file[16:])
 		}
 		// A RHEL 7 kernel has the path here, in place of the protection and flags.
 		if c.rest[0] != '/' && c.rest[0] != '[' {
