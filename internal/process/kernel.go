@@ -59,7 +59,7 @@ func (m *Machine) mapKernel(k *kernel, mapping Mapping, n nature) {
 	k.image = space{}
 	if start < f.base && f.base < limit {
 		// Old recordings start the kernel at 0. What lies below the anchor has no offset.
-		k.image.replace(start, f.base, &region{start: start, limit: f.base, offset: start - f.base, file: f})
+		k.image.replace(start, f.base, &region{start: start, limit: f.base, file: f, belowAnchor: true})
 		start = f.base
 	}
 	if start < limit {
@@ -69,7 +69,7 @@ func (m *Machine) mapKernel(k *kernel, mapping Mapping, n nature) {
 
 // MapKernelAlias maps the kernel's code at the address original a second time, as x86 does its entry trampolines.
 func (m *Machine) MapKernelAlias(start, length, original uint64) {
-	if r := m.host.image.find(original); r != nil && limitOf(start, length) > start {
+	if r := m.host.image.find(original); r != nil && !r.belowAnchor && limitOf(start, length) > start {
 		alias := &region{start: start, limit: limitOf(start, length), offset: original - r.file.base, file: r.file}
 		m.host.modules.replace(alias.start, alias.limit, alias)
 		m.kernelVersion++

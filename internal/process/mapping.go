@@ -64,6 +64,9 @@ func (m *Machine) file(f File, n nature) *file {
 	return shared
 }
 
+// lowVDSO stands for the address of any vdso below 4 GiB, so that all share their symbols.
+const lowVDSO = 1 << 31
+
 func limitOf(start, length uint64) uint64 { return start + min(length, math.MaxUint64-start) }
 
 // Map adds a mapping to a thread's process, over whatever was there.
@@ -82,6 +85,9 @@ func (m *Machine) Map(task Task, mapping Mapping) {
 		r.offset, r.file = r.start, m.file(File{Object: wire.Object{Path: path}}, notToBeNamed)
 	case strings.HasPrefix(path, "/memfd:"):
 		r.file = m.file(mapping.File, maybeJIT)
+	case path == "[vdso]" && r.start < 1<<32:
+		// A 32-bit process has another vdso under the same name, which its address gives away.
+		r.file = &file{File: mapping.File, base: lowVDSO}
 	default:
 		r.file = m.file(mapping.File, onDisk)
 		if jit.IsDump(path) {

@@ -13,6 +13,7 @@ type region struct {
 	start, limit, offset uint64
 	file                 *file
 	image                uint32 // which exec of its process made it
+	belowAnchor          bool   // it is given to the kernel, but has no offsets
 
 	mapping    wire.MappingID
 	generation uint64 // in which mapping holds

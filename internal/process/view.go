@@ -112,7 +112,7 @@ func (v *View) ModeOf(address uint64) wire.Mode {
 		return wire.ModeUser
 	}
 	// In old recordings the kernel claims all addresses below its own too.
-	if r := v.region(address, wire.ModeKernel); r != nil && address >= max(r.file.base, 1<<30) {
+	if r := v.region(address, wire.ModeKernel); r != nil && !r.belowAnchor && r.start > 0 {
 		return wire.ModeKernel
 	}
 	return wire.ModeUnknown
@@ -169,14 +169,11 @@ func (v *View) mapping(r *region) wire.MappingID {
 
 func (v *View) defineMapping(r *region) {
 	m := wire.Mapping{Object: v.Writer.AddObject(v.locate(r.file).Object)}
-	if r.hasOffsets() {
+	if !r.belowAnchor {
 		m.Start, m.Limit, m.Offset = r.start, r.limit, r.offset
 	}
 	r.generation, r.mapping = v.generation, v.Writer.AddMapping(m)
 }
-
-// hasOffsets is false for what an old recording gives to the kernel below its anchor.
-func (r *region) hasOffsets() bool { return r.limit > r.file.base }
 
 // locate completes a file's build ID, and finds its symbols.
 func (v *View) locate(f *file) *file {
@@ -203,7 +200,7 @@ func (v *View) locate(f *file) *file {
 
 func (v *View) define(r *region, frame wire.Frame) wire.FrameID {
 	if r != nil {
-		if frame.Mapping = r.mapping; r.hasOffsets() {
+		if frame.Mapping = r.mapping; !r.belowAnchor {
 			frame.Offset = wire.Some(frame.Address.Value - r.start + r.offset)
 			frame.Lines = v.lines(r.file, &frame)
 		}
