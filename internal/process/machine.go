@@ -44,9 +44,13 @@ type process struct {
 	open      bool
 
 	space   space
-	version uint64 // of space; two processes with one version have the same regions
+	version uint64 // of space
 	image   uint32 // counts execs
 	jit     compiled
+
+	// state is what a View last said of it, in those circumstances.
+	state         State
+	circumstances circumstances
 
 	threads, running int
 	nameless         *Thread // stands for its threads whose ID is NoTask
@@ -158,7 +162,7 @@ func (m *Machine) Fork(child, parent Task, time wire.Opt[wire.Nanos]) {
 	if child.PID != parent.PID {
 		p = &process{
 			pid: child.PID, startTime: time, ancestors: descend(parent.PID, m.ancestors(p)),
-			space: p.space.clone(), version: p.version, image: p.image,
+			space: p.space.clone(), image: p.image,
 		}
 		p.jit.inherit(&from.process.jit)
 		m.processes[child.PID] = p

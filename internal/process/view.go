@@ -62,16 +62,19 @@ func (v *View) Enter(t *Thread, now wire.Nanos) {
 	}
 }
 
-// State is equal for two samples only if equal addresses in them are the same frames, with the same IDs.
-type State struct{ Generation, Kernel, Space, Compiled uint64 }
+// State is equal for two samples only if equal addresses in them are the same frames, with the same IDs. It is never 0.
+type State uint64
+
+// circumstances is all that the frames of a process depend on.
+type circumstances struct{ generation, kernel, space, compiled uint64 }
 
 // State returns the state of the present sample. Its first frame in compiled code may change it.
 func (v *View) State() State {
-	s := State{v.generation, v.machine.kernelVersion, v.process.version, v.process.jit.version}
-	if len(v.machine.guests) > 0 {
-		s.Kernel ^= uint64(v.process.pid) << 32
+	p := v.process
+	if now := (circumstances{v.generation, v.machine.kernelVersion, p.version, p.jit.version}); now != p.circumstances {
+		p.circumstances, p.state = now, State(v.machine.nextVersion())
 	}
-	return s
+	return p.state
 }
 
 // Thread defines the present thread.

@@ -13,9 +13,10 @@ import (
 // rowWriter turns samples into the rows of a stream.
 type rowWriter struct {
 	*replay
-	view   *process.View
-	stacks stackBuilder
-	events *wire.Cache[eventIndex, wire.EventID]
+	view     *process.View
+	stacks   stackBuilder
+	branches branchBuilder
+	events   *wire.Cache[eventIndex, wire.EventID]
 	// counters holds, by ID, the last values of the counters that all threads share.
 	counters map[uint64]uint64
 	row      wire.Sample
@@ -26,7 +27,10 @@ type eventIndex uint32
 
 func newRowWriter(r *replay, firstTime wire.Opt[wire.Nanos]) *rowWriter {
 	source := describe(r.recording, firstTime)
-	search := jit.Search{Symfs: r.symfs(), Monotonic: source.Clock == "monotonic", Log: r.Log}
+	search := jit.Search{Monotonic: source.Clock == "monotonic", Log: r.Log}
+	if r.Symbols != nil {
+		search.Symfs = r.Symbols.Symfs()
+	}
 	if r.At != nil || r.Folder != "" {
 		search.Beside = filepath.Dir(filepath.Clean(r.Name))
 	}
@@ -35,13 +39,12 @@ func newRowWriter(r *replay, firstTime wire.Opt[wire.Nanos]) *rowWriter {
 		Writer: r.Out, Source: r.Begin(source), Symbols: r.Symbols, NoSymbols: r.NoSymbols, JIT: search, BuildID: r.recording.BuildID,
 	})
 	w.stacks = newStackBuilder(r.Job, r.recording, w.view)
+	w.branches = branchBuilder{view: w.view, order: r.recording.Order}
 	w.events = wire.NewCache(r.Out.Tables(), func(i eventIndex) wire.EventID {
 		return r.Out.AddEvent(describeEvent(r.recording, r.recording.Events[i]))
 	})
 	return w
 }
-
-func (r *replay) symfs() string { return "" }
 
 func describe(r *perffile.Recording, firstTime wire.Opt[wire.Nanos]) wire.Source {
 	s := r.Source
@@ -126,17 +129,7 @@ func (w *rowWriter) define(thread *process.Thread, event *perffile.Event, s *per
 	}
 	row.CPU, row.Time, row.Count = s.CPU, s.Time, wire.Some[uint64](1)
 	row.Stack = w.stacks.stack(event, s)
-	row.Branches = row.Branches[:0]
-	for entries := s.Branches; len(entries) > 0; entries = entries[perffile.BranchSize:] {
-		// The hardware leaves the entries that it has not used as zeros.
-		if b := w.recording.Order.Branch(entries); b.From|b.To != 0 {
-			row.Branches = append(row.Branches, wire.Branch{From: w.branchEnd(b.From), To: w.branchEnd(b.To), Flags: b.Flags, Cycles: b.Cycles})
-		}
-	}
-}
-
-func (w *rowWriter) branchEnd(address uint64) wire.FrameID {
-	return w.view.Frame(address, w.view.ModeOf(address), false)
+	row.Branches = w.branches.appendTo(row.Branches[:0], s.Branches)
 }
 
 func (w *rowWriter) writeRow(event *perffile.Event, period uint64) error {

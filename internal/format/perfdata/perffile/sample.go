@@ -1,6 +1,7 @@
 package perffile
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/profpipe/profpipe/wire"
@@ -153,18 +154,15 @@ func (s *Sample) TakeCookie(o Order) (cookie uint64, deferred bool) {
 const BranchSize = 24
 
 // Branch is a taken branch.
-type Branch struct {
-	From, To uint64
-	Flags    wire.BranchFlags
-	Cycles   uint16
-}
+type Branch struct{ From, To uint64 }
 
-// Branch decodes the entry at the start of b.
-func (o Order) Branch(b []byte) Branch {
-	word := o.U64(b[16:])
-	branch := Branch{From: o.U64(b), To: o.U64(b[8:]), Cycles: uint16(o.field(word, 4, 16))}
-	for place := range 4 { // the first flags of perf_branch_entry are those of wire, in order
-		branch.Flags |= wire.BranchFlags(o.field(word, place, 1)) << place
+// Branch decodes the ends of the entry at the start of b.
+func (o Order) Branch(b []byte) Branch { return Branch{o.U64(b), o.U64(b[8:])} }
+
+// BranchInfo decodes the rest of that entry. The first flags of perf_branch_entry are those of wire, in order.
+func (o Order) BranchInfo(b []byte) (flags wire.BranchFlags, cycles uint16) {
+	if o.Big {
+		return wire.BranchFlags(bits.Reverse8(b[16]) & 0xf), uint16(binary.BigEndian.Uint32(b[16:]) >> 12)
 	}
-	return branch
+	return wire.BranchFlags(b[16] & 0xf), uint16(binary.LittleEndian.Uint32(b[16:]) >> 4)
 }

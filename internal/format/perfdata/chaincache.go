@@ -1,0 +1,43 @@
+package perfdata
+
+import (
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/process"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// chainCache remembers the stacks of recent call chains, so that a repeated one
+// costs a hash and no work for each frame. It keeps digests, under random seeds,
+// in place of the chains; the chance of a false match is 2^-96 a sample.
+type chainCache struct {
+	slots []chainSlot
+	seeds [2]maphash.Seed
+}
+
+type chainDigest struct{ a, b, c uint32 }
+
+type chainSlot struct {
+	digest chainDigest
+	stack  wire.StackID
+}
+
+func newChainCache() chainCache {
+	return chainCache{make([]chainSlot, 1<<13), [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+}
+
+// find returns the slot for a sample's chain, and the digest that it has if it holds that chain.
+func (c *chainCache) find(s *perffile.Sample, state process.State, noKernelChain bool) (*chainSlot, chainDigest) {
+	flags := uint64(s.Mode) << 2
+	if s.IP.Known {
+		flags |= 1
+	}
+	if noKernelChain {
+		flags |= 2
+	}
+	context := maphash.Comparable(c.seeds[0], [...]uint64{s.IP.Value, flags, uint64(state)})
+	x, y := maphash.Bytes(c.seeds[0], s.Chain)^context, maphash.Bytes(c.seeds[1], s.Chain)+bits.RotateLeft64(context, 32)
+	return &c.slots[y&uint64(len(c.slots)-1)], chainDigest{uint32(x), uint32(x >> 32), uint32(y >> 32)}
+}
