@@ -7,7 +7,7 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
-// frameKey is all that decides a frame: its address, and its mapping, mode and flags packed together.
+// frameKey tells the frames of a table apart: an address, and its mapping and mode packed together.
 type frameKey struct {
 	address uint64
 	place   uint32

@@ -86,9 +86,6 @@ func (m *Machine) nextVersion() uint64 {
 	return m.versions
 }
 
-// Threads returns the number of threads that are remembered.
-func (m *Machine) Threads() int { return len(m.threads) }
-
 // Thread returns a thread, which need not have been announced.
 func (m *Machine) Thread(task Task) *Thread {
 	recent := &m.recent[uint32(task.TID)%uint32(len(m.recent))]

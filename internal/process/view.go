@@ -33,7 +33,8 @@ type View struct {
 	last *region
 
 	generation uint64 // of the Writer
-	frames     frameTable
+	// Callers are few and asked for all the time, so they have a table that stays in the processor's cache.
+	callers, leaves frameTable
 	// places numbers the versions of compiled code, for the keys of frames.
 	places map[uint64]uint32
 	line   [1]wire.Line
@@ -43,7 +44,7 @@ type View struct {
 
 // NewView returns a View. Call Enter before anything else.
 func NewView(m *Machine, out Output) *View {
-	return &View{Output: out, machine: m, tables: out.Writer.Tables(), frames: newFrameTable(), places: map[uint64]uint32{}}
+	return &View{Output: out, machine: m, tables: out.Writer.Tables(), callers: newFrameTable(), leaves: newFrameTable(), places: map[uint64]uint32{}}
 }
 
 // maxFrames bounds the table where compiled code changes often, and the same frames come under new keys.
@@ -52,9 +53,10 @@ const maxFrames = 1 << 19 * 3 / 4
 // Enter turns to a thread at a time. The IDs that the View gives are good until the next row is written.
 func (v *View) Enter(t *Thread, now wire.Nanos) {
 	v.thread, v.process, v.now, v.last = t, t.process, now, nil
-	if generation := v.tables.Generation(); generation != v.generation || v.frames.count >= maxFrames-wire.MaxStackDepth {
+	if generation := v.tables.Generation(); generation != v.generation || v.callers.count+v.leaves.count >= maxFrames-wire.MaxStackDepth {
 		v.generation = generation
-		v.frames.reset()
+		v.callers.reset()
+		v.leaves.reset()
 		clear(v.places)
 	}
 	if code := &v.process.jit; code.own != nil && code.own.Advance(now) {
@@ -123,10 +125,10 @@ func (v *View) ModeOf(address uint64) wire.Mode {
 
 // Frame defines the frame at an address.
 func (v *View) Frame(address uint64, mode wire.Mode, isReturn bool) wire.FrameID {
-	const returnBit, compiledBit, flagBits = 1 << 3, 1 << 4, 5
-	key := frameKey{address, uint32(mode)}
+	const compiledBit, flagBits = 1 << 3, 4
+	key, table := frameKey{address, uint32(mode)}, &v.leaves
 	if isReturn {
-		key.place |= returnBit
+		table = &v.callers
 	}
 	r := v.region(address, mode)
 	switch {
@@ -139,10 +141,10 @@ func (v *View) Frame(address uint64, mode wire.Mode, isReturn bool) wire.FrameID
 	default:
 		key.place |= uint32(v.mapping(r)) << flagBits
 	}
-	frame := v.frames.slot(key).frame
+	frame := table.slot(key).frame
 	if frame == 0 {
 		frame = v.define(r, wire.Frame{Address: wire.Some(address), Mode: mode, Return: isReturn})
-		v.frames.add(key, frame)
+		table.add(key, frame)
 	}
 	return frame
 }
