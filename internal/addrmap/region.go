@@ -3,6 +3,7 @@
 package addrmap
 
 import (
+	"path"
 	"strings"
 
 	"github.com/profpipe/profpipe/wire"
@@ -32,13 +33,30 @@ func ObjectNamed(name string, start uint64) wire.Object {
 // Name is the inverse of [ObjectNamed]. Like perf, it puts the anchor after the kernel's path.
 func (r *Region) Name() string { return r.Object.Path + r.Object.Anchor }
 
+// IsProgram reports whether a mapping's name is that of a file, and no library's.
+// pprof takes the first such mapping for the program that the user names.
+func IsProgram(name string) bool {
+	base := path.Base(strings.TrimSuffix(name, " (deleted)"))
+	return name != "" && name[0] != '[' && !strings.HasPrefix(name, "//") &&
+		!strings.Contains(base+".", ".so.") && !strings.HasSuffix(base, ".map")
+}
+
+// Instruction returns an address within the instruction that a frame stands for.
+func Instruction(address uint64, isReturn bool) uint64 {
+	if isReturn && address > 0 {
+		return address - 1
+	}
+	return address
+}
+
 // Frame returns the frame for an address of the region, whose mapping it adds to w.
-func (r *Region) Frame(w *wire.Writer, address uint64) wire.Frame {
+func (r *Region) Frame(w *wire.Writer, address uint64, isReturn bool) wire.Frame {
 	f := wire.Frame{
 		Mapping: w.AddMapping(wire.Mapping{Object: w.AddObject(r.Object), Start: r.Start, Limit: r.Limit, Offset: r.Offset}),
-		Address: wire.Opt[uint64]{Value: address, Known: address != 0},
+		Address: wire.Some(address), Return: isReturn,
 	}
-	bias, hasOffset := r.Bias(), r.Object.Path != "" && r.Start <= address && address < r.Limit
+	at := Instruction(address, isReturn)
+	bias, hasOffset := r.Bias(), r.Object.Path != "" && r.Start <= at && at < r.Limit
 	switch r.Object.Kind {
 	case wire.ObjectKernel:
 		f.Mode, hasOffset = wire.ModeKernel, hasOffset && r.Object.Anchor != ""
@@ -48,7 +66,7 @@ func (r *Region) Frame(w *wire.Writer, address uint64) wire.Frame {
 	case wire.ObjectModule:
 		f.Mode = wire.ModeKernel
 	}
-	if hasOffset && f.Address.Known {
+	if hasOffset {
 		f.Offset = wire.Some(address - bias)
 	}
 	return f

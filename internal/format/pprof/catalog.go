@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
-	"path"
 	"slices"
 	"strings"
 
@@ -126,7 +125,7 @@ func (c *catalog) putProgramFirst(uses []uint64) {
 	}
 	best := -1
 	for i, m := range mappings {
-		if isProgram(m.File) && (best < 0 || byFile[m.File] > byFile[mappings[best].File]) {
+		if addrmap.IsProgram(m.File) && (best < 0 || byFile[m.File] > byFile[mappings[best].File]) {
 			best = i
 		}
 	}
@@ -137,10 +136,4 @@ func (c *catalog) putProgramFirst(uses []uint64) {
 	for i, m := range mappings {
 		m.ID = uint64(i + 1)
 	}
-}
-
-func isProgram(file string) bool {
-	name := path.Base(strings.TrimSuffix(file, " (deleted)"))
-	return file != "" && file[0] != '[' && !strings.HasPrefix(file, "//") &&
-		!strings.Contains(name+".", ".so.") && !strings.HasSuffix(name, ".map")
 }

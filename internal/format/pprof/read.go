@@ -5,12 +5,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/google/pprof/profile"
-	"github.com/ianlancetaylor/demangle"
 	"github.com/profpipe/profpipe/internal/addrmap"
 	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/mangled"
 	"github.com/profpipe/profpipe/internal/spool"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -182,7 +181,10 @@ func (r *reader) addFrame(l *profile.Location) wire.FrameID {
 			region.Object.BuildID = hex.EncodeToString(id)
 		}
 	}
-	frame := region.Frame(r.Out, l.Address)
+	frame := region.Frame(r.Out, l.Address, false)
+	if l.Address == 0 {
+		frame.Address, frame.Offset = wire.Opt[uint64]{}, wire.Opt[uint64]{}
+	}
 	r.lines = r.lines[:0]
 	for _, line := range l.Line {
 		r.lines = append(r.lines, wire.Line{
@@ -202,8 +204,8 @@ func (r *reader) function(f *profile.Function) wire.Function {
 		return v
 	}
 	v = wire.Function{Name: cmp.Or(f.Name, f.SystemName), LinkageName: cmp.Or(f.SystemName, f.Name), File: f.Filename, StartLine: lineNumber(f.StartLine)}
-	if v.Name == v.LinkageName && strings.HasPrefix(v.Name, "_") {
-		v.Name = demangle.Filter(v.Name, demangle.NoParams)
+	if v.Name == v.LinkageName {
+		v.Name = mangled.Short.Demangle(v.Name)
 	}
 	if v.Name == v.LinkageName {
 		v.LinkageName = ""

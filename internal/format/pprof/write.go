@@ -88,16 +88,7 @@ func describeRecordings(p *profile.Profile, t *wire.Tables) {
 	}
 	account := t.TotalAccount()
 	p.DurationNanos = int64(account.Elapsed)
-	comment := func(applies bool, text string) {
-		if applies {
-			p.Comments = append(p.Comments, text)
-		}
-	}
-	comment(account.Lost > 0, "the kernel lost "+diag.Count(account.Lost, "sample"))
-	comment(account.Skipped > 0, diag.Count(account.Skipped, "sample")+" of the input could not be used")
-	comment(account.UnparsedLines > 0, diag.Count(account.UnparsedLines, "line")+" of the input could not be read")
-	comment(account.CutShort, "the input was cut short")
-	comment(account.Interrupted, "interrupted: holds only the samples that had arrived")
+	p.Comments = render.Gaps(account)
 }
 
 // writeTables writes all but the samples. The strings of labels go after the

@@ -1,0 +1,172 @@
+package gperftools
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/profpipe/profpipe/internal/aggregate"
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/wire"
+)
+
+const (
+	// unknownPeriod is in microseconds. pprof refuses 0.
+	unknownPeriod = 100
+	// A count too large for a slot takes several records, but no more than this.
+	maxRecordsPerStack = 1 << 16
+)
+
+// Write writes one event's samples, little-endian, with all processes in one address space.
+func Write(j *render.Job) error {
+	g := newGatherer(j)
+	defer g.tally.Close()
+	if err := aggregate.EachSum(j.In, aggregate.Keep{}, g.add); err != nil {
+		return err
+	}
+	group, err := g.events.One()
+	if err != nil {
+		return err
+	}
+	if err := g.survey(group); err != nil {
+		return err
+	}
+	w := writer{out: j.Out, size: cmp.Or(j.WordSize, g.width.Bits()) / 8, regions: g.regions}
+	if w.layout, err = layOut(g.regions[1:], w.largest()); err != nil {
+		return err
+	}
+	// Stacks that differ only in their mappings are one stack here, so they are summed again.
+	records := spill.NewTally(j.Memory / 2)
+	defer records.Close()
+	if err := g.eachStack(group, func(sites []string, totals spill.Totals) error {
+		slots, err := w.slotsOf(sites)
+		if err != nil {
+			return err
+		}
+		return records.Add(totals, []spill.Token{records.TokenBytes(slots)})
+	}); err != nil {
+		return err
+	}
+	if err := w.write(group, records); err != nil {
+		return err
+	}
+	if w.replaced > 0 {
+		j.Log.Notef("%s had a frame with no address, or with one that would be taken for other code; it is written as %#x", diag.Count(w.replaced, "stack"), noAddress)
+	}
+	if w.rounded > 0 {
+		j.Log.Warnf("a gperftools profile holds whole counts, so the weights of %s were rounded", diag.Count(w.rounded, "stack"))
+	}
+	return nil
+}
+
+type writer struct {
+	out     *bufio.Writer
+	size    int // of a slot, in bytes
+	regions []*region
+	layout  layout
+
+	replaced, rounded int // stacks
+	slots             []byte
+}
+
+func (w *writer) largest() uint64 { return math.MaxUint64 >> (64 - 8*w.size) }
+
+func (w *writer) appendSlots(b []byte, values ...uint64) []byte {
+	for _, v := range values {
+		b = binary.LittleEndian.AppendUint64(b, v)[:len(b)+w.size]
+	}
+	return b
+}
+
+// slotsOf returns a stack's depth and addresses, which are good until the next call.
+func (w *writer) slotsOf(sites []string) ([]byte, error) {
+	if len(sites) == 0 {
+		sites = []string{site{}.encode()} // an empty record would end the file for google-pprof
+	}
+	w.slots = w.appendSlots(w.slots[:0], uint64(len(sites)))
+	replaced := false
+	for i, text := range sites {
+		s := decodeSite(text)
+		address := s.instruction()
+		if s.region != 0 {
+			address += w.regions[s.region].shift
+		}
+		switch {
+		case !s.address.Known || s.region == 0 && (w.layout.covers(address) || i == 0 && address == 0):
+			address, replaced = noAddress, true
+		case address > w.largest():
+			return nil, fmt.Errorf("the address %#x does not fit in 32 bits; use --word-size 64", s.address.Value)
+		case i > 0 && s.address.Value != 0 && address < w.largest():
+			address++ // readers take every caller for a return address
+		}
+		w.slots = w.appendSlots(w.slots, address)
+	}
+	if replaced {
+		w.replaced++
+	}
+	return w.slots, nil
+}
+
+func (w *writer) write(group *render.Group, records *spill.Tally) error {
+	period := periodOf(group)
+	if period > w.largest() {
+		return fmt.Errorf("a period of %d microseconds does not fit in 32 bits; use --word-size 64", period)
+	}
+	w.out.Write(w.appendSlots(nil, 0, headerLength, versionNative, period, 0))
+	err := records.Each(func(path []string, _ int, totals spill.Totals) error {
+		count, err := w.countOf(totals, group, period)
+		if err == nil && count/w.largest() >= maxRecordsPerStack {
+			err = fmt.Errorf("a count of %d is too large for slots of 32 bits; use --word-size 64", count)
+		}
+		for ; err == nil && count > 0; count -= min(count, w.largest()) {
+			w.out.Write(w.appendSlots(w.out.AvailableBuffer(), min(count, w.largest())))
+			_, err = w.out.WriteString(path[0])
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	w.out.Write(append(w.appendSlots(nil, 0, 1, 0), '\n'))
+	for _, line := range w.layout.lines() {
+		w.out.WriteString(line + "\n")
+	}
+	return nil
+}
+
+// periodOf returns the microseconds that one count stands for.
+func periodOf(g *render.Group) uint64 {
+	nanos := float64(g.Event.Period)
+	switch {
+	case g.Event.Unit != wire.UnitNanoseconds:
+		return unknownPeriod
+	case !g.Totals.Uncounted && g.Totals.Count > 0:
+		nanos = g.Totals.Weight.Float64() / float64(g.Totals.Count) // right for several periods too
+	}
+	return uint64(min(max(math.Round(nanos/nanosPerMicro), 1), math.MaxInt64/nanosPerMicro/2))
+}
+
+// countOf returns the samples of a stack or, where the input did not count them, its weight in periods.
+func (w *writer) countOf(t spill.Totals, g *render.Group, period uint64) (uint64, error) {
+	if !g.Totals.Uncounted {
+		return t.Count, nil
+	}
+	divisor := uint64(1)
+	if g.Event.Unit == wire.UnitNanoseconds {
+		divisor = period * nanosPerMicro
+	}
+	if whole, ok := t.Weight.Uint64(); ok && whole%divisor == 0 {
+		return whole / divisor, nil
+	}
+	w.rounded++
+	count := math.Round(t.Weight.Float64() / float64(divisor))
+	if count >= math.MaxUint64 {
+		return 0, errors.New("a stack's weight is more than the 64 bits that a gperftools profile holds")
+	}
+	return uint64(count), nil
+}
