@@ -20,10 +20,25 @@ type piece struct {
 }
 
 // Add maps a region, which must not change afterwards.
-func (s *Space) Add(r *Region) {
-	below, rest := cut(s.root, r.Start)
-	hidden, above := cut(rest, r.Limit)
-	added := &piece{start: r.Start, limit: r.Limit, region: r, contested: hidden.differsFrom(r), priority: rand.Uint32()}
+func (s *Space) Add(r *Region) { s.add(r, r.Start, r.Limit) }
+
+// Fill maps the part of a region that lies in the gap around an unmapped address, and so hides nothing.
+func (s *Space) Fill(r *Region, address uint64) {
+	start, limit := r.Start, r.Limit
+	for p := s.root; p != nil; {
+		if address < p.start {
+			limit, p = min(limit, p.start), p.left
+		} else {
+			start, p = max(start, p.limit), p.right
+		}
+	}
+	s.add(r, start, limit)
+}
+
+func (s *Space) add(r *Region, start, limit uint64) {
+	below, rest := cut(s.root, start)
+	hidden, above := cut(rest, limit)
+	added := &piece{start: start, limit: limit, region: r, contested: hidden.differsFrom(r), priority: rand.Uint32()}
 	s.root = join(join(below, added), above)
 }
 

@@ -55,7 +55,7 @@ func (ps *processes) find(p *process, address uint64) (r *addrmap.Region, isGues
 	if r == nil {
 		return nil, false
 	}
-	if p.borrowed.Add(r); p.lender == nil {
+	if p.borrowed.Fill(r, address); p.lender == nil {
 		p.lender = ps.owner[r]
 	}
 	return r, isGuess

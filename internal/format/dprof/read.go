@@ -32,6 +32,7 @@ func Read(j *ingest.Job) error {
 	if r.waiting == nil {
 		return nil
 	}
+	r.rows.expect(r.lateMaps)
 	return ingest.NewInput(j.Name, r.waiting.Reader()).EachLine(func(text ingest.Line) error {
 		r.line.parse(text.Text)
 		return r.rows.write(&r.line, text.Text)
@@ -42,6 +43,7 @@ type reader struct {
 	*ingest.Job
 	rows     *rowWriter
 	waiting  *spool.Buffer
+	lateMaps []lateMap // among the lines that wait
 	profiled map[wire.PID]bool
 	regions  int
 	width    int // of all addresses so far; see commonWidth
@@ -67,7 +69,7 @@ func (r *reader) read(text ingest.Line) error {
 		r.waiting = spool.New(r.Memory / 4)
 	}
 	if l.kind == mapLine {
-		r.rows.expectMap(l)
+		r.lateMaps = append(r.lateMaps, lateMap{l.pid, l.region})
 	}
 	if _, err := r.waiting.Write(text.Text); err != nil {
 		return err

@@ -2,6 +2,7 @@ package dprof
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/profpipe/profpipe/internal/addrmap"
 	"github.com/profpipe/profpipe/internal/ingest"
@@ -38,8 +39,18 @@ func newRowWriter(j *ingest.Job) *rowWriter {
 	return &rowWriter{Job: j, source: j.Begin(wire.Source{}), now: newProcesses(), later: newProcesses(), seen: map[string]rowIDs{}}
 }
 
-// expectMap announces a map that write will be given after some samples that may need it.
-func (w *rowWriter) expectMap(l *line) { w.later.add(l.pid, l.region) }
+// lateMap is a map that was logged after some samples that may need it.
+type lateMap struct {
+	pid    wire.PID
+	region addrmap.Region
+}
+
+// expect announces the maps that write is still to be given. Of those at one address, the first counts.
+func (w *rowWriter) expect(maps []lateMap) {
+	for _, m := range slices.Backward(maps) {
+		w.later.add(m.pid, m.region)
+	}
+}
 
 // isMapped reports whether every address of a sample has a map by now.
 func (w *rowWriter) isMapped(l *line, text []byte) bool {
@@ -83,7 +94,7 @@ func (w *rowWriter) define(l *line) rowIDs {
 			r, isGuess = w.later.find(w.later.get(l.pid), at)
 		}
 		if isGuess {
-			w.Log.Repeatf("%s: process %d logged no map for %#x, and others logged different ones; the last, %s, was used, and may be wrong",
+			w.Log.Repeatf("%s: process %d logged no map for %#x, and others logged different ones; that of %s was used, and may be wrong",
 				w.Name, l.pid, address, cmp.Or(r.Name(), "anonymous memory"))
 		}
 		w.frames = append(w.frames, w.Out.AddFrame(cmp.Or(r, &addrmap.Region{}).Frame(w.Out, address, i > 0)))

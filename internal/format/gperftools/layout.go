@@ -36,14 +36,19 @@ func (r *region) use(address uint64) {
 	r.first, r.last = min(r.first, address), max(r.last, address)
 }
 
-// trim shrinks the region to the pages in use.
-func (r *region) trim() {
-	start, limit := max(r.first&^(pageSize-1), r.Start), min(r.last|(pageSize-1), math.MaxUint64-1)+1
-	if !r.open {
-		limit = min(limit, r.Limit)
-	}
+// trimStart drops the pages before those in use. A true start must stay: go tool
+// pprof ignores the offset, and takes the start for that of the program's code.
+func (r *region) trimStart() {
+	start := max(r.first&^(pageSize-1), r.Start)
 	r.Offset += start - r.Start
-	r.Start, r.Limit, r.open = start, limit, false
+	r.Start = start
+}
+
+// trimEnd drops the pages after those in use.
+func (r *region) trimEnd() {
+	if limit := min(r.last|(pageSize-1), math.MaxUint64-1) + 1; r.open || limit < r.Limit {
+		r.Limit, r.open = limit, false
+	}
 }
 
 func compareCode(a, b *region) int {
@@ -60,7 +65,8 @@ func layOut(regions []*region, ceiling uint64) (layout, error) {
 	regions = slices.DeleteFunc(slices.Clone(regions), func(r *region) bool { return r.uses == 0 })
 	for _, r := range regions {
 		if r.open || r.Object.Kind != wire.ObjectUser { // old recordings give the kernel all of memory
-			r.trim()
+			r.trimStart()
+			r.trimEnd()
 		}
 	}
 	slices.SortFunc(regions, func(a, b *region) int { return cmp.Compare(a.Start, b.Start) })
@@ -101,7 +107,7 @@ func (l layout) withMoved(moving []*region, ceiling uint64) (layout, error) {
 	for len(moving) > 0 {
 		n := 0
 		for ; n < len(moving) && compareCode(moving[0], moving[n]) == 0; n++ {
-			moving[n].trim()
+			moving[n].trimEnd()
 		}
 		moved := hull(moving[:n])
 		page := moved.Start &^ (pageSize - 1)
@@ -149,8 +155,20 @@ func (l layout) lines() []string {
 			program = i
 		}
 	}
-	if program > 0 {
-		return slices.Concat(lines[program:program+1], lines[:program], lines[program+1:])
+	if program < 0 {
+		return lines
+	}
+	lines = slices.Concat(lines[program:program+1], lines[:program], lines[program+1:])
+	// go tool pprof moves the start of a first mapping like this back to the ELF header,
+	// and then names the wrong functions. A line for the header takes that in its place.
+	const linkAddress, headerSize = 0x400000, 64
+	if r := l[program].Region; r.Bias() == linkAddress && r.Start > linkAddress+headerSize && !l.overlaps(linkAddress, linkAddress+headerSize) {
+		r.Start, r.Limit, r.Offset = linkAddress, linkAddress+headerSize, 0
+		lines = slices.Insert(lines, 0, r.Line())
 	}
 	return lines
+}
+
+func (l layout) overlaps(start, limit uint64) bool {
+	return slices.ContainsFunc(l, func(r region) bool { return r.Start < limit && start < r.Limit })
 }

@@ -19,10 +19,12 @@ func Detect(head []byte, _ bool) ingest.Confidence {
 			return ingest.No
 		}
 		if isMessage(f.number) && len(f.data) > 0 {
-			if !looksLikeMessage(f.data, err != nil) {
+			switch {
+			case looksLikeMessage(f.data, err != nil):
+				messages++
+			case err == nil:
 				return ingest.No
 			}
-			messages++
 		}
 		head = rest
 	}
