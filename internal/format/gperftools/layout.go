@@ -36,6 +36,8 @@ func (r *region) use(address uint64) {
 	r.first, r.last = min(r.first, address), max(r.last, address)
 }
 
+func (r *region) lacksStart() bool { return r.open && r.uses > 0 && r.Object.Kind == wire.ObjectUser }
+
 // trimStart drops the pages before those in use. A true start must stay: go tool
 // pprof ignores the offset, and takes the start for that of the program's code.
 func (r *region) trimStart() {

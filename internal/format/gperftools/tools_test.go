@@ -36,12 +36,12 @@ func TestBothPprofsNameAMultiProcessRecording(t *testing.T) {
 	perf := sh.OK("perf script -G -F ip,sym | awk '{ print $2 }' | sort | uniq -c")
 	const goPprof = "go tool pprof -top -nodefraction=0 -sample_index=samples "
 	for command, programs := range map[string]string{
-		goPprof + "cpu":                   "red green blue",
-		goPprof + "cpu.red":               "red",
-		goPprof + "merged":                "red green blue",
-		"google-pprof --text ./red cpu":   "red",
-		"google-pprof --text ./green cpu": "green",
-		"google-pprof --text ./blue cpu":  "blue",
+		goPprof + "cpu":                     "red green blue",
+		goPprof + "cpu.red":                 "red",
+		"google-pprof --text ./red cpu":     "red",
+		"google-pprof --text ./green cpu":   "green",
+		"google-pprof --text ./blue cpu":    "blue",
+		"google-pprof --text ./blue merged": "blue",
 	} {
 		table := sh.OK(command)
 		for program := range strings.FieldsSeq(programs) {

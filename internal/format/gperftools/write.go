@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/diag"
@@ -35,6 +36,9 @@ func Write(j *render.Job) error {
 	}
 	if err := g.survey(group); err != nil {
 		return err
+	}
+	if i := slices.IndexFunc(g.regions[1:], (*region).lacksStart); i >= 0 {
+		j.Log.Warnf("the stream does not say where the code of %s starts, so go tool pprof may misname it (google-pprof will not); --format pprof keeps the names", g.regions[1+i].Name())
 	}
 	w := writer{out: j.Out, size: cmp.Or(j.WordSize, g.width.Bits()) / 8, regions: g.regions}
 	if w.layout, err = layOut(g.regions[1:], w.largest()); err != nil {

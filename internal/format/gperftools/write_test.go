@@ -80,6 +80,13 @@ func TestExactBytes(t *testing.T) {
 	}
 }
 
+func TestAnUnknownStartIsWarnedOf(t *testing.T) {
+	f := rowtest.Frame{Region: addrmap.Region{Object: app.Object}, Offset: wire.Some[uint64](0x5010)}
+	if _, said, err := rowtest.Write(Write, []rowtest.Row{row(cycles, 1, 1, f)}, render.Options{}); err != nil || !strings.Contains(said, "/opt/demo/app starts") {
+		t.Errorf("said %q (%v)", said, err)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	leaf := at(app, 0x10010, false)
 	negative := row(cycles, 1, 1, leaf)
