@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 	trace, err := tracetest.Run(os.Args[len(os.Args)-1])
 	if err == nil {
 		fmt.Print(trace.Output)
-		_, err = tracetest.WritePerfData("perf.data", sampling, trace)
+		err = tracetest.WritePerfData("perf.data", sampling, trace)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

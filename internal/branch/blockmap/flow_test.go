@@ -52,7 +52,7 @@ func TestEdgesEqualPerf2bolts(t *testing.T) {
 	lab := tracetest.NewLab(t, "clang-19", "perf2bolt-19", "perf")
 	lab.OK("clang-19 -O2 -fbasic-block-address-map -no-pie -Wl,-z,now scan.c weigh.c -o app")
 	lab.Record("perf.data", tracetest.Sampling{Depth: 2, Period: 1}, lab.Trace("app"))
-	fdata := lab.OK(`(exec -a perf2bolt perf2bolt-19 -p perf.data --ignore-build-id -o app.fdata app >&2); cat app.fdata`)
+	fdata := lab.OK(`(exec -a perf2bolt perf2bolt-19 -p perf.data -o app.fdata app >&2); cat app.fdata`)
 
 	binary, m := load(t, filepath.Join(lab.Dir, "app"))
 	job := render.Job{In: wire.NewReader(strings.NewReader(lab.OK("prof-read perf.data"))), Log: diag.Discard()}

@@ -54,7 +54,7 @@ func (l *Lab) Trace(program string, args ...string) *Trace {
 // Record writes a perf.data in the folder.
 func (l *Lab) Record(name string, s Sampling, traces ...*Trace) {
 	l.t.Helper()
-	if _, err := WritePerfData(filepath.Join(l.Dir, name), s, traces...); err != nil {
+	if err := WritePerfData(filepath.Join(l.Dir, name), s, traces...); err != nil {
 		l.t.Fatal(err)
 	}
 }

@@ -90,5 +90,6 @@ func TestWhatTheBinaryLacksIsNamed(t *testing.T) {
 		lab.Expect(write, c.status, c.says)
 	}
 	lab.OK(buildScan + "-O0")
-	lab.Expect(write, 0, "of the recorded ranges cannot have run in app")
+	lab.Expect(write, 1, "but the recording has", "--ignore-build-id")
+	lab.Expect(write+" --ignore-build-id", 0, "of the recorded ranges cannot have run in app")
 }

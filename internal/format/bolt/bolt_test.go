@@ -21,7 +21,7 @@ func TestProfileEqualsPerf2bolts(t *testing.T) {
 			lab.OK("clang-19 -O2 -Wl,-z,now scan.c weigh.c -o app " + flags)
 			lab.Record("perf.data", tracetest.Thorough, lab.Trace("app", "60"), lab.Trace("app", "30"))
 			lab.Write("app.pa", lab.Profile("perf.data", "--format bolt --binary app"))
-			want := lab.OK(perf2bolt("-p perf.data --ignore-build-id"))
+			want := lab.OK(perf2bolt("-p perf.data"))
 			if diff := cmp.Diff(want, lab.OK(perf2bolt("--pa -p app.pa"))); diff != "" || strings.Count(want, "\n") < 50 {
 				t.Errorf("of\n%s\n%s", want, diff)
 			}
@@ -51,7 +51,7 @@ func TestPlainSamples(t *testing.T) {
 	lab.Write("ours.fdata", lab.Profile("perf.data", "-q --format bolt --binary app"))
 	// Of a function's aliases BOLT takes any, and it counts the PLT.
 	const levelled = " | sed 's/take_alias/take/; /PLT/d' | sort"
-	want := lab.OK(perf2bolt("-nl -p perf.data --ignore-build-id") + levelled)
+	want := lab.OK(perf2bolt("-nl -p perf.data") + levelled)
 	if diff := cmp.Diff(want, lab.OK("cat ours.fdata"+levelled)); diff != "" || !strings.Contains(want, " note/2 ") {
 		t.Errorf("of\n%s\n%s", want, diff)
 	}

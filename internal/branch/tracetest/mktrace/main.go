@@ -46,6 +46,5 @@ func run(dir string) error {
 	}
 	sampling := tracetest.Sampling{Depth: depth, Period: depth - 1}
 	sampling.Passes = stacks/(len(trace.Branches)/sampling.Period) + 1
-	_, err = tracetest.WritePerfData(filepath.Join(dir, "perf.data"), sampling, trace)
-	return err
+	return tracetest.WritePerfData(filepath.Join(dir, "perf.data"), sampling, trace)
 }
