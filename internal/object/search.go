@@ -29,7 +29,7 @@ func (b *Build) Binary() *File {
 		} else {
 			b.binary = b.findByName()
 		}
-		if b.binary != nil {
+		if b.binary != nil && !b.inKernel() { // a kernel may be refused for other reasons than its file
 			b.refusal = Problem{}
 		}
 	}

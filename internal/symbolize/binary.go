@@ -43,7 +43,7 @@ func (b *Binary) HasDWARF() bool { return b.object.dwarf() != nil }
 // no function of the DWARF covers it. The result is good until the next call.
 func (b *Binary) Locate(address uint64) []debuginfo.Location {
 	b.chain = b.object.dwarf().Append(b.chain[:0], address)
-	if len(b.chain) == 1 && b.chain[0].Symbol() == "" {
+	if len(b.chain) == 0 || len(b.chain) == 1 && b.chain[0].Symbol() == "" {
 		return nil
 	}
 	return b.chain

@@ -66,6 +66,9 @@ func (s *Symbolizer) Object(recorded wire.Object, origin object.Origin) *Object 
 	return o
 }
 
+// Symfs returns the folder that stands for the recorded machine's root, or "".
+func (s *Symbolizer) Symfs() string { return s.options.Search.Symfs }
+
 // Close releases the open files, and sums up the frames that stayed nameless.
 func (s *Symbolizer) Close() {
 	s.summarize()
