@@ -76,54 +76,70 @@ func (b *Build) FixedOffsetOf(address uint64) (uint64, bool) {
 	return b.binary.OffsetOf(address)
 }
 
-// Symbol returns the name of the code at an offset and the offset at which it starts, or "".
-func (b *Build) Symbol(offset uint64) (name string, start uint64) {
-	t, address := b.tableFor(offset)
-	s := t.Lookup(address)
-	if s == nil && b.InPLT(address) {
-		s = b.binary.stubAt(address, func(resolver uint64) *Symbol { return b.tableAt(resolver).Lookup(resolver) })
-	}
+// Symbol returns the symbol at an offset, or nil, and the offset at which it starts.
+func (b *Build) Symbol(offset uint64) (s *Symbol, start uint64) {
+	s, _, address := b.lookup(offset)
 	if s == nil {
-		return "", 0
+		return nil, 0
 	}
-	return s.Name, offset - (address - s.Address)
+	return s, offset - (address - s.Address)
 }
 
-// Aliases returns all the names of the code at an offset.
+// Aliases returns the names that a symbol table has for the code at an offset.
 func (b *Build) Aliases(offset uint64) []string {
-	t, address := b.tableFor(offset)
+	_, t, address := b.lookup(offset)
 	return t.Aliases(address)
 }
 
 // InPLT reports whether an address, as linked, lies among the stubs that lead to other objects.
 func (b *Build) InPLT(address uint64) bool { return b.binary != nil && b.binary.inPLT(address) }
 
-// tableFor returns the table that names an offset, or nil, and the offset's address in it.
-func (b *Build) tableFor(offset uint64) (*SymbolTable, uint64) {
+// lookup returns the symbol at an offset, its table, and the offset's address in that.
+func (b *Build) lookup(offset uint64) (*Symbol, *SymbolTable, uint64) {
 	if b.inKernel() {
 		if k := b.kernelSymbols(); k.table != nil {
-			return k.table, k.base + offset
+			return k.table.Lookup(k.base + offset), k.table, k.base + offset
 		}
 	}
 	address, ok := b.AddressOf(offset)
-	if !ok || b.InPLT(address) {
-		return nil, address
+	if !ok {
+		return nil, nil, 0
 	}
-	return b.tableAt(address), address
+	if b.InPLT(address) {
+		return b.binary.stubAt(address, b.resolverAt), nil, address
+	}
+	s, t := b.symbolAt(address)
+	return s, t, address
 }
 
-// tableAt tries the tables from the fullest to the poorest, and opens no more than it must.
-func (b *Build) tableAt(address uint64) *SymbolTable {
-	if t := b.binary.symbolTable(elf.SHT_SYMTAB); t.Lookup(address) != nil {
-		return t
+// resolverAt prefers an indirect function's exported name to that of the code that resolves it.
+func (b *Build) resolverAt(address uint64) *Symbol {
+	s := b.binary.symbolTable(elf.SHT_DYNSYM).Lookup(address)
+	if s == nil {
+		s, _ = b.symbolAt(address)
 	}
-	if t := b.Debug().symbolTable(elf.SHT_SYMTAB); t.Lookup(address) != nil || b.binary == nil {
-		return t
+	return s
+}
+
+// symbolAt tries the tables from the fullest to the poorest, and opens no more than it must.
+func (b *Build) symbolAt(address uint64) (*Symbol, *SymbolTable) {
+	for source := range 4 {
+		var t *SymbolTable
+		switch source {
+		case 0:
+			t = b.binary.symbolTable(elf.SHT_SYMTAB)
+		case 1:
+			t = b.Debug().symbolTable(elf.SHT_SYMTAB)
+		case 2:
+			t = b.binary.symbolTable(elf.SHT_DYNSYM)
+		default:
+			t = b.binary.miniDebugInfo().symbolTable(elf.SHT_SYMTAB)
+		}
+		if s := t.Lookup(address); s != nil {
+			return s, t
+		}
 	}
-	if t := b.binary.symbolTable(elf.SHT_DYNSYM); t.Lookup(address) != nil {
-		return t
-	}
-	return b.binary.miniDebugInfo().symbolTable(elf.SHT_SYMTAB)
+	return nil, nil
 }
 
 // IsFile reports whether the recorded path could be a file's, unlike [heap] or //anon.
@@ -133,7 +149,7 @@ func IsFile(path string) bool {
 
 // Problem explains the names that lookups did not find. It is zero if no file could supply them.
 func (b *Build) Problem() Problem {
-	const giveDebug = "install its debug package, or give --debug-dir DIR or an unstripped --binary FILE"
+	const giveDebug = "install its debug package, give --debug-dir DIR or an unstripped --binary FILE, or let prof-sym ask DEBUGINFOD_URLS"
 	for _, f := range []*File{b.binary, b.debug} {
 		if f != nil && f.Damage != nil {
 			return Problem{fmt.Sprintf("%s is damaged: %v", f.Path, f.Damage), "give a whole copy with --binary FILE"}

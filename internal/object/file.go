@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 	"syscall"
 )
 
@@ -21,9 +22,11 @@ type File struct {
 	Damage error
 
 	content  *io.SectionReader
-	disk     *os.File // nil for a file in memory
+	disk     *os.File    // nil for a file in memory
+	opened   fs.FileInfo // disk, as it was then
 	sections map[*elf.Section]*Section
-	tables   map[elf.SectionType]*SymbolTable
+	symtab   func() *SymbolTable
+	dynsym   func() *SymbolTable
 	stubs    *stubTable
 	embedded *File // .gnu_debugdata
 	unpacked bool  // embedded was sought
@@ -44,16 +47,16 @@ func Open(path string) (*File, error) {
 }
 
 func open(path string) (*File, error) {
-	disk, size, err := openRegular(path)
+	disk, info, err := openRegular(path)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
-	f, err := NewFile(path, io.NewSectionReader(disk, 0, size))
+	f, err := NewFile(path, io.NewSectionReader(disk, 0, info.Size()))
 	if err != nil {
 		_ = disk.Close()
 		return nil, err
 	}
-	f.disk = disk
+	f.disk, f.opened = disk, info
 	return f, nil
 }
 
@@ -68,23 +71,23 @@ func OpenRegular(path string) (*os.File, error) {
 
 // openRegular looks before it opens, since opening a device can have effects,
 // and again after, in case the path was swapped in between.
-func openRegular(path string) (*os.File, int64, error) {
+func openRegular(path string) (*os.File, fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, 0, errNotRegular
+		return nil, nil, errNotRegular
 	}
 	disk, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	if info, err = disk.Stat(); err != nil || !info.Mode().IsRegular() {
 		_ = disk.Close()
-		return nil, 0, errNotRegular
+		return nil, nil, errNotRegular
 	}
-	return disk, info.Size(), nil
+	return disk, info, nil
 }
 
 func withoutPath(err error) error {
@@ -111,8 +114,9 @@ func NewFile(path string, content *io.SectionReader) (f *File, err error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("damaged ELF headers: %w", err)
 	}
-	f = &File{ELF: parsed, Path: path, content: content,
-		sections: map[*elf.Section]*Section{}, tables: map[elf.SectionType]*SymbolTable{}}
+	f = &File{ELF: parsed, Path: path, content: content, sections: map[*elf.Section]*Section{}}
+	f.symtab = sync.OnceValue(func() *SymbolTable { return f.readSymbolTable(elf.SHT_SYMTAB) })
+	f.dynsym = sync.OnceValue(func() *SymbolTable { return f.readSymbolTable(elf.SHT_DYNSYM) })
 	f.BuildID = f.readBuildID()
 	return f, nil
 }
@@ -139,7 +143,15 @@ func (f *File) read(offset, size uint64) []byte {
 	if n, _ := f.content.ReadAt(data, int64(offset)); n < len(data) {
 		return nil
 	}
+	if f.disk != nil && !f.isUnchanged(f.disk.Stat()) {
+		f.damagedf("it was overwritten while in use")
+		return nil
+	}
 	return data
+}
+
+func (f *File) isUnchanged(now fs.FileInfo, err error) bool {
+	return err == nil && os.SameFile(f.opened, now) && f.opened.Size() == now.Size() && f.opened.ModTime().Equal(now.ModTime())
 }
 
 // WordSize returns the size of an address, in bytes.

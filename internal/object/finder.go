@@ -28,6 +28,7 @@ type Finder struct {
 	kallsymsBuild string
 
 	files     map[string]opened
+	replaced  []*File              // no longer at their paths, but perhaps in use
 	lists     map[string]*kallsyms // from the cache, by build ID
 	looseByID map[string][]string  // the files at the top of the debug folders
 }
@@ -107,6 +108,9 @@ func checkFolder(flag, path string) error {
 
 // Close closes every file that was found.
 func (f *Finder) Close() {
+	for _, file := range f.replaced {
+		file.Close()
+	}
 	for _, o := range f.files {
 		if o.file != nil {
 			o.file.Close()
@@ -126,6 +130,10 @@ func (f *Finder) UnusedBinaries() (paths []string) {
 
 func (f *Finder) open(path string) (*File, error) {
 	o, known := f.files[path]
+	if o.file != nil && !o.file.isUnchanged(os.Stat(path)) { // as when a live recording spans a rebuild
+		f.replaced, known = append(f.replaced, o.file), false
+		delete(f.files, path)
+	}
 	if !known {
 		if o.file, o.err = open(path); !isAbsent(o.err) {
 			f.files[path] = o

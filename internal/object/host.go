@@ -58,13 +58,13 @@ func buildIDInFile(path string) string {
 }
 
 func readKallsyms(path string) (*kallsyms, error) {
-	disk, size, err := openRegular(path)
+	disk, info, err := openRegular(path)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
 	defer func() { _ = disk.Close() }()
 	const usualSize = 8 << 20 // /proc gives no size
-	text := bytes.NewBuffer(make([]byte, 0, min(max(size, usualSize), 8*usualSize)+bytes.MinRead))
+	text := bytes.NewBuffer(make([]byte, 0, min(max(info.Size(), usualSize), 8*usualSize)+bytes.MinRead))
 	if _, err := text.ReadFrom(disk); err != nil {
 		return nil, withoutPath(err)
 	}

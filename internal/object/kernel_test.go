@@ -44,13 +44,22 @@ func newFinder(t *testing.T, o Options) *Finder {
 	return f
 }
 
+func nameAt(b *Build, offset uint64) string {
+	if s, _ := b.Symbol(offset); s != nil {
+		return s.Name
+	}
+	return ""
+}
+
 func kernelWith(id string) wire.Object {
 	return wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel, Anchor: "_text", BuildID: id}
 }
 
 func TestLiveKernelIsUsedOnlyIfRecorded(t *testing.T) {
 	here := hostNames().Release
-	module := func(id string) wire.Object { return wire.Object{Path: "[nf_nat]", Kind: wire.ObjectModule, BuildID: id} }
+	module := func(id string) wire.Object {
+		return wire.Object{Path: "[nf_nat]", Kind: wire.ObjectModule, BuildID: id}
+	}
 	zeros := strings.NewReplacer("ffffffff9a000", "0000000000000", "ffffffffc0402", "0000000000000", "100", "000", "200", "000").Replace(list)
 	for _, c := range []struct {
 		name, kallsyms       string
@@ -77,7 +86,7 @@ func TestLiveKernelIsUsedOnlyIfRecorded(t *testing.T) {
 			f := newFinder(t, Options{})
 			f.host = newHost(root)
 			b := f.Find(c.object, c.origin)
-			symbol, _ := b.Symbol(0x110)
+			symbol := nameAt(b, 0x110)
 			if cause := b.Problem().Cause; symbol != c.symbol || b.BuildID() != c.id || !strings.Contains(cause, c.complain) || (cause == "") != (c.complain == "") {
 				t.Errorf("got %q, build ID %q, problem %q; want %q, %q, %q", symbol, b.BuildID(), cause, c.symbol, c.id, c.complain)
 			}
@@ -95,8 +104,8 @@ func TestKallsymsAsPeopleSaveIt(t *testing.T) {
 		"blanks": "\n " + strings.NewReplacer("\n", " \n\n  ", "\t", "    ").Replace(list), "no last newline": strings.TrimSpace(list),
 	} {
 		f := newFinder(t, Options{Kallsyms: write(t, t.TempDir()+"/k", text)})
-		inKernel, _ := f.Find(kernelWith(""), Origin{}).Symbol(0x110)
-		inModule, _ := f.Find(wire.Object{Path: "[nf_nat]", Kind: wire.ObjectModule}, Origin{}).Symbol(0)
+		inKernel := nameAt(f.Find(kernelWith(""), Origin{}), 0x110)
+		inModule := nameAt(f.Find(wire.Object{Path: "[nf_nat]", Kind: wire.ObjectModule}, Origin{}), 0)
 		if inKernel != "schedule" || inModule != "nat_in" {
 			t.Errorf("%s: got %q and %q", name, inKernel, inModule)
 		}
@@ -132,7 +141,7 @@ func TestVDSO(t *testing.T) {
 		{"", Origin{Release: "2.6.32"}, false},
 		{"0a0b0c0d", Origin{Release: here}, false},
 	} {
-		if name, _ := newFinder(t, Options{}).Find(wire.Object{Path: vdsoPath, BuildID: c.id}, c.origin).Symbol(offset); (name != "") != c.named {
+		if name := nameAt(newFinder(t, Options{}).Find(wire.Object{Path: vdsoPath, BuildID: c.id}, c.origin), offset); (name != "") != c.named {
 			t.Errorf("%+v: got %q", c, name)
 		}
 	}

@@ -181,8 +181,11 @@ func (s *Section) String(offset uint64) string {
 	return ""
 }
 
-// miniDebugInfo returns the ELF file in .gnu_debugdata, which holds the symbols that .dynsym lacks, or nil.
+// miniDebugInfo returns the ELF file in .gnu_debugdata, which holds the symbols that .dynsym lacks, or nil. f may be nil.
 func (f *File) miniDebugInfo() *File {
+	if f == nil {
+		return nil
+	}
 	if f.unpacked {
 		return f.embedded
 	}

@@ -126,12 +126,10 @@ func (f *File) symbolTable(kind elf.SectionType) *SymbolTable {
 	if f == nil {
 		return nil
 	}
-	t, known := f.tables[kind]
-	if !known {
-		t = f.readSymbolTable(kind)
-		f.tables[kind] = t
+	if kind == elf.SHT_DYNSYM {
+		return f.dynsym()
 	}
-	return t
+	return f.symtab()
 }
 
 func (f *File) readSymbolTable(kind elf.SectionType) *SymbolTable {

@@ -3,6 +3,9 @@ package object
 import (
 	"cmp"
 	"debug/elf"
+	"math/bits"
+	"slices"
+	"sort"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/mangled"
@@ -14,10 +17,16 @@ import (
 type SymbolTable struct {
 	entries span.Index[entry]
 	name    func(offset uint32) string
-	chosen  map[int]*Symbol // by the position of the last of its aliases
+	chosen  []*Symbol
+
+	// guide[i] is the first entry that starts in or after the i-th stretch of
+	// 1<<shift bytes. It spares a lookup most of a binary search's cache misses.
+	guide []int32
+	shift int
 }
 
 type entry struct {
+	chosen  int32 // for the last of some aliases, 1 + the position in chosen of the best, once known
 	name    uint32
 	binding uint8
 	label   bool // it is not marked as a function
@@ -41,19 +50,46 @@ func (t *SymbolTable) finish() {
 		}
 	}
 	t.entries.Sort()
-	t.chosen = map[int]*Symbol{}
+	if len(t.entries) == 0 {
+		return
+	}
+	first := t.entries[0].Start
+	t.shift = bits.Len64((t.entries[len(t.entries)-1].Start - first) / uint64(len(t.entries)))
+	for i, e := range t.entries {
+		for uint64(len(t.guide)) <= (e.Start-first)>>t.shift {
+			t.guide = append(t.guide, int32(i))
+		}
+	}
+	t.guide = append(t.guide, int32(len(t.entries)))
+}
+
+// known returns the symbol at an address if an earlier lookup chose it, or else nil.
+func (t *SymbolTable) known(address uint64) *Symbol {
+	stretch := (address - t.entries[0].Start) >> t.shift
+	if address < t.entries[0].Start || stretch >= uint64(len(t.guide)-1) {
+		return nil
+	}
+	from, to := int(t.guide[stretch]), int(t.guide[stretch+1])
+	last := &t.entries[from-1+sort.Search(to-from, func(i int) bool { return t.entries[from+i].Start > address })]
+	if last.Value.chosen == 0 || address >= last.Limit {
+		return nil
+	}
+	return t.chosen[last.Value.chosen-1]
 }
 
 // Lookup returns the innermost symbol that holds an address, or nil. Among aliases it chooses as perf does.
 func (t *SymbolTable) Lookup(address uint64) *Symbol {
-	if t == nil {
+	if t == nil || len(t.entries) == 0 {
 		return nil
+	}
+	if s := t.known(address); s != nil {
+		return s
 	}
 	last, best := -1, -1
 	for i := range t.entries.Holding(address) {
 		if last < 0 {
-			if s := t.chosen[i]; s != nil && address-s.Address < s.Size {
-				return s
+			if n := t.entries[i].Value.chosen; n != 0 {
+				return t.chosen[n-1]
 			}
 			last, best = i, i
 		} else if t.entries[i].Start != t.entries[last].Start {
@@ -70,7 +106,10 @@ func (t *SymbolTable) Lookup(address uint64) *Symbol {
 	if s.Name == "" {
 		return nil
 	}
-	t.chosen[last] = s
+	if t.aliasesEndTogether(last) { // or else the choice depends on the address
+		t.chosen = append(t.chosen, s)
+		t.entries[last].Value.chosen = int32(len(t.chosen))
+	}
 	return s
 }
 
@@ -98,18 +137,30 @@ func (e entry) rank() int {
 	return rank
 }
 
+// aliasesOf returns the entries that start where one does.
+func (t *SymbolTable) aliasesOf(i int) span.Index[entry] {
+	from, to := i, i+1
+	for from > 0 && t.entries[from-1].Start == t.entries[i].Start {
+		from--
+	}
+	for to < len(t.entries) && t.entries[to].Start == t.entries[i].Start {
+		to++
+	}
+	return t.entries[from:to]
+}
+
+func (t *SymbolTable) aliasesEndTogether(i int) bool {
+	return !slices.ContainsFunc(t.aliasesOf(i), func(e span.Span[entry]) bool { return e.Limit != e.Start && e.Limit != t.entries[i].Limit })
+}
+
 // Aliases returns the names of all symbols that start where the one at an address does.
 func (t *SymbolTable) Aliases(address uint64) (names []string) {
 	if t == nil {
 		return nil
 	}
 	for i := range t.entries.Holding(address) {
-		start := t.entries[i].Start
-		for i+1 < len(t.entries) && t.entries[i+1].Start == start {
-			i++
-		}
-		for ; i >= 0 && t.entries[i].Start == start; i-- {
-			names = append(names, t.name(t.entries[i].Value.name))
+		for _, e := range t.aliasesOf(i) {
+			names = append(names, t.name(e.Value.name))
 		}
 		break
 	}

@@ -14,6 +14,11 @@ type Object struct {
 	build      *object.Build
 	dwarfFile  *object.File // the file whose DWARF was asked for, if any
 
+	// added holds the functions that Lines has given to one generation of a writer.
+	added      map[*object.Symbol]wire.FunctionID
+	writer     *wire.Writer
+	generation uint64
+
 	// These count frames, for the summary.
 	nameless     uint64
 	unplaced     uint64 // nameless, for want of an offset
@@ -32,15 +37,26 @@ func (o *Object) Identified() wire.Object {
 // Lines names an offset (see [wire.Object.Anchor]) and adds its functions to w.
 // The result is for [wire.Frame.Lines], and is good until the Symbolizer's next call.
 // It is empty if there is no name, which counts towards the closing summary, so
-// call it once per distinct frame. A call costs a binary search.
+// call it once per distinct frame. A call costs two table lookups.
 func (o *Object) Lines(w *wire.Writer, offset uint64, isReturn bool) []wire.Line {
-	s := o.symbolizer
-	f := o.function(instruction(offset, isReturn))
-	if f.Name == "" {
-		o.nameless++
-		return nil
+	if generation := w.Tables().Generation(); o.writer != w || o.generation != generation {
+		o.writer, o.generation, o.added = w, generation, map[*object.Symbol]wire.FunctionID{}
 	}
-	s.lines = append(s.lines[:0], wire.Line{Function: w.AddFunction(f)})
+	offset = instruction(offset, isReturn)
+	symbol, _ := o.build.Symbol(offset)
+	id := o.added[symbol]
+	if id == 0 {
+		f := o.function(offset)
+		if f.Name == "" {
+			o.nameless++
+			return nil
+		}
+		if id = w.AddFunction(f); symbol != nil {
+			o.added[symbol] = id
+		}
+	}
+	s := o.symbolizer
+	s.lines = append(s.lines[:0], wire.Line{Function: id})
 	return s.lines
 }
 
@@ -54,8 +70,11 @@ func instruction(offset uint64, isReturn bool) uint64 {
 
 // function returns the function that was compiled to the code at an offset, or one with no name.
 func (o *Object) function(offset uint64) wire.Function {
-	name, start := o.build.Symbol(offset)
-	if name == "" {
+	var name string
+	symbol, start := o.build.Symbol(offset)
+	if symbol != nil {
+		name = symbol.Name
+	} else {
 		address, ok := o.build.AddressOf(offset)
 		if !ok {
 			return wire.Function{}

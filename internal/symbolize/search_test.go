@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"debug/elf"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -129,7 +130,7 @@ func TestWithoutBuildID(t *testing.T) {
 	withNames.name(object.Options{}).hasLines(t)
 	withNames.names = []string{"before_the_rebuild", "exported_but_weak"}
 	got := withNames.name(object.Options{})
-	got.expect(t, "before_the_rebuild exported_but_weak", "other names than the recording at 1 distinct frame")
+	got.expect(t, "before_the_rebuild exported_but_weak", "other names than the recording at 1 frame")
 	if got.chains[0][0].Line != 0 || got.chains[1][0].Line != 20 {
 		t.Errorf("got %v, want a line for the alias only", got.chains)
 	}
@@ -185,6 +186,30 @@ func TestFileOfLiveProcess(t *testing.T) {
 		t.Errorf("through the process, the file has build ID %q, want %s", id, r.object.BuildID)
 	}
 	r.name(object.Options{}).hasLines(t)
+}
+
+func TestRebuildDuringALiveRecording(t *testing.T) {
+	w := newWorkshop(t, "gcc")
+	s := must(symbolize.New(symbolize.Options{}, diag.Discard()))
+	defer s.Close()
+	out := must(wire.NewWriter(io.Discard))
+	defer func() { _ = out.Close() }()
+	nameOf := func(o *symbolize.Object, f wire.Frame) string {
+		for _, l := range o.Lines(out, f.Offset.Value, false) {
+			return out.Tables().Function(l.Function).Name
+		}
+		return "?"
+	}
+	first := w.spin("gcc")
+	old := s.Object(first.object, object.Origin{})
+	if old.ELF() == nil {
+		t.Fatal("the first build was not found")
+	}
+	w.run("gcc -O2 -g -Dchurn=stirs -o new spin.c; cat new >app/prog")
+	rebuilt := s.Object(w.recorded("app/prog"), object.Origin{})
+	if got := nameOf(old, first.frames[0]) + " " + nameOf(rebuilt, w.frameAt("new", "stirs")); got != "? stirs" {
+		t.Errorf("the overwritten build and the new one give %q", got)
+	}
 }
 
 func TestStubsAreNamedAsObjdumpDoes(t *testing.T) {
@@ -247,7 +272,7 @@ func TestSummaryNamesTheCostliestObjects(t *testing.T) {
 		streams = append(streams, r.stream()...)
 	}
 	lines := strings.Split(name(symbolize.Options{}, streams).messages, "\n")
-	if len(lines) != 8 || !strings.Contains(lines[0], "28 distinct frames") ||
+	if len(lines) != 8 || !strings.Contains(lines[0], "28 frames") ||
 		!strings.Contains(lines[1], "7 in /opt/demo/absent6: missing; give") || !strings.Contains(lines[6], "3 in 2 other objects") {
 		t.Errorf("summary:\n%s", strings.Join(lines, "\n"))
 	}

@@ -58,7 +58,10 @@ func (o *Object) locate(offset uint64) []debuginfo.Location {
 // function that the frame has already, if any; it keeps its name.
 func (o *Object) sourceLines(w *wire.Writer, offset uint64, known wire.Function) []wire.Line {
 	s := o.symbolizer
-	outer, chain := o.function(offset), o.locate(offset)
+	outer, chain := known, o.locate(offset)
+	if !known.Start.Known || o.recorded.BuildID == "" { // or else the symbol tables need not even be read
+		outer = o.function(offset)
+	}
 	if outer.Name == "" && len(chain) > 0 {
 		outer = s.function(chain[len(chain)-1].Symbol())
 	}

@@ -32,7 +32,7 @@ func (o *Object) reportDebugInfo() {
 	s, path := o.symbolizer, o.recorded.Path
 	if o.contradicted > 0 {
 		s.log.Repeatf("%s: the file here has other names than the recording at %s, which got no lines; if it was rebuilt, give the recorded file with --binary FILE",
-			path, diag.Count(o.contradicted, "distinct frame"))
+			path, diag.Count(o.contradicted, "frame"))
 	}
 	if o.dwarfFile == nil {
 		return
@@ -73,7 +73,7 @@ func (s *Symbolizer) summarizeNameless() {
 		})
 	}
 	if total > 0 {
-		s.log.Warnf("no name for %s:", diag.Count(total, "distinct frame"))
+		s.log.Warnf("no name for %s:", diag.Count(total, "frame"))
 	}
 	slices.SortStableFunc(losses, func(a, b loss) int { return cmp.Compare(frames[b], frames[a]) })
 	for i, l := range losses {
