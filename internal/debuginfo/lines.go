@@ -205,7 +205,13 @@ func (t *lineTable) find(address uint64) (place, bool) {
 	if t == nil {
 		return place{}, false
 	}
-	sequence := t.sequences.Find(address)
+	var sequence *span.Span[rowRange]
+	for i := range t.sequences.Holding(address) {
+		// Of identical functions that it folds into one, a linker keeps the first, but the lines of all.
+		if sequence == nil || t.sequences[i].Start == sequence.Start {
+			sequence = &t.sequences[i]
+		}
+	}
 	if sequence == nil {
 		return place{}, false
 	}

@@ -49,6 +49,7 @@ func (u *unit) readScopes() bool {
 		ranges  []addressRange
 		current = noScope // the scope around the next entry
 		parents []scopeID
+		seen    = map[addressRange]bool{}
 	)
 	c := u.cursorAt(u.rootAt)
 	for c.more() {
@@ -71,8 +72,10 @@ func (u *unit) readScopes() bool {
 		}
 		if a.tag == dwarf.TagSubprogram && a.hasCode || a.tag == dwarf.TagInlinedSubroutine && current != noScope {
 			u.readEntry(&c, a, &e)
-			if ranges = u.appendRanges(ranges[:0], &e); len(ranges) > 0 || inner != noScope {
+			if ranges = u.appendRanges(ranges[:0], &e); inner != noScope {
 				inner = u.addScope(position, inner, &e, ranges)
+			} else if len(ranges) > 0 && !seen[ranges[0]] { // of folded functions the first counts, as its lines do
+				seen[ranges[0]], inner = true, u.addScope(position, noScope, &e, ranges)
 			}
 		} else {
 			u.skipEntry(&c, a)

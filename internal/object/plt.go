@@ -118,11 +118,10 @@ func (f *File) readStubs() {
 		case elf.EM_AARCH64:
 			f.addARM64Stubs(s, code)
 		case elf.EM_ARM:
-			f.addStubsInOrder(s, 20, 12)
-		case elf.EM_RISCV, elf.EM_LOONGARCH:
+			f.addStubsInOrder(s, 20, 12) // GNU ld
+			f.addStubsInOrder(s, 32, 16) // lld
+		case elf.EM_RISCV:
 			f.addStubsInOrder(s, 32, 16)
-		case elf.EM_S390:
-			f.addStubsInOrder(s, 32, 32)
 		}
 	}
 	t.slots.Sort()

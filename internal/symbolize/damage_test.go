@@ -3,11 +3,13 @@ package symbolize_test
 import (
 	"bytes"
 	"debug/elf"
+	"io"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"testing"
 
+	"github.com/profpipe/profpipe/internal/debuginfo"
 	"github.com/profpipe/profpipe/internal/object"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -50,8 +52,23 @@ func FuzzELF(f *testing.F) {
 	for _, seed := range smallBinaries(f) {
 		f.Add(seed)
 	}
-	path := f.TempDir() + "/object"
-	f.Fuzz(func(t *testing.T, content []byte) { nameAnyFile(t, path, content) })
+	finder := must(object.NewFinder(object.Options{}))
+	f.Fuzz(func(t *testing.T, content []byte) { // in memory and without streams, for speed
+		file, err := object.NewFile("[fuzzed]", io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
+		if err != nil {
+			return
+		}
+		_, _ = file.Functions()
+		build, goTable, dwarf := finder.Of(file), debuginfo.NewGoTable(file), debuginfo.NewDWARF(file, func() *object.File { return file })
+		for offset := uint64(0); offset < uint64(len(content)); offset += 16 {
+			if s, start := build.Symbol(offset); s != nil && offset-start >= s.Size {
+				t.Errorf("%+v, from offset %#x, does not hold %#x", s, start, offset)
+			}
+			if address, ok := build.AddressOf(offset); ok {
+				dwarf.Append(goTable.Append(nil, address), address)
+			}
+		}
+	})
 }
 
 func TestDamagedFilesCostOnlyTheirNames(t *testing.T) {

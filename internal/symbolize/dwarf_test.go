@@ -75,6 +75,20 @@ func TestDiscardedCodeIsIgnored(t *testing.T) {
 	}
 }
 
+func TestFoldedFunctionsGetTheLinesOfOne(t *testing.T) {
+	w := newWorkshop(t, "clang-19", "ld.lld-19", "ld.gold")
+	for _, linker := range []string{"lld", "gold"} {
+		w.run(`printf 'int one(int n) { return n * 7; }\n\nint two(int n) { return n * 7; }\n' >twins.c
+			clang-19 -O2 -g -ffunction-sections -shared -fPIC -fvisibility=protected -Wl,--icf=all -o prog twins.c -fuse-ld=` + linker)
+		if w.symbol("prog", "one").Value != w.symbol("prog", "two").Value {
+			t.Fatalf("%s did not fold the functions", linker)
+		}
+		if s := w.nameAll("prog", []wire.Frame{w.frameAt("prog", "two")}, object.Options{}).chains[0][0]; s.Line != 1 || s.StartLine != 1 {
+			t.Errorf("%s: line %d of a function that starts at %d, want 1 and 1", linker, s.Line, s.StartLine)
+		}
+	}
+}
+
 func TestReturnAddressBelongsToTheCall(t *testing.T) {
 	w := newWorkshop(t, "gcc")
 	w.run("gcc -O0 -g -o prog spin.c")

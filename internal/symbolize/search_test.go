@@ -242,6 +242,19 @@ func TestStubsAreNamedAsObjdumpDoes(t *testing.T) {
 	}
 }
 
+// On these architectures lld puts 16-byte stubs after a 32-byte header, in the order of their relocations.
+func TestStubsInOrder(t *testing.T) {
+	w := newWorkshop(t, "clang-19", "ld.lld-19", "llvm-readelf-19")
+	for _, target := range []string{"riscv64-linux-gnu", "armv7-linux-gnueabihf"} {
+		slots := w.run("clang-19 --target=" + target + " -O2 -nostdlib -shared -fPIC -fuse-ld=lld -o prog bare.c; llvm-readelf-19 -r prog | awk '/JUMP_SLOT/ { print $5 \"@plt\" }'")
+		f := must(elf.Open(w.path("prog")))
+		plt := f.Section(".plt").Offset
+		must(0, f.Close())
+		r := recording{object: w.recorded("prog"), frames: []wire.Frame{{Offset: wire.Some(plt + 31)}, {Offset: wire.Some(plt + 32)}, {Offset: wire.Some(plt + 63)}}}
+		r.name(object.Options{}).expect(t, "? "+strings.Join(strings.Fields(slots), " "))
+	}
+}
+
 func TestHostilePathsCostOnlyTheirNames(t *testing.T) {
 	w := &workshop{t, t.TempDir()}
 	must(0, syscall.Mkfifo(w.path("fifo"), 0o666))
