@@ -43,7 +43,8 @@ func (m *mapParser) flaw() error {
 
 func (m *mapParser) parse(rest *io.SectionReader, to *index) (int64, error) {
 	text := transform.NewReader(rest, unicode.BOMOverride(transform.Nop))
-	lines := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(m.unended), text), maxName)
+	room := min(int64(len(m.unended))+3*rest.Size()+1, maxName) // decoding may make a byte three
+	lines := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(m.unended), text), int(room))
 	for {
 		line, err := lines.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
