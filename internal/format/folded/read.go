@@ -8,87 +8,166 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// Detect takes text in which most lines end in a number.
+// Detect takes text in which at least half the lines end in a number. It is sure,
+// so that a live pipe can start, if the first is a stack that no other format has.
 func Detect(head []byte, whole bool) ingest.Confidence {
 	if !whole {
-		head = head[:bytes.LastIndexByte(head, '\n')+1]
+		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
 	}
 	var good, bad int
-	for line := range bytes.Lines(head) {
-		if isIgnored(line) {
-			continue
-		}
-		if _, _, err := parse(line); err == nil || errors.Is(err, wire.ErrOverflow) {
-			good++
-		} else {
+	for text := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		l, err := parse(text)
+		switch {
+		case bytes.IndexByte(text, 0) >= 0:
+			return ingest.No
+		case l.ignored:
+		case errors.Is(err, errNoWeight):
 			bad++
+		case good+bad == 0 && isUnmistakable(text):
+			return ingest.Sure
+		default:
+			good++
 		}
 	}
-	if good == 0 || bad > good || bytes.IndexByte(head, 0) >= 0 {
+	if good == 0 || bad > good {
 		return ingest.No
 	}
 	return ingest.Maybe
 }
 
-// isIgnored reports whether a line is blank or a comment.
-func isIgnored(line []byte) bool {
-	line = bytes.TrimSpace(line)
-	return len(line) == 0 || line[0] == '#'
+// isUnmistakable rules out perf script's lines, in which a comm may hold ";" too.
+func isUnmistakable(text []byte) bool {
+	return bytes.Contains(text, []byte(";")) && !bytes.Contains(text, []byte(": ")) && len(bytes.TrimSpace(text)) == len(text)
 }
 
-func parse(line []byte) (stack []byte, weight wire.Weight, err error) {
-	line = bytes.TrimRight(line, " \t\r\n")
-	space := bytes.LastIndexAny(line, " \t")
-	if space < 0 {
-		return nil, weight, errors.New("no weight")
+type line struct {
+	stack   []byte
+	weight  wire.Weight
+	ignored bool // it is blank, or a comment
+}
+
+var errNoWeight = errors.New("no weight")
+
+func parse(text []byte) (line, error) {
+	text = bytes.TrimRight(text, " \t")
+	// A root frame may begin with "#", as a thread's name may, so a comment needs more than that.
+	comment, marked := bytes.CutPrefix(bytes.TrimLeft(text, " \t"), []byte("#"))
+	if len(text) == 0 || marked && (len(comment) == 0 || bytes.IndexByte([]byte(" \t#"), comment[0]) >= 0) {
+		return line{ignored: true}, nil
 	}
-	weight, err = wire.ParseWeight(string(line[space+1:]))
-	return bytes.TrimRight(line[:space], " \t"), weight, err
+	space := bytes.LastIndexAny(text, " \t")
+	stack := bytes.TrimRight(text[:max(space, 0)], " \t")
+	weight, err := wire.ParseWeight(string(text[space+1:]))
+	isSetting := !bytes.Contains(stack, []byte(";")) && (bytes.HasSuffix(stack, []byte(":")) || bytes.HasSuffix(stack, []byte("=")))
+	switch noWeight := space < 0 || err != nil && !errors.Is(err, wire.ErrOverflow); {
+	case marked && (noWeight || isSetting):
+		return line{ignored: true}, nil
+	case noWeight:
+		return line{}, errNoWeight
+	}
+	return line{stack: stack, weight: weight}, err
 }
 
 // Read reads one row for each line.
 func Read(j *ingest.Job) error {
-	source := j.Begin(wire.Source{})
-	var (
-		row        wire.Sample
-		generation uint64
-		known      = map[string]wire.FrameID{}
-		frames     []wire.FrameID
-	)
-	return j.EachLine(func(line ingest.Line) error {
-		if isIgnored(line.Text) {
-			return nil
+	r := reader{job: j, source: j.Begin(wire.Source{}), known: map[string]wire.FrameID{}}
+	return j.EachLine(func(l ingest.Line) error {
+		if l.Number > 1 || l.Ended {
+			return r.line(l.Text, l.Number)
 		}
-		stack, weight, err := parse(line.Text)
-		if errors.Is(err, wire.ErrOverflow) {
-			return fmt.Errorf("line %d: %w", line.Number, err)
-		} else if err != nil {
-			j.Unparsed(line.Number, line.Text)
-			return nil
-		}
-		if g := j.Out.Tables().Generation(); g != generation {
-			generation = g
-			clear(known)
-			row.Event = j.Out.AddEvent(wire.Event{Name: "samples", Unit: wire.UnitSamples})
-			row.Thread = j.Out.AddThread(wire.Thread{Source: source})
-		}
-		frames = frames[:0]
-		if len(stack) > 0 {
-			for name := range bytes.SplitSeq(stack, []byte(";")) {
-				id, ok := known[string(name)]
-				if !ok {
-					id = j.Out.AddFrame(wire.Frame{Lines: []wire.Line{{Function: j.Out.AddFunction(wire.Function{Name: string(name)})}}})
-					known[string(name)] = id
-				}
-				frames = append(frames, id)
+		// Text with no LF at all may end its lines as on an old Mac.
+		for text := range bytes.SplitSeq(l.Text, []byte("\r")) {
+			if err := r.line(text, l.Number); err != nil {
+				return err
 			}
+			l.Number++
 		}
-		slices.Reverse(frames)
-		row.Stack, row.Weight = j.Out.AddStack(frames), weight
-		return j.Write(&row)
+		return nil
 	})
+}
+
+type reader struct {
+	job        *ingest.Job
+	source     wire.SourceID
+	row        wire.Sample
+	generation uint64
+	known      map[string]wire.FrameID
+
+	// The last stack. Lines are mostly sorted, so the next begins with much of it.
+	text      []byte
+	ends      []int // of each frame in text
+	fromRoot  []wire.FrameID
+	leafFirst []wire.FrameID
+}
+
+func (r *reader) line(text []byte, number int64) error {
+	l, err := parse(text)
+	switch {
+	case errors.Is(err, errNoWeight):
+		r.job.Unparsed(number, text)
+		return nil
+	case err != nil:
+		return fmt.Errorf("line %d: %w", number, err)
+	case l.ignored:
+		return nil
+	case bytes.Count(l.stack, []byte(";")) >= wire.MaxStackDepth:
+		return fmt.Errorf("line %d: the stack is deeper than the limit of %d frames", number, wire.MaxStackDepth)
+	}
+	out := r.job.Out
+	if g := out.Tables().Generation(); g != r.generation {
+		clear(r.known)
+		r.generation, r.text, r.ends = g, r.text[:0], r.ends[:0]
+		r.row.Event = out.AddEvent(wire.Event{Name: "samples", Unit: wire.UnitSamples})
+		r.row.Thread = out.AddThread(wire.Thread{Source: r.source})
+	}
+	r.row.Stack, r.row.Weight = r.stack(l.stack), l.weight
+	return r.job.Write(&r.row)
+}
+
+func (r *reader) stack(text []byte) wire.StackID {
+	if len(text) == 0 {
+		return 0
+	}
+	kept, start := 0, 0
+	for _, end := range r.ends {
+		if end >= len(text) || text[end] != ';' || !bytes.Equal(text[start:end], r.text[start:end]) {
+			break
+		}
+		kept, start = kept+1, end+1
+	}
+	r.text, r.ends, r.fromRoot = append(r.text[:start], text[start:]...), r.ends[:kept], r.fromRoot[:kept]
+	r.text = append(r.text, ';')
+	for name := range bytes.SplitSeq(text[start:], []byte(";")) {
+		r.ends, r.fromRoot = append(r.ends, start+len(name)), append(r.fromRoot, r.frame(name))
+		start += len(name) + 1
+	}
+	r.leafFirst = append(r.leafFirst[:0], r.fromRoot...)
+	slices.Reverse(r.leafFirst)
+	return r.job.Out.AddStack(r.leafFirst)
+}
+
+func (r *reader) frame(name []byte) wire.FrameID {
+	if len(name) == 0 || string(name) == callpath.Unknown {
+		return 0
+	}
+	if id, ok := r.known[string(name)]; ok {
+		return id
+	}
+	out := r.job.Out
+	function := out.AddFunction(wire.Function{Name: string(name)})
+	frame := wire.Frame{Lines: []wire.Line{{Function: function}}}
+	// FlameGraph's annotations stay in the name, and also tell the views what the frame is.
+	if bytes.HasSuffix(name, []byte("_[k]")) {
+		frame.Mode = wire.ModeKernel
+	} else if bytes.HasSuffix(name, []byte("_[j]")) {
+		frame.Mapping = out.AddMapping(wire.Mapping{Object: out.AddObject(wire.Object{Kind: wire.ObjectJIT})})
+	}
+	id := out.AddFrame(frame)
+	r.known[out.Tables().Function(function).Name] = id // the table's copy of the name, to hold it once
+	return id
 }

@@ -1,0 +1,137 @@
+package perfscript
+
+import (
+	"bytes"
+
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// definer turns sites into frames of the stream.
+type definer struct {
+	out   *wire.Writer
+	cache lineCache
+	// escapes is set once Write's text has said that names hold \xHH.
+	escapes bool
+	// addresses is set once call chains have proved to hold addresses, not offsets.
+	addresses bool
+
+	object lastObject
+	files  map[string]string // so that a source line allocates nothing
+	lines  []wire.Line
+}
+
+// lastObject saves classifying an object again for each of a run of its frames.
+type lastObject struct {
+	text          []byte
+	kernelAddress bool
+	valid         bool
+
+	wire.Object
+	mode    wire.Mode
+	mapping wire.MappingID
+}
+
+func newDefiner(out *wire.Writer, budget spill.Bytes) definer {
+	return definer{out: out, cache: newLineCache(budget), files: map[string]string{}}
+}
+
+// forget drops all that holds IDs, or that depends on how text is read.
+func (d *definer) forget() {
+	d.cache.reset()
+	d.object.valid = false
+	clear(d.files)
+}
+
+func (d *definer) text(b []byte) string {
+	if d.escapes {
+		return unescape(b)
+	}
+	return string(b)
+}
+
+func (d *definer) objectOf(s *site) *lastObject {
+	o, kernelAddress := &d.object, isKernelAddress(s.number.Value)
+	if !o.valid || o.kernelAddress != kernelAddress || !bytes.Equal(o.text, s.object) {
+		o.text, o.kernelAddress, o.valid = append(o.text[:0], s.object...), kernelAddress, true
+		o.Object, o.mode = classifyObject(d.text(s.object), kernelAddress)
+		o.mapping = d.out.AddMapping(wire.Mapping{Object: d.out.AddObject(o.Object)})
+	}
+	return o
+}
+
+// levelOf tells on which side of the system call a site is.
+func (d *definer) levelOf(s *site) level {
+	if mode := d.objectOf(s).mode; mode == wire.ModeKernel || mode == wire.ModeGuestKernel {
+		return kernelLevel
+	}
+	return userLevel
+}
+
+func (d *definer) frame(s *site, p place, isReturn bool) wire.FrameID {
+	o := d.objectOf(s)
+	f := wire.Frame{Mapping: o.mapping, Mode: o.mode, Address: s.number, Return: isReturn}
+	switch n := s.number.Value; {
+	case s.inObject.Known && hasFileOffsets(o.Object):
+		if f.Offset = s.inObject; f.Address == f.Offset && !s.isAddress {
+			f.Address = wire.Opt[uint64]{}
+		}
+	case s.isAddress || !s.number.Known:
+	case p == inChain && !d.addresses && couldBeOffset(o.Object, n),
+		p == inBranch && isLibrary(o.Object) && couldBeOffset(o.Object, n): // brstackoff
+		f.Address, f.Offset = wire.Opt[uint64]{}, s.number
+	}
+	if len(s.name) > 0 {
+		function := wire.Function{Name: d.text(s.name)}
+		if f.Offset.Known && s.inFunction.Known && s.inFunction.Value <= f.Offset.Value {
+			function.Start = wire.Some(f.Offset.Value - s.inFunction.Value)
+		}
+		d.lines = append(d.lines[:0], wire.Line{Function: d.out.AddFunction(function)})
+		f.Lines = d.lines
+	}
+	return d.out.AddFrame(f)
+}
+
+// branchEnd returns the frame of one end of a branch.
+func (d *definer) branchEnd(text []byte) wire.FrameID {
+	if id := d.cache.find(text, inBranch); id != 0 {
+		return d.cache.entries[id].frames[0]
+	}
+	s := parseBranchEnd(text)
+	frame := d.frame(&s, inBranch, false)
+	d.cache.add(text, inBranch, knownSite{frames: [2]wire.FrameID{frame}})
+	return frame
+}
+
+// asAddress returns a frame with what was taken for its offset as its address.
+func (d *definer) asAddress(id wire.FrameID) wire.FrameID {
+	t := d.out.Tables()
+	f := t.Frame(id)
+	if f.Address.Known || !f.Offset.Known {
+		return id
+	}
+	f.Address, f.Offset = f.Offset, wire.Opt[uint64]{}
+	d.lines = append(d.lines[:0], f.Lines...)
+	for i, l := range d.lines {
+		function := t.Function(l.Function)
+		function.Start = wire.Opt[uint64]{}
+		d.lines[i].Function = d.out.AddFunction(function)
+	}
+	f.Lines = d.lines
+	return d.out.AddFrame(f)
+}
+
+// withSource returns a line with its place in the source code.
+func (d *definer) withSource(l wire.Line, source sourceLine) wire.Line {
+	function := d.out.Tables().Function(l.Function)
+	file, known := d.files[string(source.file)]
+	if !known {
+		file = d.text(source.file)
+	}
+	function.File = file
+	l = wire.Line{Function: d.out.AddFunction(function), Line: source.line, Discriminator: source.discriminator}
+	if file = d.out.Tables().Function(l.Function).File; !known && file == string(source.file) {
+		d.files[file] = file
+	}
+	return l
+}

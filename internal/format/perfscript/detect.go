@@ -1,0 +1,54 @@
+package perfscript
+
+import (
+	"bytes"
+
+	"github.com/profpipe/profpipe/internal/ingest"
+)
+
+// Detect is sure at the first line that only perf script prints, so that the
+// output of the profiled program may come before it.
+func Detect(head []byte, whole bool) ingest.Confidence {
+	if !whole {
+		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
+	}
+	confidence := ingest.No
+	var before trust // of the line before
+	afterRule, afterBlank := false, true
+	for len(head) > 0 {
+		line := head
+		if end := bytes.IndexAny(head, "\r\n"); end >= 0 {
+			line, head = head[:end], bytes.TrimPrefix(head[end:], []byte("\r"))
+			head = bytes.TrimPrefix(head, []byte("\n"))
+		} else {
+			head = nil
+		}
+		if bytes.IndexByte(line, 0) >= 0 {
+			return ingest.No
+		}
+		first := wordAt(line, 0)
+		h := header{}
+		switch {
+		case len(first.text) == 0:
+		case line[0] == '#' && afterRule && (hasPrefix(line, "# "+firstPreambleKey) || hasPrefix(line, directivePrefix)):
+			return ingest.Sure
+		case isHex(first.text) && (line[0] == '\t' && first.width == sampledWidth && (afterBlank || before > notHeader) ||
+			before > notHeader && endsInObject(line)):
+			return ingest.Sure
+		case line[0] != '\t':
+			h = parseHeader(line, 0)
+			if line[0] == '#' && !h.firmTime {
+				h.trust = min(h.trust, possible)
+			}
+		}
+		// A folded line with a space after its weight looks like a comm and a tid, but is not padded.
+		if h.trust == certain || h.trust == likely && line[0] == ' ' && h.fields&^(hasComm|hasEvent) != 0 {
+			return ingest.Sure
+		}
+		if h.trust == likely || h.trust == possible && h.fields.has(hasTID|hasEvent) && classifyTail(h.tail) == emptyTail {
+			confidence = ingest.Maybe
+		}
+		before, afterRule, afterBlank = h.trust, string(trimEnd(line)) == rule, len(first.text) == 0
+	}
+	return confidence
+}

@@ -1,0 +1,11 @@
+// Package perfscript reads and writes the text that perf script prints.
+//
+// The text has no grammar: any list of fields may be chosen with -F, and names
+// may hold any character. What it does have is printf's column widths, so a
+// word's width, with the spaces before it, settles what its spelling leaves open.
+// The widths are those of process_event in perf's builtin-script.c, and of
+// sample__fprintf_callchain in util/evsel_fprintf.c.
+//
+// Nearly all lines are frames that were seen before, and mostly after the same
+// line as before. Those are compared with [lineCache]'s guess, and not parsed.
+package perfscript

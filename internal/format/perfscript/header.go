@@ -1,0 +1,292 @@
+package perfscript
+
+import (
+	"bytes"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+// header is the start of a sample's first line. Every part of it is optional:
+//
+//	comm pid/tid [cpu] misc tod time: period event: tail
+type header struct {
+	fields      fields
+	comm, event []byte
+	pid, tid    wire.PID
+	cpu         wire.Opt[uint32]
+	time        wire.Opt[wire.Nanos]
+	period      wire.Weight
+	tail        []byte        // from the column after the space that ends the last field
+	thread      wire.ThreadID // in place of comm, pid and tid, where the line's opening is known
+	isRecord    bool          // the tail is a side-band record, and the line is no sample
+
+	trust     trust
+	score     int  // of this way to split the line, against the others
+	padded    bool // the comm fills its column, so no call chain follows
+	firmID    bool // the thread's ID cannot be the end of its name
+	firmTime  bool // the time has all of perf's decimals
+	loose     bool // some field after the thread's ID lacks its usual width
+	timeStart int
+}
+
+// trust tells how far a line shows by itself that it begins a sample.
+type trust uint8
+
+const (
+	notHeader trust = iota
+	possible        // but so is much other text
+	likely          // few fields, but spaced exactly as by perf
+	certain
+)
+
+// What the parts of a line add to the score of a reading.
+const (
+	firmScore   = 4
+	paddedScore = 5
+	tailScore   = 2
+	looseScore  = 1
+)
+
+// maxCommWords bounds the work on a line. Linux keeps a comm to 15 bytes, but other profilers do not.
+const maxCommWords = 24
+
+// parseHeader finds the best reading of a line. A comm can look like any of the
+// fields after it, so each word is tried as its last. Usual is what the sample before had.
+func parseHeader(line []byte, usual fields) header {
+	line = withoutGuest(line)
+	first := wordAt(line, 0)
+	best := headerWithoutComm(line, first, usual)
+	for n, w := 0, first; n < maxCommWords && len(w.text) > 0; n, w = n+1, wordAt(line, w.end) {
+		comm := line[first.start():w.end]
+		long := len(comm) > commWidth
+		if long && best.trust == certain {
+			break // a tracepoint's payload may hold anything
+		}
+		h := header{fields: hasComm, comm: comm, padded: w.end == commWidth && first.start() > 0}
+		if h.padded {
+			h.score = paddedScore
+		}
+		h.parse(line, w.end, usual)
+		if h.trust == notHeader || long && h.trust != certain {
+			continue
+		}
+		// On a tie the longer comm wins, unless the shorter gives the usual fields.
+		if best.trust == notHeader || h.score > best.score || h.score == best.score && best.fields != usual {
+			best = h
+		}
+	}
+	if best.fields.has(hasComm) && !best.fields.has(hasTID) {
+		best.splitJoinedID(first.start())
+	}
+	return best
+}
+
+// withoutGuest drops the machine_pid and vcpu fields.
+func withoutGuest(line []byte) []byte {
+	for _, label := range [...]string{"VM:", "VCPU:"} {
+		if hasPrefix(line, label) {
+			w := wordAt(line[len(label):], 0)
+			if _, ok := parseDecimal(w.text); ok && w.width >= 3 && len(label)+w.end < len(line) {
+				line = line[len(label)+w.end+1:]
+			}
+		}
+	}
+	return line
+}
+
+// headerWithoutComm reads a line as having no comm, or an empty one.
+func headerWithoutComm(line []byte, first word, usual fields) header {
+	var h header
+	from := 0
+	if first.start() > commWidth && !isEvent(first.text) {
+		h.fields, h.padded, from = hasComm, true, commWidth
+	}
+	h.parse(line, from, usual)
+	// Before a call chain, all that shows of an empty comm is the space after it.
+	id, _, _ := bytes.Cut(first.text, []byte("/"))
+	end := first.start() + len(id)
+	shifted := h.fields.has(hasTID) && end != max(oldIDWidth, len(id)) && end != max(idWidth, len(id))
+	if first.start() > 0 && h.fields != 0 && (shifted || usual.has(hasComm)) {
+		h.fields |= hasComm
+	}
+	return h
+}
+
+// splitJoinedID reads the "comm-tid" of perf 2.6.
+func (h *header) splitJoinedID(indent int) {
+	if hyphen := commWidth - indent; h.fields.has(hasCPU|hasTime) && hyphen >= 0 && hyphen < len(h.comm) && h.comm[hyphen] == '-' {
+		if tid, ok := parseID(h.comm[hyphen+1:]); ok {
+			h.comm, h.tid, h.fields = h.comm[:hyphen], tid, h.fields|hasTID
+		}
+	}
+}
+
+// parse reads the fields after the comm, which ends at from.
+func (h *header) parse(line []byte, from int, usual fields) {
+	c := cursor{line: line, at: from, next: wordAt(line, from)}
+	h.parseThread(&c, usual)
+	h.parseTime(&c)
+	h.parseEvent(&c)
+	if h.firmID || !h.fields.has(hasTID) || !h.isNumberedComm(from, usual) {
+		h.judge(line)
+	}
+}
+
+// cursor steps through the words of a line.
+type cursor struct {
+	line  []byte
+	at    int // the end of the last field
+	next  word
+	slack int // the most spaces with which the last field may have been padded on its right
+}
+
+func (c *cursor) take() { c.at, c.next, c.slack = c.next.end, wordAt(c.line, c.next.end), 0 }
+
+func (c *cursor) second() word { return wordAt(c.line, c.next.end) }
+
+func (h *header) add(f fields, firm bool) {
+	h.fields |= f
+	if firm {
+		h.score += firmScore
+	} else {
+		h.score += looseScore
+		h.loose = h.loose || f != hasTID
+	}
+}
+
+func (h *header) parseThread(c *cursor, usual fields) {
+	commEnd, w := c.at, c.next
+	if pid, tid, ok := parseIDs(w.text); ok {
+		h.pid, h.tid, h.firmID = pid, tid, true
+		h.add(hasPID|hasTID, true)
+		c.take()
+		c.slack = idWidth - 1
+	} else if tid, ok := parseID(w.text); ok && w.width < addressWidth && !isLonePeriod(c, usual) {
+		if commEnd == 0 && w.start() > 0 && !w.fills(oldIDWidth) && !w.fills(idWidth) {
+			w.width-- // the space after an empty comm
+		}
+		h.tid, h.firmID = tid, w.fills(oldIDWidth) || w.fills(idWidth)
+		h.add(hasTID, h.firmID)
+		c.take()
+	}
+	if cpu, ok := parseCPU(c.next.text); ok {
+		h.cpu = cpu
+		h.add(hasCPU, len(c.next.text) >= len("[000]"))
+		c.take()
+	} else if cpu, ok := parseDecimal(c.next.text); ok && h.firmID && commEnd == latencyCommWidth &&
+		c.next.width >= latencyCPUWidth && c.next.width <= latencyCPUWidth+c.slack && len(c.next.text) <= latencyCPUWidth {
+		h.cpu = wire.Some(uint32(cpu))
+		h.add(hasCPU, true)
+		c.take()
+	}
+}
+
+// isLonePeriod reports whether the next number is a period with no thread ID before it.
+func isLonePeriod(c *cursor, usual fields) bool {
+	after := c.second().text
+	_, isCPU := parseCPU(after)
+	_, decimals := parseTime(after)
+	return c.next.fills(periodWidth) && !isCPU && decimals == 0 && !usual.has(hasTID)
+}
+
+func (h *header) parseTime(c *cursor) {
+	if misc := c.next; isMisc(misc.text) {
+		if after := c.second(); after.start()-misc.start() >= miscWidth {
+			h.score += looseScore
+			c.take()
+			c.slack = miscWidth - 1
+		}
+	}
+	if isDate(c.next.text) && bytes.Count(c.second().text, []byte(":")) == 2 {
+		h.score += firmScore
+		c.take()
+		c.take()
+	}
+	if t, decimals := parseTime(c.next.text); decimals > 0 {
+		h.time, h.timeStart, h.firmTime = t, c.next.start(), decimals >= microDecimals
+		h.loose = h.loose || c.next.width < len("12345.:")+decimals
+		h.add(hasTime, h.firmTime)
+		c.take()
+	}
+}
+
+// parseEvent reads all that follows the time.
+func (h *header) parseEvent(c *cursor) {
+	if w := c.next; len(w.text) > 0 && (isDigit(w.text[0]) || w.text[0] == '-') {
+		h.parsePeriod(c)
+	}
+	start := c.next.start()
+	if string(c.next.text) == "raw" && hasPrefix(c.second().text, "0x") && isEvent(c.second().text) {
+		c.take() // as old perf names a raw event
+	}
+	if hasPrefix(c.next.text, recordPrefix) {
+		h.isRecord = true
+		h.score += firmScore
+	} else if isEvent(c.next.text) {
+		h.event = c.line[start : c.next.end-1]
+		h.add(hasEvent, true)
+		c.at = c.next.end
+	}
+	h.tail = c.line[min(c.at+min(c.at, 1), len(c.line)):]
+}
+
+func (h *header) parsePeriod(c *cursor) {
+	w, after := c.next, c.second()
+	n, ok := parseDecimal(w.text)
+	period := wire.WeightOf(n)
+	if !ok && h.fields.has(hasTime) && isEvent(after.text) {
+		period, ok = parseOddPeriod(w.text)
+	}
+	padding := w.width - max(periodWidth, len(w.text))
+	firm := padding >= 0 && padding <= c.slack && (w.width < sampledWidth || isEvent(after.text))
+	endsFields := len(after.text) == 0 || isSampledAddress(after)
+	switch {
+	case !ok:
+		return
+	case firm || h.fields.has(hasTime) && isEvent(after.text):
+		h.score += firmScore
+	case !isEvent(after.text) && (!endsFields || w.width >= addressWidth):
+		return
+	}
+	h.fields, h.period, h.loose = h.fields|hasPeriod, period, h.loose || !firm
+	c.take()
+}
+
+// isNumberedComm reports whether a tid that lacks its padding is rather the end
+// of a name such as "worker 7", in text that was printed without thread IDs.
+func (h *header) isNumberedComm(commEnd int, usual fields) bool {
+	if commEnd == 0 || h.padded || h.tid < 0 || len(h.comm)+2 >= commWidth {
+		return false
+	}
+	if usual != 0 {
+		return !usual.has(hasTID) && h.fields&^hasTID == usual
+	}
+	return h.tid < 100 && !h.loose && h.fields&(hasTime|hasPeriod) != 0 && !h.fields.has(hasCPU)
+}
+
+func (h *header) judge(line []byte) {
+	kind := classifyTail(h.tail)
+	if kind != otherTail {
+		h.score += tailScore
+	}
+	others := h.fields &^ hasComm
+	named := h.fields.has(hasTID | hasEvent)
+	exact := !h.loose && h.firmID == h.fields.has(hasTID)
+	aligned := exact && (h.padded || !h.fields.has(hasComm) || len(h.comm) >= commWidth-1 && others != 0)
+	spaced := kind == emptyTail && hasSuffix(line, " ")
+	switch {
+	case h.isRecord,
+		h.fields.has(hasTime) && named,
+		h.firmTime && (others != hasTime || h.padded || kind != otherTail),
+		named && (kind == codeTail || h.firmID && (kind == emptyTail || isTracepoint(h.event))),
+		aligned && kind == codeTail && (others != 0 || wordAt(h.tail, 0).width >= sampledWidth || hasBranches(h.tail)),
+		aligned && h.padded && h.firmID:
+		h.trust = certain
+	case spaced && h.fields != 0 && (named || exact && (others != 0 || h.padded)),
+		h.padded && h.fields.has(hasEvent):
+		h.trust = likely
+	case kind != otherTail && (h.fields != 0 || kind == codeTail),
+		named || h.fields.has(hasTime) || isTracepoint(h.event):
+		h.trust = possible
+	}
+}

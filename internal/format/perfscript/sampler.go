@@ -1,0 +1,210 @@
+package perfscript
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// sampler turns headers into rows, and keeps track of the recording that they belong to.
+type sampler struct {
+	job     *ingest.Job
+	row     wire.Sample // the open sample
+	number  int64       // of its first line
+	written uint64
+
+	preamble  preamble
+	source    wire.SourceID // 0 until the recording's first sample
+	directive directive
+
+	// openings remembers headers by their text up to the time, which is all that is hard to parse.
+	openings map[string]opening
+	events   map[eventKey]knownEvent
+	// The last event, which is mostly the next one too.
+	eventName   string
+	eventPeriod bool
+	event       wire.EventID
+}
+
+type opening struct {
+	fields fields
+	thread wire.ThreadID
+	cpu    wire.Opt[uint32]
+	padded bool
+}
+
+type eventKey struct {
+	name      string
+	hasPeriod bool
+}
+
+type knownEvent struct {
+	name string // as in the text
+	id   wire.EventID
+}
+
+const (
+	maxOpenings      = 4096
+	maxOpeningLength = 96
+)
+
+func newSampler(j *ingest.Job) sampler {
+	return sampler{job: j, openings: map[string]opening{}, events: map[eventKey]knownEvent{}}
+}
+
+// forget drops all that holds IDs, or that depends on how text is read.
+func (s *sampler) forget() {
+	clear(s.openings)
+	clear(s.events)
+	s.event = 0
+}
+
+// describe takes in a comment. The first of a preamble ends the recording before it.
+func (s *sampler) describe(key, value []byte) error {
+	if string(key) == firstPreambleKey {
+		s.preamble = preamble{}
+		s.forget()
+		if s.source != 0 {
+			s.source = 0
+			return s.job.End()
+		}
+	}
+	if s.source == 0 {
+		s.preamble.add(key, value)
+	}
+	return nil
+}
+
+func (s *sampler) follow(d directive) {
+	if d != s.directive {
+		s.directive = d
+		s.forget()
+	}
+}
+
+// findTime returns where the first word that could be a time begins, and where it
+// ends. It looks past the columns in which a comm could imitate one.
+func findTime(line []byte) (start, end int) {
+	if len(line) <= commWidth {
+		return 0, 0
+	}
+	colon := bytes.IndexByte(line[commWidth:min(len(line), maxOpeningLength)], ':')
+	if colon < 0 {
+		return 0, 0
+	}
+	end = commWidth + colon + 1
+	for start = end; start > 0 && !isBlank(line[start-1]); {
+		start--
+	}
+	return start, end
+}
+
+// recognise parses a header whose opening has been seen before, and gives what parseHeader would.
+func (s *sampler) recognise(line []byte, h *header) bool {
+	start, end := findTime(line)
+	o, ok := s.openings[string(line[:start])]
+	if !ok || end < len(line) && !isBlank(line[end]) {
+		return false
+	}
+	t, decimals := parseTime(line[start:end])
+	if decimals < microDecimals {
+		return false
+	}
+	*h = header{fields: o.fields, thread: o.thread, cpu: o.cpu, padded: o.padded, time: t, firmTime: true, trust: certain}
+	h.parseEvent(&cursor{line: line, at: end, next: wordAt(line, end)})
+	return true
+}
+
+// start opens a sample, whose header was parsed from line.
+func (s *sampler) start(h *header, line []byte, number int64) {
+	told := (h.fields | hasCount) &^ s.directive.madeUp
+	s.number = number
+	s.row = wire.Sample{CPU: h.cpu, Weight: wire.WeightOf(1), Branches: s.row.Branches[:0]}
+	if told.has(hasTime) {
+		s.row.Time = h.time
+	}
+	if told.has(hasCount) {
+		s.row.Count = wire.Some[uint64](1)
+	}
+	if told.has(hasPeriod) {
+		s.row.Weight = h.period
+	}
+	if s.source == 0 {
+		s.preamble.source.FirstTime = s.row.Time
+		s.source = s.job.Begin(s.preamble.source)
+	}
+	s.row.Event = s.eventOf(h, told)
+	if s.row.Thread = h.thread; h.thread == 0 {
+		s.row.Thread = s.threadOf(h, told)
+		s.remember(h, line)
+	}
+}
+
+func (s *sampler) text(b []byte) string {
+	if s.directive.escapes {
+		return unescape(b)
+	}
+	return string(b)
+}
+
+func (s *sampler) threadOf(h *header, told fields) wire.ThreadID {
+	t := wire.Thread{Source: s.source}
+	if s.directive.emptyComm {
+		t.Comm = wire.Some("")
+	} else if told.has(hasComm) {
+		t.Comm = wire.Some(s.text(h.comm))
+	}
+	if told.has(hasPID) {
+		t.PID = wire.Some(h.pid)
+	}
+	if told.has(hasTID) {
+		t.TID = wire.Some(h.tid)
+	}
+	return s.job.Out.AddThread(t)
+}
+
+// remember keeps a header's opening, if it reads the same whatever comes before and after it.
+func (s *sampler) remember(h *header, line []byte) {
+	settled := h.firmID && h.firmTime && len(h.comm) <= commWidth && (len(h.comm) > 0 || h.padded || !isBlank(line[0]))
+	if start, _ := findTime(line); !settled || start != h.timeStart {
+		return
+	}
+	if len(s.openings) == maxOpenings {
+		clear(s.openings)
+	}
+	s.openings[string(line[:h.timeStart])] = opening{h.fields &^ (hasPeriod | hasEvent), s.row.Thread, h.cpu, h.padded}
+}
+
+func (s *sampler) eventOf(h *header, told fields) wire.EventID {
+	withPeriod := told.has(hasPeriod)
+	if s.event != 0 && string(h.event) == s.eventName && withPeriod == s.eventPeriod {
+		return s.event
+	}
+	known, ok := s.events[eventKey{string(h.event), withPeriod}]
+	if !ok {
+		known.name = string(h.event)
+		name := ""
+		if told.has(hasEvent) {
+			name = s.text(h.event)
+		}
+		e := s.preamble.event(name, withPeriod)
+		if s.directive.hasUnit {
+			e.Unit = s.directive.unit
+		}
+		known.id = s.job.Out.AddEvent(e)
+		s.events[eventKey{known.name, withPeriod}] = known
+	}
+	s.event, s.eventName, s.eventPeriod = known.id, known.name, withPeriod
+	return s.event
+}
+
+func (s *sampler) write(stack wire.StackID) error {
+	s.row.Stack = stack
+	s.written++
+	if len(s.row.Branches) > wire.MaxStackDepth {
+		return fmt.Errorf("line %d: the sample has more than the limit of %d branches", s.number, wire.MaxStackDepth)
+	}
+	return s.job.Write(&s.row)
+}

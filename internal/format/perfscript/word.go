@@ -1,0 +1,116 @@
+package perfscript
+
+import "bytes"
+
+// word is a run of bytes between blanks. Its text is empty at the end of a line.
+type word struct {
+	text []byte
+	end  int
+	// width counts the text and the blanks before it, less the one that ends the field before.
+	width int
+}
+
+// wordAt returns the first word after from, which is 0 or the end of a word.
+func wordAt(line []byte, from int) word {
+	start := from
+	for start < len(line) && isBlank(line[start]) {
+		start++
+	}
+	end := start
+	for end < len(line) && !isBlank(line[end]) {
+		end++
+	}
+	return word{line[start:end], end, end - from - min(from, 1)}
+}
+
+// lastWord returns the last word of line, with all the blanks before it in its width.
+func lastWord(line []byte) word {
+	end := len(trimEnd(line))
+	start := end
+	for start > 0 && !isBlank(line[start-1]) {
+		start--
+	}
+	return word{line[start:end], end, end - len(trimEnd(line[:start]))}
+}
+
+func (w word) start() int { return w.end - len(w.text) }
+
+// fills reports whether printf could have made w by padding it to the width.
+func (w word) fills(width int) bool { return w.width == max(width, len(w.text)) }
+
+func isBlank(c byte) bool { return c == ' ' || c == '\t' }
+
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+func trimEnd(text []byte) []byte {
+	for len(text) > 0 && isBlank(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
+func trimStart(text []byte) []byte {
+	for len(text) > 0 && isBlank(text[0]) {
+		text = text[1:]
+	}
+	return text
+}
+
+// trimNewline also takes the second CR of a file that was converted to CRLF twice.
+func trimNewline(line []byte) []byte {
+	for len(line) > 0 && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r') {
+		line = line[:len(line)-1]
+	}
+	return line
+}
+
+func hasPrefix(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
+}
+
+func hasSuffix(text []byte, suffix string) bool {
+	return len(text) >= len(suffix) && string(text[len(text)-len(suffix):]) == suffix
+}
+
+func index(text []byte, part string) int { return bytes.Index(text, []byte(part)) }
+
+// parseDecimal reads all of text as a uint64. Unlike strconv, it does not allocate to fail.
+func parseDecimal(text []byte) (n uint64, ok bool) {
+	const largest = "18446744073709551615"
+	if len(text) > len(largest) || len(text) == len(largest) && string(text) > largest {
+		return 0, false
+	}
+	for _, c := range text {
+		if !isDigit(c) {
+			return 0, false
+		}
+		n = 10*n + uint64(c-'0')
+	}
+	return n, len(text) > 0
+}
+
+// leadingHex reads the hexadecimal digits, as perf spells them, with which text begins.
+func leadingHex(text []byte) (n uint64, digits int) {
+	for i, c := range text {
+		switch {
+		case isDigit(c):
+			n = n<<4 | uint64(c-'0')
+		case c-'a' < 6:
+			n = n<<4 | uint64(c-'a'+10)
+		default:
+			return n, i
+		}
+	}
+	return n, len(text)
+}
+
+// parseHex reads all of text as a uint64.
+func parseHex(text []byte) (n uint64, ok bool) {
+	n, digits := leadingHex(text)
+	return n, digits == len(text) && digits > 0 && digits <= addressWidth
+}
+
+func isHex(text []byte) bool {
+	_, ok := parseHex(text)
+	return ok
+}
