@@ -42,7 +42,7 @@ func Detect(head []byte, whole bool) ingest.Confidence {
 			}
 		}
 		// A folded line with a space after its weight looks like a comm and a tid, but is not padded.
-		if h.trust == certain || h.trust == likely && line[0] == ' ' && h.fields&^(hasComm|hasEvent) != 0 {
+		if h.trust == certain || h.trust == likely && (h.padded || !h.fields.has(hasComm)) && h.fields&^(hasComm|hasEvent) != 0 {
 			return ingest.Sure
 		}
 		if h.trust == likely || h.trust == possible && h.fields.has(hasTID|hasEvent) && classifyTail(h.tail) == emptyTail {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/eventname"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -44,7 +43,7 @@ func (f fields) has(all fields) bool { return f&all == all }
 
 // like reports whether one -F list could give both sets. By default tracepoints
 // have a CPU and no period, and other events the reverse.
-func (f fields) like(other fields) bool { return (f^other)&^(hasCPU|hasPeriod) == 0 && f != 0 }
+func (f fields) like(other fields) bool { return (f^other)&^(hasCPU|hasPeriod) == 0 && (f == 0) == (other == 0) }
 
 func parseID(text []byte) (wire.PID, bool) {
 	if string(text) == "-1" {
@@ -132,6 +131,10 @@ func isEvent(text []byte) bool {
 	return false
 }
 
+// isTracepoint reports whether an event is named "system:name", and not "name:modifiers".
 func isTracepoint(event []byte) bool {
-	return bytes.IndexByte(event, ':') >= 0 && strings.Contains(eventname.Base(string(event)), ":")
+	const identifier = "abcdefghijklmnopqrstuvwxyz0123456789_-"
+	system, name, _ := bytes.Cut(event, []byte(":"))
+	return len(system) > 0 && len(bytes.Trim(system, identifier)) == 0 && len(name) > 0 && !isDigit(name[0]) &&
+		len(bytes.Trim(name, "ukhIGHpPSDWebRX")) > 0
 }

@@ -28,7 +28,7 @@ func (p *parser) finish(rest []byte) error {
 
 func (p *parser) lastLine(line []byte) error {
 	h := parseHeader(line, p.usual)
-	isHeader := line[0] != '\t' && (h.trust == certain || h.trust >= possible && h.fields.like(p.usual))
+	isHeader := line[0] != '\t' && (h.trust == certain || h.trust >= possible && p.isUsual(&h))
 	_, isFrame := parseSite(line, true)
 	switch {
 	case hasSuffix(line, "\r"), h.isRecord, findMessage(line) >= 0, p.messages.active, line[0] == '#' && !isHeader:

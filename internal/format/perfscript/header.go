@@ -67,7 +67,7 @@ func parseHeader(line []byte, usual fields) header {
 			h.score = paddedScore
 		}
 		h.parse(line, w.end, usual)
-		if h.trust == notHeader || long && h.trust != certain {
+		if h.trust == notHeader || long && h.trust != certain || h.isAddrField(w, line) {
 			continue
 		}
 		// On a tie the longer comm wins, unless the shorter gives the usual fields.
@@ -79,6 +79,12 @@ func parseHeader(line []byte, usual fields) header {
 		best.splitJoinedID(first.start())
 	}
 	return best
+}
+
+// isAddrField reports whether what was taken for a comm, last, is rather the addr field at the start of a line.
+func (h *header) isAddrField(last word, line []byte) bool {
+	return h.fields == hasComm && last.width == addressWidth && isHex(last.text) &&
+		(isDigit(last.text[0]) || len(last.text) == addressWidth) && !hasSuffix(line, " ")
 }
 
 // withoutGuest drops the machine_pid and vcpu fields.
@@ -279,11 +285,11 @@ func (h *header) judge(line []byte) {
 		h.fields.has(hasTime) && named,
 		h.firmTime && (others != hasTime || h.padded || kind != otherTail),
 		named && (kind == codeTail || h.firmID && (kind == emptyTail || isTracepoint(h.event))),
-		aligned && kind == codeTail && (others != 0 || wordAt(h.tail, 0).width >= sampledWidth || hasBranches(h.tail)),
+		aligned && kind == codeTail && (others != 0 || hasSampledAddress(h.tail) || hasBranches(h.tail)),
 		aligned && h.padded && h.firmID:
 		h.trust = certain
 	case spaced && h.fields != 0 && (named || exact && (others != 0 || h.padded)),
-		h.padded && h.fields.has(hasEvent):
+		h.padded && h.fields.has(hasEvent), h.fields == hasEvent && isTracepoint(h.event):
 		h.trust = likely
 	case kind != otherTail && (h.fields != 0 || kind == codeTail),
 		named || h.fields.has(hasTime) || isTracepoint(h.event):

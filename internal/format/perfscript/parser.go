@@ -147,7 +147,7 @@ func (p *parser) indented(line, raw []byte) error {
 // unless it continues a sample: editors and web pages turn tabs into spaces, or drop them.
 func (p *parser) unindented(h *header, line, raw []byte) error {
 	open := p.state == afterHeader || p.state == inCallChain
-	accepted := h.trust == certain || h.trust >= possible && h.fields.like(p.usual) || h.trust == likely && !p.sawHeader && !p.sawChains
+	accepted := h.trust == certain || h.trust >= possible && p.isUsual(h) || h.trust == likely && !p.sawHeader && !p.sawChains
 	canBeFrame := isHex(wordAt(line, 0).text) && !h.firmTime && !h.isRecord
 	switch {
 	case canBeFrame && p.state == inCallChain && !p.last.tabbed && p.blanks == 0 && (!accepted || endsInObject(line)):
@@ -175,6 +175,8 @@ func (p *parser) unindented(h *header, line, raw []byte) error {
 	return p.unparsed(line)
 }
 
+func (p *parser) isUsual(h *header) bool { return p.sawHeader && h.fields.like(p.usual) }
+
 // opensChain reports whether a line that begins with a number is the first frame
 // of the open sample, and not the next sample.
 func (p *parser) opensChain(h *header, line []byte) bool {
@@ -184,7 +186,7 @@ func (p *parser) opensChain(h *header, line []byte) bool {
 	if front, _ := cutTrailer(line); len(front) == 0 {
 		return false
 	}
-	return !h.fields.like(p.usual) || h.trust == notHeader || h.trust == possible && !hasSuffix(line, " ") && !p.last.padded
+	return !p.isUsual(h) || h.trust == notHeader || h.trust == possible && !hasSuffix(line, " ") && !p.last.padded
 }
 
 func (p *parser) frame(line, raw []byte) error {
@@ -341,8 +343,8 @@ func (p *parser) comment(line []byte) error {
 	}
 	// A comm may begin with "#" too.
 	h := parseHeader(line, p.usual)
-	if len(h.comm) <= commWidth && h.trust == certain && (h.firmTime || h.fields.like(p.usual) || len(trimEnd(h.tail)) == 0) ||
-		h.trust == likely && h.fields.like(p.usual) && !hasPrefix(line, "# ") {
+	if len(h.comm) <= commWidth && h.trust == certain && (h.firmTime || p.isUsual(&h) || len(trimEnd(h.tail)) == 0) ||
+		h.trust == likely && p.isUsual(&h) && !hasPrefix(line, "# ") {
 		return p.header(&h, line)
 	}
 	key, value := cutComment(line)

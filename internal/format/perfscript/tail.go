@@ -30,6 +30,14 @@ func classifyTail(tail []byte) tailKind {
 
 func isSampledAddress(w word) bool { return w.width >= sampledWidth && isHex(w.text) }
 
+// hasSampledAddress reports whether a tail begins with one, or with the addr field and then one.
+func hasSampledAddress(tail []byte) bool {
+	first := wordAt(tail, 0)
+	second := wordAt(tail, first.end)
+	second.width++
+	return isSampledAddress(first) || first.width == addressWidth && isSampledAddress(second)
+}
+
 // cutTrailer returns what comes before the trailer, and the trailer's branches.
 func cutTrailer(text []byte) (front, branches []byte) {
 	front, branches = cutBranches(text)
