@@ -10,7 +10,7 @@ import (
 // definer turns sites into frames of the stream.
 type definer struct {
 	out   *wire.Writer
-	cache lineCache
+	cache siteCache
 	// escapes is set once Write's text has said that names hold \xHH.
 	escapes bool
 	// addresses is set once call chains have proved to hold addresses, not offsets.
@@ -33,7 +33,7 @@ type lastObject struct {
 }
 
 func newDefiner(out *wire.Writer, budget spill.Bytes) definer {
-	return definer{out: out, cache: newLineCache(budget), files: map[string]string{}}
+	return definer{out: out, cache: newSiteCache(budget), files: map[string]string{}}
 }
 
 // forget drops all that holds IDs, or that depends on how text is read.
@@ -94,12 +94,13 @@ func (d *definer) frame(s *site, p place, isReturn bool) wire.FrameID {
 
 // branchEnd returns the frame of one end of a branch.
 func (d *definer) branchEnd(text []byte) wire.FrameID {
-	if id := d.cache.find(text, inBranch); id != 0 {
-		return d.cache.entries[id].frames[0]
+	key := d.cache.hasher.of(text, inBranch)
+	if known := d.cache.find(key); known.key == key {
+		return known.frames[0]
 	}
 	s := parseBranchEnd(text)
 	frame := d.frame(&s, inBranch, false)
-	d.cache.add(text, inBranch, knownSite{frames: [2]wire.FrameID{frame}})
+	d.cache.store(knownSite{key: key, frames: [2]wire.FrameID{frame}})
 	return frame
 }
 

@@ -6,6 +6,6 @@
 // The widths are those of process_event in perf's builtin-script.c, and of
 // sample__fprintf_callchain in util/evsel_fprintf.c.
 //
-// Nearly all lines are frames that were seen before, and mostly after the same
-// line as before. Those are compared with [lineCache]'s guess, and not parsed.
+// Nearly all lines are frames that were seen before. Those are not parsed: the
+// scanner takes their fingerprints, and the parser looks these up in a cache.
 package perfscript

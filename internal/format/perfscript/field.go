@@ -43,7 +43,9 @@ func (f fields) has(all fields) bool { return f&all == all }
 
 // like reports whether one -F list could give both sets. By default tracepoints
 // have a CPU and no period, and other events the reverse.
-func (f fields) like(other fields) bool { return (f^other)&^(hasCPU|hasPeriod) == 0 && (f == 0) == (other == 0) }
+func (f fields) like(other fields) bool {
+	return (f^other)&^(hasCPU|hasPeriod) == 0 && (f == 0) == (other == 0)
+}
 
 func parseID(text []byte) (wire.PID, bool) {
 	if string(text) == "-1" {

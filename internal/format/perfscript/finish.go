@@ -6,12 +6,17 @@ import "bytes"
 // have dropped that, or the text may have been cut; half a name must not be kept.
 func (p *parser) finish(rest []byte) error {
 	if p.number == 0 && bytes.IndexByte(rest, '\r') >= 0 { // lines end as on an old Mac
-		rest = bytes.ReplaceAll(rest, []byte("\r"), []byte("\n"))
-		end := bytes.LastIndexByte(rest, '\n') + 1
-		if err := p.lines(rest[:end]); err != nil {
-			return err
+		for {
+			line, after, ended := bytes.Cut(rest, []byte("\r"))
+			if !ended {
+				break
+			}
+			p.number++
+			if err := p.line(rest[:len(line)+1]); err != nil {
+				return err
+			}
+			rest = after
 		}
-		rest = rest[end:]
 	}
 	if len(p.messages.broken) > 0 && p.messages.take(rest) == notMessage {
 		rest = p.messages.mend(rest)

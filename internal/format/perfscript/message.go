@@ -58,6 +58,9 @@ var notices = [...]struct{ start, end string }{
 
 // findMessage returns where in a line a message begins, or -1.
 func findMessage(line []byte) int {
+	if len(line) == 0 || line[len(line)-1] == ' ' || line[len(line)-1] == ')' {
+		return -1 // as nearly all lines end
+	}
 	if hasSuffix(line, warningHeading) {
 		return len(line) - len(warningHeading)
 	}

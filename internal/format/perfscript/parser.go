@@ -55,24 +55,32 @@ func newParser(j *ingest.Job) *parser {
 	return p
 }
 
-// lines reads text that ends with a newline.
-func (p *parser) lines(text []byte) error {
-	for len(text) > 0 {
-		if text[0] == '\t' && p.expectsFrame() {
-			rest, lines := p.stack.addKnown(text)
-			if lines > 0 {
-				p.state, p.last.tabbed, p.number = inCallChain, true, p.number+lines
-			}
-			if text = rest; len(text) == 0 {
-				break
+// prefetchLines is how many lines have their cache slots fetched together.
+const prefetchLines = 64
+
+func (p *parser) chunk(c *chunk) error {
+	fetched := 0
+	for i := 0; i < len(c.lines); {
+		if i == fetched {
+			fetched = min(i+prefetchLines, len(c.lines))
+			p.stack.cache.prefetch(c.lines[i:fetched])
+		}
+		if c.lines[i].check != 0 && p.expectsFrame() {
+			if n := p.stack.addKnown(c.lines[i:fetched]); n > 0 {
+				p.state, p.last.tabbed, p.number = inCallChain, true, p.number+int64(n)
+				i += n
+				continue
 			}
 		}
-		length := bytes.IndexByte(text, '\n') + 1
+		start := uint32(0)
+		if i > 0 {
+			start = c.lines[i-1].end
+		}
 		p.number++
-		if err := p.line(text[:length]); err != nil {
+		if err := p.line(c.text[start:c.lines[i].end]); err != nil {
 			return err
 		}
-		text = text[length:]
+		i++
 	}
 	return p.checkSize()
 }
@@ -209,7 +217,11 @@ func (p *parser) frame(line, raw []byte) error {
 	default:
 		return p.unparsed(line)
 	}
-	if (raw == nil || !p.stack.addCached(raw, inChain)) && !p.stack.add(line, raw, inChain) {
+	var key fingerprint
+	if raw != nil {
+		key = p.stack.cache.hasher.of(raw, inChain)
+	}
+	if !p.stack.add(line, key, inChain) {
 		return p.unparsed(line)
 	}
 	p.state, p.sawChains, p.last.tabbed = inCallChain, true, line[0] == '\t'
@@ -313,18 +325,16 @@ func (p *parser) header(h *header, line []byte) error {
 
 // tail reads the sampled frame and the branches on a sample's first line.
 func (p *parser) tail(h *header) {
-	if len(trimEnd(h.tail)) == 0 || p.stack.addCached(h.tail, onHeader) {
+	if len(trimEnd(h.tail)) == 0 || p.stack.addCached(p.stack.cache.hasher.of(h.tail, onHeader)) {
 		return
 	}
 	front, branches := cutTrailer(h.tail)
 	if text := findSampled(front, h.event); text != nil {
-		key := text
-		if !isSampledAddress(wordAt(text, 0)) {
-			key = nil // as a whole tail, the same text might be a payload
+		var key fingerprint
+		if isSampledAddress(wordAt(text, 0)) { // else the same text, as a whole tail, might be a payload
+			key = p.stack.cache.hasher.of(text, onHeader)
 		}
-		if key == nil || !p.stack.addCached(key, onHeader) {
-			p.stack.add(text, key, onHeader)
-		}
+		p.stack.add(text, key, onHeader)
 	}
 	p.branches(branches)
 }
@@ -333,7 +343,9 @@ func (p *parser) tail(h *header) {
 func (p *parser) record(h *header) {
 	if name := wordAt(h.tail, 0); string(name.text) == recordPrefix+"LOST" {
 		lost, _ := parseDecimal(lastWord(h.tail).text)
-		p.job.Account.Add(wire.Account{Lost: lost})
+		total := wire.Account{Lost: p.job.Account.Lost}
+		total.Add(wire.Account{Lost: lost})
+		p.job.Account.Lost = total.Lost // the rest of the account may be in the scanner's hands
 	}
 }
 

@@ -29,7 +29,7 @@ type stackBuilder struct {
 }
 
 func (b *stackBuilder) start() {
-	b.frames, b.inlined, b.level, b.cache.last = b.frames[:0], b.inlined[:0], noLevel, 0
+	b.frames, b.inlined, b.level = b.frames[:0], b.inlined[:0], noLevel
 }
 
 func (b *stackBuilder) depth() int { return len(b.frames) + len(b.inlined) }
@@ -43,29 +43,38 @@ func (b *stackBuilder) role(l level) int {
 	return 0
 }
 
-// addKnown adds the call-chain lines at the start of text for as long as they
-// are in the cache. This loop reads nearly all of a large input.
-func (b *stackBuilder) addKnown(text []byte) (rest []byte, lines int64) {
-	for ; len(text) > 0 && text[0] == '\t'; lines++ {
-		e := b.cache.follow(text)
-		if e == nil {
-			break
+// addKnown adds lines of a call chain for as long as they are in the cache, and
+// returns how many were. This loop reads nearly all of a large input.
+func (b *stackBuilder) addKnown(lines []scannedLine) int {
+	for i := range lines {
+		if !b.addCached(lines[i].fingerprint) {
+			return i
 		}
-		if len(b.inlined) > 0 && e.number != b.inlinedSite.number {
-			b.endInlined()
-		}
-		frame := e.frames[b.role(e.level)]
-		if frame == 0 {
-			break
-		}
-		b.push(&e.knownSite, frame)
-		text = text[e.end-e.start:]
 	}
-	return text, lines
+	return len(lines)
 }
 
-// add adds a site, and reports whether text is one. Key is text as the cache is to find it again, or nil.
-func (b *stackBuilder) add(text, key []byte, p place) bool {
+// addCached adds a site if the cache has it.
+func (b *stackBuilder) addCached(key fingerprint) bool {
+	if key.check == 0 {
+		return false
+	}
+	known := b.cache.find(key)
+	if len(b.inlined) > 0 && known.key == key && known.number != b.inlinedSite.number {
+		b.endInlined()
+	}
+	frame := known.frames[b.role(known.level)]
+	if frame != 0 {
+		b.push(known, frame)
+	}
+	return frame != 0
+}
+
+// add adds a site, and reports whether text is one. Unless key is zero, it goes into the cache.
+func (b *stackBuilder) add(text []byte, key fingerprint, p place) bool {
+	if b.addCached(key) {
+		return true
+	}
 	s, ok := parseSite(text, b.hasObject)
 	if !ok {
 		return false
@@ -80,28 +89,13 @@ func (b *stackBuilder) add(text, key []byte, p place) bool {
 	if len(b.inlined) > 0 && s.number.Value != b.inlinedSite.number {
 		b.endInlined()
 	}
-	known := knownSite{number: s.number.Value, level: b.levelOf(&s), inlined: s.inlined, hasObject: s.hasObject}
+	known := knownSite{key: key, number: s.number.Value, siteTraits: siteTraits{b.levelOf(&s), s.inlined, s.hasObject}}
 	role := b.role(known.level)
 	known.frames[role] = b.frame(&s, p, role == 1)
-	if key != nil && !s.guessed {
-		if id := b.cache.find(key, p); id != 0 {
-			b.cache.entries[id].frames[role] = known.frames[role]
-		} else {
-			b.cache.add(key, p, known)
-		}
+	if key.check != 0 && !s.guessed {
+		b.cache.store(known)
 	}
 	b.push(&known, known.frames[role])
-	return true
-}
-
-// addCached adds a site if the cache has it.
-func (b *stackBuilder) addCached(key []byte, p place) bool {
-	e := &b.cache.entries[b.cache.find(key, p)]
-	frame := e.frames[b.role(e.level)]
-	if frame == 0 || len(b.inlined) > 0 {
-		return false
-	}
-	b.push(&e.knownSite, frame)
 	return true
 }
 
@@ -168,7 +162,7 @@ func (b *stackBuilder) addSource(source sourceLine) {
 		*last = b.out.AddFrame(f)
 	}
 	if source.inlined { // with srcline, the mark comes a line late
-		b.holdInlined(knownSite{number: b.lastNumber, level: b.level}, *last)
+		b.holdInlined(knownSite{number: b.lastNumber, siteTraits: siteTraits{level: b.level}}, *last)
 		b.frames, b.level = b.frames[:len(b.frames)-1], b.levelBefore
 	}
 }

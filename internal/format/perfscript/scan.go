@@ -1,0 +1,138 @@
+package perfscript
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/profpipe/profpipe/internal/ingest"
+)
+
+const (
+	chunkSize = 256 << 10
+	// chunksInFlight lets the scanner run a little ahead of the parser, on any number of cores.
+	chunksInFlight = 4
+	// maxChunkLines bounds the index of a chunk whose lines are very short.
+	maxChunkLines = chunkSize / 16
+)
+
+// chunk is a run of whole lines. At the end of the input, and only there, text goes on past them.
+type chunk struct {
+	text  []byte
+	lines []scannedLine
+	err   error // what ended the input
+}
+
+// scannedLine is a line with its newline, and its fingerprint if it begins with a tab.
+type scannedLine struct {
+	fingerprint
+	end uint32
+}
+
+var errLineTooLong = errors.New("line too long")
+
+// scanner does, on a goroutine of its own, all that needs no context: it reads
+// and decompresses, finds the lines, and takes their fingerprints.
+type scanner struct {
+	in     *ingest.Input
+	hasher hasher
+	full   chan *chunk
+	free   chan *chunk
+	stop   chan struct{}
+	carry  []byte // read, but in no chunk yet
+	err    error
+}
+
+// startScanner reads in until its end, or until stop is closed. Each chunk from full must go back to free.
+func startScanner(in *ingest.Input, h hasher) *scanner {
+	s := &scanner{
+		in: in, hasher: h, stop: make(chan struct{}),
+		full: make(chan *chunk, chunksInFlight), free: make(chan *chunk, chunksInFlight),
+	}
+	go s.run()
+	return s
+}
+
+func (s *scanner) run() {
+	var idle []*chunk
+	lent := 0
+	for {
+		c := &chunk{}
+		if n := len(idle); n > 0 {
+			c, idle = idle[n-1], idle[:n-1]
+		}
+		s.fill(c)
+		alone, last := s.index(c), c.err != nil
+		if s.full <- c; last {
+			return
+		}
+		for lent++; lent == chunksInFlight || lent > 0 && (alone || len(s.free) > 0); lent-- {
+			select {
+			case back := <-s.free:
+				if cap(back.text) <= chunkSize {
+					idle = append(idle, back)
+				}
+			case <-s.stop:
+				return
+			}
+		}
+	}
+}
+
+// fill reads until the chunk has a whole line, and is full or more would have to be waited for.
+func (s *scanner) fill(c *chunk) {
+	if c.text == nil {
+		c.text = make([]byte, 0, max(chunkSize, len(s.carry)))
+	}
+	text := append(c.text[:0], s.carry...)
+	hasLine := bytes.IndexByte(text, '\n') >= 0
+	for s.err == nil && (!hasLine || len(text) < chunkSize && (s.in.Waiting == nil || !s.in.Waiting())) {
+		if len(text) > ingest.MaxLine {
+			s.err = errLineTooLong
+			break
+		}
+		if len(text) == cap(text) {
+			text = append(make([]byte, 0, min(4*len(text), ingest.MaxLine+1)), text...)
+		}
+		var n int
+		n, s.err = s.in.Reader.Read(text[len(text):min(cap(text), len(text)+chunkSize)])
+		hasLine = hasLine || bytes.IndexByte(text[len(text):len(text)+n], '\n') >= 0
+		text = text[:len(text)+n]
+	}
+	c.text = text
+}
+
+// index finds a chunk's lines, and reports whether the parser must be done with it before more is read.
+// That holds for a large one, and where a recording may end: a decompressor writes to its account.
+func (s *scanner) index(c *chunk) (alone bool) {
+	text, lines, start := c.text, c.lines[:0], 0
+	for len(lines) < maxChunkLines {
+		end := start + bytes.IndexByte(text[start:], '\n') + 1
+		if end == start {
+			break
+		}
+		l := scannedLine{end: uint32(end)}
+		if text[start] == '\t' {
+			l.fingerprint = s.hasher.of(text[start:end], inChain)
+		} else if text[start] == '#' && index(text[start:end], firstPreambleKey) >= 0 {
+			alone = true
+		}
+		lines, start = append(lines, l), end
+	}
+	if c.lines = lines; s.err != nil && len(lines) < maxChunkLines {
+		c.err = s.err
+	} else {
+		s.carry, c.text = append(s.carry[:0], text[start:]...), text[:start]
+	}
+	return alone || cap(text) > chunkSize
+}
+
+// rest returns what follows the last line.
+func (c *chunk) rest() []byte {
+	if len(c.lines) == 0 {
+		return c.text
+	}
+	return c.text[c.lines[len(c.lines)-1].end:]
+}
+
+func (c *chunk) atEnd() bool { return errors.Is(c.err, io.EOF) }
