@@ -80,9 +80,9 @@ func (p *parser) isWholeFrame(text []byte) bool {
 	s, _ := parseSite(text, p.stack.hasObject)
 	first := !p.sawChains && p.stack.depth() == 0 && p.sampler.written == 0
 	switch {
-	case s.inlined || s.hasObject && isBalanced(s.object):
+	case s.inlined || s.hasObject && !s.guessed && isBalanced(s.object):
 		return true
-	case s.hasObject || p.stack.hasObject && !first || index(text, " (/") >= 0 || index(text, " ([") >= 0:
+	case s.hasObject && !s.guessed || p.stack.hasObject && !first || index(text, " (/") >= 0 || index(text, " ([") >= 0:
 		return false
 	}
 	p.job.Log.Repeatf("%s: line %d: no newline ends the text, so if it was cut, the last frame's name is too", p.job.Name, p.number)

@@ -133,7 +133,7 @@ func (h *header) parse(line []byte, from int, usual fields) {
 	h.parseThread(&c, usual)
 	h.parseTime(&c)
 	h.parseEvent(&c)
-	if h.firmID || !h.fields.has(hasTID) || !h.isNumberedComm(from, usual) {
+	if h.firmID || !h.fields.has(hasTID) || !h.isNumberedComm(line, from, usual) {
 		h.judge(line)
 	}
 }
@@ -260,14 +260,15 @@ func (h *header) parsePeriod(c *cursor) {
 
 // isNumberedComm reports whether a tid that lacks its padding is rather the end
 // of a name such as "worker 7", in text that was printed without thread IDs.
-func (h *header) isNumberedComm(commEnd int, usual fields) bool {
+func (h *header) isNumberedComm(line []byte, commEnd int, usual fields) bool {
 	if commEnd == 0 || h.padded || h.tid < 0 || len(h.comm)+2 >= commWidth {
 		return false
 	}
 	if usual != 0 {
 		return !usual.has(hasTID) && h.fields&^hasTID == usual
 	}
-	return h.tid < 100 && !h.loose && h.fields&(hasTime|hasPeriod) != 0 && !h.fields.has(hasCPU)
+	spacedByPerf := !h.loose && h.fields&(hasTime|hasPeriod) != 0 || h.fields == hasComm|hasTID && hasSuffix(line, " ")
+	return h.tid < 100 && spacedByPerf && !h.fields.has(hasCPU)
 }
 
 func (h *header) judge(line []byte) {

@@ -79,33 +79,25 @@ func findObject(text []byte) (open int, sure bool) {
 	if !hasSuffix(text, ")") {
 		return -1, false
 	}
-	depth, balanced, lastPath := 0, -1, -1
-	for i := len(text) - 1; i > 0; i-- {
-		if text[i] == ')' {
-			depth++
-		}
-		if text[i] != '(' {
-			continue
-		}
-		if depth--; !isBlank(text[i-1]) {
-			continue
-		}
-		isPath := text[i+1] == '/' || text[i+1] == '['
-		if depth == 0 && isPath || endsInOffset(text[:i-1]) && (depth == 0 || isPath) {
-			return i, true
-		}
-		if depth == 0 && balanced < 0 {
-			balanced = i
-		}
-		if isPath && lastPath < 0 {
-			lastPath = i
+	balanced := startOfObject(text)
+	if balanced == len(text) || balanced == 0 || !isBlank(text[balanced-1]) {
+		balanced = -1
+	} else if before := text[:balanced-1]; isPath(text[balanced+1:]) || balanced == len(text)-len("()") ||
+		endsInOffset(before) || hasSuffix(before, unknown) {
+		return balanced, true
+	}
+	for i := len(text) - 2; i > 0; i-- {
+		if text[i] == '(' && isBlank(text[i-1]) && isPath(text[i+1:]) {
+			if endsInOffset(text[:i-1]) || !isBalanced(text[i:]) {
+				return i, true
+			}
+			break
 		}
 	}
-	if lastPath >= 0 && (balanced < 0 || !isBalanced(text[lastPath:])) {
-		return lastPath, true
-	}
-	return balanced, balanced >= 0 && (balanced == len(text)-2 || hasSuffix(text[:balanced-1], unknown))
+	return balanced, false
 }
+
+func isPath(text []byte) bool { return text[0] == '/' || text[0] == '[' }
 
 func endsInOffset(text []byte) bool {
 	_, offset := cutOffset(text[max(len(text)-len("+0x")-addressWidth, 0):])

@@ -167,9 +167,9 @@ func (b *stackBuilder) addSource(source sourceLine) {
 	}
 }
 
-func (b *stackBuilder) finish() wire.StackID {
+func (b *stackBuilder) finish() []wire.FrameID {
 	if len(b.inlined) > 0 {
 		b.endInlined()
 	}
-	return b.out.AddStack(b.frames)
+	return b.frames
 }

@@ -64,8 +64,10 @@ func isPageSize(text []byte) bool {
 
 // findSampled returns the part of a tail, less its trailer, that gives the sampled frame.
 func findSampled(tail, event []byte) []byte {
-	if i := index(tail, " => "); i >= 0 && isSampledAddress(wordAt(tail, 0)) && isHex(wordAt(tail, i+len(" =>")).text) {
-		tail = trimEnd(tail[:i]) // a traced branch, and its target
+	if i := index(tail, " => "); i >= 0 {
+		if target := wordAt(tail, i+len(" =>")); target.width >= addressWidth && isHex(target.text) {
+			tail = trimEnd(tail[:i]) // a traced branch
+		}
 	}
 	first := wordAt(tail, 0)
 	found := -1
