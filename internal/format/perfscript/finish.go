@@ -23,6 +23,7 @@ func (p *parser) finish(rest []byte) error {
 	}
 	if len(rest) > 0 {
 		p.number++
+		p.unended = p.number
 		if err := p.lastLine(rest); err != nil {
 			return err
 		}
@@ -48,9 +49,6 @@ func (p *parser) lastLine(line []byte) error {
 			p.warnCut("the last stack lacks its outer frames")
 			return nil
 		}
-	case p.state == between && p.sawHeader:
-		p.warnCut("that line was left out")
-		return nil
 	}
 	return p.line(append(line, '\n'))
 }

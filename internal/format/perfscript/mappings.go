@@ -99,7 +99,7 @@ func (m *mappings) place(id wire.FrameID) wire.FrameID {
 	t := m.out.Tables()
 	f := t.Frame(id)
 	if r := m.find(f.Address.Value, t.MappedObject(f.Mapping).Path); r != nil && f.Address.Known && hasFileOffsets(r.Object) {
-		at := r.Frame(m.out, f.Address.Value)
+		at := r.Frame(m.out, f.Address.Value, f.Return)
 		f.Mapping, f.Offset, f.Mode = at.Mapping, at.Offset, wire.ModeUser
 	}
 	if m.placed == nil {

@@ -16,6 +16,7 @@ const (
 type parser struct {
 	job      *ingest.Job
 	number   int64 // of the last line
+	unended  int64 // the number of the last line, if it has no newline
 	state    state
 	sampler  sampler
 	stack    stackBuilder
@@ -184,16 +185,24 @@ func (p *parser) opensChain(h *header, line []byte) bool {
 
 func (p *parser) unparsed(line []byte) error {
 	p.dropHeld()
-	p.job.Unparsed(p.number, line)
+	p.skip(p.number, line)
 	if p.state == afterRecord || p.state == afterHeader && p.last.padded && p.stack.depth() > 0 {
 		return p.endSample() // the line may be a damaged header, whose frames are not this sample's
 	}
 	return nil
 }
 
+func (p *parser) skip(number int64, line []byte) {
+	if number == p.unended && p.sawHeader {
+		p.warnCut("that line was left out")
+	} else {
+		p.job.Unparsed(number, line)
+	}
+}
+
 func (p *parser) dropHeld() {
 	if p.heldNumber != 0 {
-		p.job.Unparsed(p.heldNumber, p.held)
+		p.skip(p.heldNumber, p.held)
 		p.heldNumber = 0
 	}
 }

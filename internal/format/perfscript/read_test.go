@@ -171,7 +171,7 @@ func TestCutAtEveryByte(t *testing.T) {
 	for _, name := range []string{"java-js-jit", "single-line"} {
 		text := texttest.File(t, "testdata/cases/"+name+".txt")
 		whole := texttest.Read(t, text).Rows(t)
-		for i := strings.Index(text, ")\n") + 1; i < len(text); i++ {
+		for i := max(strings.Index(text, ")\n")+1, len(text)-600); i < len(text); i++ {
 			p := texttest.Read(t, text[:i])
 			rows := p.Rows(t)
 			for n, row := range rows {

@@ -145,7 +145,7 @@ func (s *speller) frame(f wire.Frame) (b []byte) {
 		name, path := s.escape(function.Name, "\t"), s.escape(object.Path, "\t")
 		inlined := i < len(lines)-1
 		text := siteText(number, name, offset, path, suffix, inlined)
-		if back, _ := parseSite([]byte(text), true); string(back.name) != name && name != unknown || !inlined && string(back.object) != path {
+		if back, _ := parseSite([]byte(text), true); string(back.name) != name && name != unknown || !inlined && string(back.object) != path && path != unknown {
 			name, path = s.escapeFully(function.Name), s.escapeFully(object.Path)
 			text = siteText(number, name, offset, path, suffix, inlined)
 		}
@@ -211,8 +211,8 @@ func (s *speller) appendSource(b []byte, file string, l wire.Line) []byte {
 func (s *speller) branchEnd(f wire.Frame) []byte {
 	object := s.tables.MappedObject(f.Mapping)
 	path := s.escape(object.Path, " ()+")
-	if hasBranches([]byte(path)) || strings.Contains(path, "/0x") {
-		path = s.escape(object.Path, " ()+/")
+	if hasBranches([]byte(path)) || strings.Contains(path, "/0x") || path == "unknown" {
+		path = s.escape(object.Path, " ()+/n")
 	}
 	var b []byte
 	if len(f.Lines) > 0 && !f.Address.Known && !f.Offset.Known {

@@ -122,7 +122,8 @@ func hostileText(least int) *rapid.Generator[string] {
 		"1/1", "[001]", "1.000000:", "K     ", "raw", "metric", "metric: ", "[unknown]", "unknown", "inlined", " (inlined)", " (/x)", `\`, `\x41`, "\x1b[2J", "\xff", "\x00", "é", "\u202e", "\ufeff",
 		"PERF_RECORD_", "Warning:", "VM:  123 ", "/P/-/-/0", " ABI:", " ilen: ", " 4K", "??", ";", "|1", "captured on", "-1", " (discriminator 1)",
 	})
-	return rapid.Map(rapid.SliceOfN(pieces, least, 5), func(p []string) string { return strings.Join(p, "") })
+	joined := rapid.Map(rapid.SliceOfN(pieces, least, 5), func(p []string) string { return strings.Join(p, "") })
+	return joined.Filter(func(s string) bool { return s != "[unknown]" }) // which is read as what it says
 }
 
 func maybe[V comparable](t *rapid.T, g *rapid.Generator[V]) wire.Opt[V] {
