@@ -33,13 +33,13 @@ func lightPalette() palette {
 func darkPalette() palette {
 	return palette{
 		Kinds: [...][]string{
-			calltree.User:     {"#a5562a", "#9c6322", "#a84c30", "#8f661f", "#96512c", "#a04434", "#a35e1e"},
-			calltree.Kernel:   {"#35619e", "#2f5a8c", "#3d69ad", "#40599f"},
-			calltree.JIT:      {"#2f7443", "#43752f", "#25704f", "#357a58"},
-			calltree.Nameless: {"#57504a", "#4e4842"},
-			calltree.Thread:   {"#363b46"},
+			calltree.User:     {"#eb9a54", "#e8b05c", "#e78a5a", "#e3bb6a", "#eca673", "#e37f64", "#e5a74a"},
+			calltree.Kernel:   {"#74a6e8", "#8bb6ec", "#6a9cdf", "#89a6e9"},
+			calltree.JIT:      {"#74c07e", "#8fc87d", "#62b885", "#7fc797"},
+			calltree.Nameless: {"#a99f93", "#9f9588"},
+			calltree.Thread:   {"#3b414d"},
 		},
-		Inlined: []string{"#704c9c", "#7b54a3", "#644694", "#7d4a92"},
+		Inlined: []string{"#b996de", "#c5a6e3", "#ad8cda", "#c39ad5"},
 		Change:  []string{"#2568cf", "#2b5fae", "#31558d", "#364b6d", "#3d4048", "#684240", "#8a423a", "#a83f34", "#c63a2d"},
 	}
 }

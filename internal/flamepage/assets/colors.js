@@ -5,7 +5,7 @@ const colors = {};
 function applyTheme() {
   document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
   const style = getComputedStyle(document.documentElement);
-  for (const name of ['text', 'label', 'small', 'unmatched', 'match-fill', 'match-soft']) {
+  for (const name of ['text', 'small', 'unmatched', 'match-fill', 'match-soft']) {
     colors[name] = style.getPropertyValue('--' + name);
   }
   colors.palette = isDark() ? data.page.dark : data.page.light;
@@ -20,6 +20,12 @@ function fillOfChange(cost) {
   const { changeSteps } = data.page;
   const steps = changeSteps.filter(step => Math.abs(netOf(cost)) > step * Math.max(cost.value, cost.base)).length;
   return colors.palette.change[changeSteps.length + Math.sign(netOf(cost)) * steps];
+}
+
+// The colour of a label on a fill such as #fdb574.
+function inkOn(fill) {
+  const [red, green, blue] = [1, 3, 5].map(at => parseInt(fill.slice(at, at + 2), 16));
+  return 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? '#1f1812' : '#f4f5f8';
 }
 
 function fillOfNode(node) {

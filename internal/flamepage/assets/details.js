@@ -30,7 +30,8 @@ function describeFrame(node) {
 function describeSmallCalls(node) {
   const { tree } = shown;
   const children = tree.children(node);
-  const hint = children.every(isWideEnough) ? 'Folded into the frame above' : 'Too thin to draw; click to zoom in';
+  const remedy = node === state.zoom ? 'find them by search, or in the table' : 'click to zoom in';
+  const hint = children.every(isWideEnough) ? 'Folded into the frame above' : `Too thin to draw; ${remedy}`;
   return [
     element('div', 'name', 'Small frames'),
     element('div', 'origin muted', hint),

@@ -1,4 +1,4 @@
-// Building elements. Text from a profile enters the document only here, as text nodes.
+// Building elements. Text from a profile enters the document only as text nodes, never as markup.
 
 const byId = id => document.getElementById(id);
 

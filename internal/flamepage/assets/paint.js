@@ -55,9 +55,10 @@ function paintFrame(node, left, right) {
   const f = tree.functionAt(node);
   const isMatch = highlighted?.[f.index];
   const isAboveZoom = tree.depth[node] < tree.depth[state.zoom];
+  const fill = !highlighted ? fillOfNode(node) : isMatch ? colors['match-fill'] : colors.unmatched;
   const box = traceBox(left, right, tree.depth[node]);
   context.globalAlpha = isAboveZoom ? 0.4 : 1;
-  context.fillStyle = !highlighted ? fillOfNode(node) : isMatch ? colors['match-fill'] : colors.unmatched;
+  context.fillStyle = fill;
   context.fill();
 
   const isPointedAt = node === marks.hovered || node === marks.cursor;
@@ -72,7 +73,7 @@ function paintFrame(node, left, right) {
   const label = box.width >= 30 && fitLabel(context, f, box.width - 8);
   if (!label) return;
   context.globalAlpha = isAboveZoom || (highlighted && !isMatch) ? 0.65 : 1;
-  context.fillStyle = colors.label;
+  context.fillStyle = isAboveZoom ? colors.text : inkOn(fill);
   context.fillText(label, box.x + 5, box.y + ROW / 2);
   if (graph.mode === 'compared' && tree.value.total[node] === 0) {
     context.fillRect(box.x + 5, box.y + ROW / 2 - 1, context.measureText(label).width, 1);

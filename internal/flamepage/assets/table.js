@@ -4,7 +4,7 @@ const TABLE_ROW = 42;
 const tableBox = byId('table-scroll');
 
 let listed = []; // nodes of the tree of functions, in the table's order
-const largest = { self: 0, total: 0 }; // the costs that fill a cell's bar
+let barOf = () => 0; // the length of a row's bar, from 0 to 1
 let rendered = ''; // which of them are in the document
 
 const functionTree = () => shown.graph.tree('functions');
@@ -19,9 +19,9 @@ function listFunctions() {
   const order = column === 'name' ? (a, b) => byName(tree.functionAt(a).name, tree.functionAt(b).name) : (a, b) => net(b) - net(a);
   listed = tree.children(0).filter(node => shown.searched?.[tree.functionAt(node).index] ?? true);
   listed.sort((a, b) => direction * order(a, b));
-  for (const key of Object.keys(largest)) {
-    largest[key] = listed.reduce((most, node) => Math.max(most, Math.abs(netOf(tree.cost(node, key)))), 0);
-  }
+  const barCost = node => Math.abs(netOf(tree.cost(node, column === 'total' ? 'total' : 'self')));
+  const largest = listed.reduce((most, node) => Math.max(most, barCost(node)), 0);
+  barOf = node => barCost(node) / (largest || 1);
 
   for (const heading of tableBox.querySelectorAll('th')) {
     if (heading.dataset.sort !== column) heading.removeAttribute('aria-sort');
@@ -39,12 +39,15 @@ function tableRow(node, position) {
   const tree = functionTree();
   const f = tree.functionAt(node);
   const fill = graph.mode === 'plain' ? fillOfFunction(f) : fillOfChange(tree.cost(node, 'total'));
-  const name = element('td', '', element('div', '', shortName(f)), element('div', 'muted', swatch(fill), f.object || KIND_NAMES[f.kind]));
+  const [, bare, last] = formsOf(f);
+  const name = element('td', '',
+    element('div', 'function', element('span', '', bare.slice(0, -last.length)), element('span', '', last)),
+    element('div', 'muted', swatch(fill), f.object || KIND_NAMES[f.kind]));
   name.title = f.name;
+  name.style.setProperty('--share', barOf(node).toFixed(4));
   const cells = ['self', 'total'].map(column => {
     const cost = tree.cost(node, column);
     const cell = element('td', '', ...figureLines(graph, cost));
-    cell.style.setProperty('--share', 100 * Math.abs(netOf(cost)) / (largest[column] || 1) + '%');
     if (graph.mode === 'compared') cell.title = figureCells(graph, cost)[0].textContent;
     return cell;
   });
