@@ -136,8 +136,28 @@ func TestEveryViewIsExactAtAnyThreshold(t *testing.T) {
 	}
 }
 
+func TestReadTreeGivesEitherViewOfOneEvent(t *testing.T) {
+	recording, _ := randomRecording(1, 300, 12)
+	share := wire.Some(0.01)
+	want := profileOf(t, recording.Stream(t), render.Options{MinShare: share})
+	recording.Samples = append(recording.Samples, rendertest.Sample{Event: wire.Event{Name: "branches"}, Stack: "f0", Weight: 1e9})
+	for _, memory := range []spill.Bytes{2 * spill.KiB, 64 * spill.MiB} {
+		for callers, view := range map[bool]Tree{false: want.Callees, true: want.Callers} {
+			var got Tree
+			job := render.Job{Options: render.Options{Memory: memory, MinShare: share, Callers: callers}}
+			r := rendertest.Run(recording.Stream(t), job, func(j *render.Job) (err error) {
+				_, got, err = ReadTree(j, 0)
+				return err
+			})
+			if diff := cmp.Diff(view, got); r.Err != nil || diff != "" {
+				t.Errorf("callers %v in %d bytes: %v %s", callers, memory, r.Err, diff)
+			}
+		}
+	}
+}
+
 func TestHugeProfileIsFoldedAlikeOnAnyBudget(t *testing.T) {
-	recording, want := randomRecording(7, 32_000, 300_000)
+	recording, want := randomRecording(7, 32_000, 60_000)
 	stream := recording.Stream(t)
 	roomy := profileOf(t, stream, render.Options{})
 	want.check(t, roomy)

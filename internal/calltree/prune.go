@@ -22,11 +22,13 @@ type limits struct {
 }
 
 const (
-	nameBytesPerNode = 24
+	nameBytesPerNode = 30
+	// nameOverhead counts with each name, as many short ones weigh on memory more than their bytes.
+	nameOverhead = 32
 	// nodeCost allows for a slice's growth, and for the copy that orders it.
 	nodeCost = 3 * spill.Bytes(unsafe.Sizeof(Node{}))
 	// frameCost is for a Frame and its map entry.
-	frameCost = 96
+	frameCost = 64
 )
 
 // pruner keeps the nodes that reach a threshold. A node is never larger than
@@ -69,7 +71,7 @@ func (p *pruner) offer(key string, depth int, self, total Cost) error {
 	if frame == nil {
 		frame = parseKey(key)
 		p.frames[key] = frame
-		p.nameBytes += len(key)
+		p.nameBytes += nameOverhead + len(key)
 	}
 	p.nodes = append(p.nodes, Node{frame, int32(depth), self.rounded(), total.rounded()})
 	for len(p.nodes) > p.limits.Nodes || p.nameBytes > nameBytesPerNode*p.limits.Nodes {
@@ -103,7 +105,7 @@ func (p *pruner) raiseThreshold() {
 	for key, frame := range p.frames {
 		if !used[frame] {
 			delete(p.frames, key)
-			p.nameBytes -= len(key)
+			p.nameBytes -= nameOverhead + len(key)
 		}
 	}
 }
@@ -126,5 +128,6 @@ func (p *pruner) tree(self, total Cost) Tree {
 	if p.dropped {
 		t.Threshold = p.threshold
 	}
+	p.nodes, p.frames = nil, nil
 	return t
 }
