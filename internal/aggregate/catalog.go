@@ -26,11 +26,9 @@ func digestOf(b []byte) digest {
 // mergedObject is one piece of code, wherever it was installed and loaded.
 type mergedObject struct {
 	wire.Object // with the least path
-	// bias is address minus offset, and [start, limit) the hull of the mappings.
-	// They hold while every frame with an offset agrees on the bias.
-	bias         wire.Opt[uint64]
-	start, limit uint64
-	scattered    bool
+	bias      wire.Opt[uint64] // address minus offset, unless scattered
+	scattered bool
+	low, high uint64 // the offsets between which it was mapped
 }
 
 func newCatalog() *catalog {
@@ -84,21 +82,26 @@ func (o *mergedObject) observe(f *wire.Frame, m wire.Mapping) {
 		o.scattered = true
 	}
 	o.bias = bias
-	if m.Limit > m.Start && m.Start-m.Offset == bias.Value {
-		if o.limit == 0 {
-			o.start = m.Start
+	if m.Limit > m.Start {
+		if o.high == 0 {
+			o.low = m.Offset
 		}
-		o.start, o.limit = min(o.start, m.Start), max(o.limit, m.Limit)
+		o.low, o.high = min(o.low, m.Offset), max(o.high, m.Offset+m.Limit-m.Start)
 	}
 }
 
-// locate gives a frame back the address that all its processes agree on, if they do.
+// locate gives a frame back the address that all its processes agree on. If they
+// do not, its mapping is placed as though the object were loaded at 0.
 func (o *mergedObject) locate(f *frameKey) {
-	if !f.offset.Known || !o.bias.Known || o.scattered {
+	if !f.offset.Known || !o.bias.Known {
 		return
 	}
-	f.address = wire.Some(f.offset.Value + o.bias.Value)
-	if o.limit != 0 {
-		f.mapping = wire.Mapping{Start: o.start, Limit: o.limit, Offset: o.start - o.bias.Value}
+	var bias uint64
+	if !o.scattered {
+		bias = o.bias.Value
+		f.address = wire.Some(f.offset.Value + bias)
+	}
+	if o.high != 0 {
+		f.mapping = wire.Mapping{Start: o.low + bias, Limit: o.high + bias, Offset: o.low}
 	}
 }

@@ -110,7 +110,7 @@ func TestCodeMergesAcrossProcessesByBuildID(t *testing.T) {
 		sample(1, 5, 1, loaded("/usr/bin/app", "aa", 0x5000, 0x10), loaded("/lib/fixed", "bb", 0x400000, 0x20)),
 		sample(2, 5, 2, loaded("/opt/app", "aa", 0x9000, 0x10), loaded("/lib/fixed", "bb", 0x400000, 0x20)),
 	}
-	anywhere := streamtest.Frame{Object: wire.Object{Path: "/opt/app", BuildID: "aa"}, Offset: wire.Some[uint64](0x10)}
+	anywhere := streamtest.Frame{Object: wire.Object{Path: "/opt/app", BuildID: "aa"}, Limit: 0x1000, Offset: wire.Some[uint64](0x10)}
 	streamtest.Equal(t, mergeRows(t, aggregate.Options{By: byNone}, rows...), []streamtest.Row{sample(0, 0, 3, anywhere, rows[0].Stack[1])})
 
 	rebuilt := sample(2, 6, 4, loaded("/opt/app", "cc", 0x9000, 0x10), rows[0].Stack[1])
