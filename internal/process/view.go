@@ -116,8 +116,8 @@ func (v *View) ModeOf(address uint64) wire.Mode {
 	if v.region(address, wire.ModeUser) != nil {
 		return wire.ModeUser
 	}
-	// In old recordings the kernel claims all addresses below its own too.
-	if r := v.region(address, wire.ModeKernel); r != nil && !r.belowAnchor && r.start > 0 {
+	// In old recordings, and where its address was hidden, the kernel claims all addresses below its own too.
+	if r := v.region(address, wire.ModeKernel); r != nil && !r.belowAnchor && (r.start > 0 || address >= 1<<63) {
 		return wire.ModeKernel
 	}
 	return wire.ModeUnknown

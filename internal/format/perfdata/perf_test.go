@@ -121,3 +121,18 @@ func TestTheManual(t *testing.T) {
 		t.Errorf("its examples print %q", outputs)
 	}
 }
+
+func TestCtrlCLeavesEverySampleThatWasRecorded(t *testing.T) {
+	sh := shellWithWorkload(t)
+	// As a terminal does, the workload signals its process group. tee ignores that.
+	got := sh.Run(`set -m
+		perf record -q -N -e cpu-clock -g -o - -- sh -c './work; kill -INT 0; sleep 60' | tee -i perf.data |
+			prof-read -q | prof-write --weight count -o out.folded`)
+	if got.Status != 130 {
+		t.Errorf("exit status %d: %s", got.Status, got.Stderr)
+	}
+	want := sh.OK("perf script -G -F tid -i - <perf.data | wc -l")
+	if sh.Prints(`awk '{ sum += $NF } END { print sum }' out.folded`, want); len(want) < len("10\n") {
+		t.Errorf("perf recorded only %s samples", want)
+	}
+}

@@ -224,6 +224,7 @@ func TestDamage(t *testing.T) {
 		phrase string
 	}{
 		"size 0":        {func(b *pt.Builder) { b.Bytes(make([]byte, 8)) }, 1, "states a size of 0"},
+		"wild type":     {func(b *pt.Builder) { b.Record(0xffffff01, 0, nil) }, 2, "type is 0xffffff01"},
 		"short sample":  {func(b *pt.Builder) { b.Record(9, 2, []byte{100, 0, 0, 0, 0, 0, 0, 0}) }, 2, "shorter than its fields"},
 		"unknown ID":    {func(b *pt.Builder) { b.Sample(pt.Sample{ID: 7, Time: 11}) }, 2, "belongs to no event"},
 		"short mapping": {func(b *pt.Builder) { b.Record(10, 2, make([]byte, 16)) }, 2, "MMAP2 record is damaged"},
@@ -313,8 +314,9 @@ func TestHardwareTracesAndUnknownRecordsAreSkipped(t *testing.T) {
 	b.Record(0x1234, 0, nil)
 	b.Comm(5, app, "a\nb")
 	hit(b, 10, app, appAt)
+	b.Record(0x800a, 0, nil)
 	for _, data := range [][]byte{b.File(), b.Pipe()} {
-		wantRows(t, read(t, data), []string{"cycles 1 a\nb/10 app+0x0"}, "perf inject --itrace", "2 records of unknown type")
+		wantRows(t, read(t, data), []string{"cycles 1 a\nb/10 app+0x0"}, "perf inject --itrace", "3 records of unknown type")
 	}
 	want := `264 MMAP size=80 misc=0x1 pid=-1 tid=0 start=0xffffffff81000000 length=0x1000000 offset=0xffffffff81000000 path="[kernel.kallsyms]_text"
 344 COMM size=40 misc=0x2000 time=1 pid=10 tid=10 exec=true name="app"
@@ -324,12 +326,13 @@ func TestHardwareTracesAndUnknownRecordsAreSkipped(t *testing.T) {
 600547 UNKNOWN(4660) size=8 misc=0x0
 600555 COMM size=40 misc=0x0 time=5 pid=10 tid=10 exec=false name="a\nb"
 600595 SAMPLE size=40 misc=0x2 time=10 event="cycles" mode=user pid=10 tid=10 ip=0x400000 period=1
+600635 UNKNOWN(32778) size=8 misc=0x0
 
 sample: 1
 mmap: 2
 comm: 2
 other: 1
-unknown: 2
+unknown: 3
 `
 	if diff := cmp.Diff(want, dump(t, b.File())); diff != "" {
 		t.Error(diff)

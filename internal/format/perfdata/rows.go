@@ -28,6 +28,9 @@ type eventIndex uint32
 func newRowWriter(r *replay, firstTime wire.Opt[wire.Nanos]) *rowWriter {
 	source := describe(r.recording, firstTime)
 	search := jit.Search{Monotonic: source.Clock == "monotonic", Log: r.Log}
+	if r.Symbols != nil {
+		search.Symfs = r.Symbols.Symfs()
+	}
 	if r.At != nil || r.Folder != "" {
 		search.Beside = filepath.Dir(filepath.Clean(r.Name))
 	}

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -334,5 +336,31 @@ func TestFramesStayRightAcrossGenerations(t *testing.T) {
 		if !slices.EqualFunc(chain(uint64(i)), r.frames, same) || r.thread.Comm.Value != "app" || r.event.Name != "cycles" {
 			t.Fatalf("row %d is %v", i, r)
 		}
+	}
+}
+
+func TestCompiledCodeIsNamedForEachProcess(t *testing.T) {
+	const codeAt = 0x7f0000000000
+	// No Linux PID is this high, so /tmp has no map of its own for them.
+	parent, child, other := pt.Task{PID: 5000001, TID: 5000001}, pt.Task{PID: 5000002, TID: 5000002}, pt.Task{PID: 5000003, TID: 5000003}
+	b, dir := pt.New(cycles(pt.Callchain)), t.TempDir()
+	for task, symbols := range map[pt.Task]string{parent: "7f0000000000 10 inherited\n", child: "7f0000000010 10 own\n", other: "7f0000000000 20 unrelated\n"} {
+		must(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("perf-%d.map", task.PID)), []byte(symbols), 0o600))
+	}
+	b.Mmap(1, pt.Mmap{Task: parent, Start: codeAt, Length: 0x1000, Offset: 0x77, Path: "//anon"})
+	b.Mmap(2, pt.Mmap{Task: other, Start: codeAt, Length: 0x1000, Path: "//anon"})
+	b.Fork(3, child, parent)
+	for i, task := range []pt.Task{parent, child, other, parent, child} {
+		b.Sample(pt.Sample{Task: task, Time: uint64(10 + i), IP: codeAt + 0x10, Chain: []uint64{codeAt + 0x10, codeAt + 0x10}})
+	}
+	in := fileInput(b.File())
+	in.Name = filepath.Join(dir, "perf.data")
+	var got []string
+	for _, r := range readInput(t, in, ingest.Options{NoSymbols: true}).rows {
+		got = append(got, fmt.Sprint(r.frames[0].object.Path, " ", r.frames[0].function, ";", r.frames[1].function))
+	}
+	first := []string{"/tmp/perf-5000001.map ;inherited", "/tmp/perf-5000001.map own;inherited", "/tmp/perf-5000003.map unrelated;unrelated"}
+	if want := append(first, first[:2]...); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -76,7 +76,7 @@ func (b *stackBuilder) appendChain(e *perffile.Event, s *perffile.Sample, stopAt
 		b.appendLeaf(s)
 	}
 	order, mode, isReturn := b.recording.Order, s.Mode, false
-	for chain := s.Chain; len(chain) >= 8 && !(stopAtUser && hasUser); chain = chain[8:] {
+	for chain := s.Chain; len(chain) >= 8 && (!stopAtUser || !hasUser); chain = chain[8:] {
 		address := order.U64(chain)
 		if address >= perffile.FirstContext {
 			// What follows a marker is where that mode was interrupted, and no return address.

@@ -29,7 +29,7 @@ func readFolder(j *ingest.Job, read func(*Recording) error) error {
 	in.fill(pipeHeaderSize)
 	order, found := hasMagic(in.buffered())
 	if !found {
-		return errors.Join(in.failure(), errors.New("the file called data in this folder is not perf.data"))
+		return errors.Join(in.failure(), fmt.Errorf("the file called data in this folder, of %d bytes, is not perf.data", f.size))
 	}
 	r := newRecording(j, order)
 	h, err := r.readHeader(in)

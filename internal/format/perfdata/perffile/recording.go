@@ -24,7 +24,9 @@ type Recording struct {
 	// Folder is set if the records come from several files, one after the other.
 	Folder bool
 
-	job       *ingest.Job
+	job *ingest.Job
+	// shared is the scanner of a recording in pipe mode, to which other programs may have written.
+	shared    *scanner
 	records   func(visit func(Record) error) error
 	byID      map[uint64]*Event
 	recentIDs [256]struct {
@@ -161,6 +163,7 @@ func (in *input) open() (*Recording, error) {
 	r := newRecording(in.job, order)
 	if order.U64(head[magicSize:]) == pipeHeaderSize {
 		in.take(pipeHeaderSize)
+		r.shared = in.scanner
 		r.records = func(visit func(Record) error) error { return r.walk(in.scanner, "", visit) }
 		return r, nil
 	}

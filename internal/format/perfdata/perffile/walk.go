@@ -7,6 +7,9 @@ import (
 	"github.com/profpipe/profpipe/internal/ingest"
 )
 
+// maxType is far above the types that vendors have added.
+const maxType = 1<<16 - 1
+
 // walker divides one run of bytes into records.
 type walker struct {
 	*Recording
@@ -40,7 +43,7 @@ func (w *walker) next() (Record, bool) {
 		if !whole || w.Order.U32(b) > 0xff {
 			if _, another := hasMagic(b); another {
 				break
-			} else if w.skipText() {
+			} else if s == w.shared && w.skipText() {
 				continue
 			}
 			b = s.buffered()
@@ -58,6 +61,9 @@ func (w *walker) next() (Record, bool) {
 			break
 		}
 		offset := s.offset
+		if kind := w.Order.U32(s.buffered()); kind > maxType {
+			w.job.CutShortf("%sbyte %d: the recording is damaged: a record's type is %#x, and its %d bytes were skipped", w.file, offset, kind, size)
+		}
 		rec := w.record(s.take(size))
 		rec.Offset = offset
 		return rec, true
@@ -126,8 +132,8 @@ func (w *walker) skipText() bool {
 	if !isText(text) || len(text) < headerSize && !bytes.HasSuffix(text, []byte("\n")) {
 		return false
 	}
-	// The first bytes of a record that was cut may look like a line's end.
-	if len(text) == len(s.buffered()) && len(text) == 1 {
+	// The type of an MMAP2 record that was cut, or of a vendor's record, may begin like the end of a line.
+	if rest := s.buffered()[len(text):]; len(text) == 1 && (len(rest) < 4 || !Type(w.Order.U32(rest)).Known()) {
 		return false
 	}
 	reportText(w.job, s.offset, text)
@@ -137,7 +143,7 @@ func (w *walker) skipText() bool {
 
 func isText(b []byte) bool {
 	for _, c := range b {
-		if c < ' ' && (c < '\a' || c > '\r') && c != '\x1b' {
+		if c < ' ' && (c < '\a' || c > '\r') && c != '\x1b' || c > '\xf4' {
 			return false
 		}
 	}
