@@ -34,6 +34,7 @@ func TestProfileEqualsProfgens(t *testing.T) {
 			if diff := cmp.Diff(want, lab.Profile("perf.data", "-q --format autofdo --binary "+c.binary)); diff != "" {
 				t.Error(diff)
 			}
+			lab.Prints("prof-read -q perf.txt | prof-write -q --format autofdo --binary "+c.binary, want)
 			if !strings.Contains(want, c.has) {
 				t.Errorf("the profile lacks %q, which this case is about:\n%s", c.has, want)
 			}
