@@ -49,7 +49,7 @@ func TestReportAgreesWithPerf(t *testing.T) {
 		ours[fmt.Sprint(r[7:])] = []string{r[5], r[4]}
 	}
 	// Other objects have aliases and stubs, which the tests of naming compare.
-	rows := regexp.MustCompile(`(?m)^ *([\d.]+)% +([\d.]+)% +(app|\[kernel\.kallsyms\]) +(\[[.k]\]) ([a-z]\w+) *$`).
+	rows := regexp.MustCompile(`(?m)^ *([\d.]+)% +([\d.]+)% +(app|\[kernel\.kallsyms\]) +(\[[.k]\]) ([a-z]\w+)\s`).
 		FindAllStringSubmatch(sh.OK("perf report --stdio --children -g none --sort dso,symbol"), -1)
 	if len(rows) < 4 {
 		t.Fatalf("perf reports only %q", rows)

@@ -168,9 +168,7 @@ func (s *section) stack(v *stackRecord, id StackID, t *Tables) {
 		bounded(s, 1, &v.shared, uint64(len(t.Stack(id-StackID(v.distance)))))
 	}
 	length(s, 2, &v.own)
-	for i := range v.own {
-		reference(s, 3, &v.own[i], len(t.frames))
-	}
+	s.frameList(3, v.own, t)
 	s.within(2, uint64(len(v.own))+uint64(v.shared), MaxStackDepth)
 }
 
@@ -243,16 +241,5 @@ func (s *section) row(v *Sample, t *Tables) {
 	}
 	if v.Kind != KindSample && len(v.Branches) != 1 {
 		s.fail(errSummaryRow)
-	}
-}
-
-func (s *section) branches(list *[]Branch, t *Tables) {
-	length(s, 12, list)
-	for i := range *list {
-		b := &(*list)[i]
-		reference(s, 13, &b.From, len(t.frames))
-		reference(s, 13, &b.To, len(t.frames))
-		number(s, 14, &b.Flags)
-		number(s, 15, &b.Cycles)
 	}
 }

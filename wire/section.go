@@ -30,6 +30,10 @@ type section struct {
 	sourceBase SourceID // the sources of earlier streams in the input
 	listed     int      // list entries decoded, which maxListed bounds
 	err        error    // the first failure
+
+	// Scratch space for lists.
+	stored, ends []FrameID
+	details      []uint32
 }
 
 // maxListed bounds the work that a few bytes can ask for, as zeros take no space.
@@ -66,10 +70,12 @@ func (s *section) get(c column) uint64 {
 	if *b == nil {
 		return 0
 	}
-	v, n := binary.Uvarint(*b)
-	if n <= 0 {
-		s.fail(errShortColumn)
-		return 0
+	v, n := shortUvarint(*b)
+	if n == 0 {
+		if v, n = binary.Uvarint(*b); n <= 0 {
+			s.fail(errShortColumn)
+			return 0
+		}
 	}
 	*b = (*b)[n:]
 	return v
