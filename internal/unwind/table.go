@@ -76,7 +76,7 @@ func (t *Table) compile(inFile Frame) (row, bool) {
 	for _, section := range t.sections {
 		if rules, ok := section().rowAt(address); ok {
 			t.arch.mendResolver(&rules)
-			if inFile.Return && section().find(address).start == address {
+			if t.isGo && inFile.Return && section().find(address).start == address {
 				// No call is one byte long. Go plants such an address at the root of a goroutine.
 				rules.set(rules.returnColumn, rule{kind: undefined})
 			}
