@@ -23,16 +23,16 @@ function unqualified(name) {
 }
 
 function withoutArguments(name) {
-  if (/operator\s*[<>(-]/.test(name)) return name;
+  if (/operator\s*[<>([-]/.test(name)) return name;
   let [kept, nesting] = ['', 0];
   for (let i = 0; i < name.length; i++) {
-    // What follows no name is none of its arguments: Go's (*T), Rust's <T as U>, (anonymous namespace).
-    const opens = '<('.includes(name[i]) && (nesting > 0 || /[\w>]/.test(name[i - 1] ?? ''));
+    // What follows no name is none of its arguments: Go's (*T), Rust's <T as U>, (anonymous namespace), _[k].
+    const opens = '<(['.includes(name[i]) && (nesting > 0 || /[a-z\d>\]]/i.test(name[i - 1] ?? ''));
     if (opens) nesting++;
     else if (nesting === 0) kept += name[i];
-    else if ('>)'.includes(name[i])) nesting--;
+    else if ('>)]'.includes(name[i])) nesting--;
   }
-  return kept.replace(/ const$/, '');
+  return nesting === 0 ? kept.replace(/ const$/, '') : name;
 }
 
 const shortName = f => formsOf(f)[1];

@@ -49,7 +49,8 @@ func TestPageInChromium(t *testing.T) {
 	}{
 		{"figures", testFigures}, {"zoom", testZoom}, {"search", testSearch}, {"callers", testCallers}, {"table", testTable},
 		{"keyboard", testKeyboard}, {"colours", testColours}, {"hostile names", testHostileNames}, {"folding", testFolding},
-		{"huge", testHuge}, {"deep", testDeep}, {"comparison", testComparison}, {"odd weights", testOddWeights}, {"phone", testPhone},
+		{"huge", testHuge}, {"deep", testDeep}, {"comparison", testComparison}, {"odd weights", testOddWeights},
+		{"short names", testShortNames}, {"phone", testPhone},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, tab.For(t)) })
 	}
@@ -134,6 +135,26 @@ func testTable(t *testing.T, tab *browsertest.Tab) {
 	p.click("#picked-callers").want("#status", "read Self 400.00 ms 40.00%")
 	p.click(`[data-row="4"]`).click("#picked-callees").want("#crumbs", "all › app › main › load")
 	p.press("t").want("#table-pane", "")
+}
+
+// The table sets the qualifier apart from the name, as a narrow frame drops it.
+func testShortNames(t *testing.T, tab *browsertest.Tab) {
+	var recording rendertest.Recording
+	var want []string
+	for i, c := range [][2]string{
+		{"net/http.(*conn).serve", "http.(*conn). serve"},
+		{"encoding/json.appendString[go.shape.string]", "json. appendString"},
+		{"main.run.func1.2", "main. run.func1.2"},
+		{"std::map<int, std::pair<int, int> >::find(int const&) const", "std::map:: find"},
+		{"ns::Box::operator<<(int)", "ns:: Box::operator<<(int)"},
+		{"unlink_chunk.constprop.0", "unlink_chunk.constprop.0"},
+		{"io/netty/Channel:.read_[j]", "Channel:. read_[j]"},
+		{"[libz.so.1]", "[libz.so.1]"},
+		{"a<b", "a<b"},
+	} {
+		recording.Samples, want = append(recording.Samples, rendertest.Sample{Stack: c[0], Weight: int64(100 - i)}), append(want, c[1])
+	}
+	open(t, tab, recording.Output(t, render.Options{}, WritePage)).want("#rows .function", strings.Join(want, " "))
 }
 
 func testKeyboard(t *testing.T, tab *browsertest.Tab) {

@@ -48,10 +48,10 @@ func (p *page) settle() *page {
 	return p
 }
 
-func (p *page) run(script string) *page {
+func (p *page) run(script string) {
 	p.t.Helper()
 	browsertest.Eval[bool](p.Tab, script+"; true")
-	return p.settle()
+	p.settle()
 }
 
 func (p *page) pointAt(fraction float64, row int) (x, y float64) {
