@@ -39,6 +39,7 @@ const changeOf = (graph, cost, brief) => withSign(netOf(cost), amount(graph, Mat
 function relativeChange(cost) {
   if (cost.base === 0) return cost.value > 0 ? 'new' : '0%';
   if (cost.value === 0) return 'vanished';
+  if (cost.value >= 10 * cost.base) return '×' + plainNumber.format(Math.round(cost.value / cost.base));
   return withSign(netOf(cost), percent(Math.abs(netOf(cost)), cost.base));
 }
 
@@ -48,6 +49,7 @@ function figureCells(graph, cost) {
   const share = percent(sizeOf(cost), sizeOf(graph.total));
   switch (graph.mode) {
     case 'compared':
+      if (sizeOf(cost) === 0) return [cell('0')];
       return [
         cell(`${amount(graph, cost.base, true)} → ${amount(graph, cost.value)}`),
         element('b', trendOf(cost), changeOf(graph, cost, true)),

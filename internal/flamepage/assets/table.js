@@ -30,6 +30,7 @@ function listFunctions() {
   const all = counted(tree.count - 1, 'function');
   byId('table-note').textContent = (shown.searched ? `${plainNumber.format(listed.length)} of ${all}` : all) +
     (tree.threshold > 0 ? ` of at least ${amount(shown.graph, tree.threshold)}` : '') + ', over the whole profile';
+  tableBox.classList.toggle('changes', shown.graph.mode !== 'plain');
   tableBox.scrollTop = 0;
   renderRows(true);
 }
