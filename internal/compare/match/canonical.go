@@ -1,0 +1,57 @@
+// Package match gives the functions of two sides one set of names.
+package match
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/profpipe/profpipe/internal/callpath"
+)
+
+// buildMarks matches what a compiler, linker or JIT adds to a name, and changes from build to build or run to run.
+var buildMarks = sync.OnceValue(func() *regexp.Regexp {
+	const clone = `\.(?:isra|constprop|part|cold|llvm|lto_priv|clone|specialized|localalias|__uniq|__part)\.[0-9]+`
+	return regexp.MustCompile(strings.Join([]string{
+		` \[clone \.[^\]]*\]`, ` \((?:` + clone + `|\.cold)+\)`, // as demanglers write them
+		`(?:` + clone + `)+(?:\.cold|\.localalias)?$`, `\.localalias$`,
+		`::h[0-9a-f]{16}\b`,              // Rust's legacy hash
+		`@@?[A-Z][A-Z0-9]*_[A-Z0-9_.]+$`, // a symbol's version
+		`\+0x[0-9a-f]+$`,
+	}, "|"))
+})
+
+// serials matches a number within a name, after the group that is kept.
+var serials = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.Join([]string{
+		`(\w)\[[0-9a-f]{12,16}\]`,                         // a crate's hash in Rust's v0 names
+		`^(_ZN.*)17h[0-9a-f]{16}(E)$`,                     // Rust's legacy hash, not demangled
+		`(\$\$Lambda)(?:\$[0-9]+)?[/.](?:0x)?[0-9a-f]+\b`, // the JVM
+		`^(JS:|LazyCompile:|Function:)[*~^+]`,             // V8's tiers
+	}, "|"))
+})
+
+// canonical returns a function's name without the marks of one build.
+func canonical(name string) string {
+	for _, annotation := range []string{"_[k]", "_[j]", "_[i]", "_[w]"} {
+		name = strings.TrimSuffix(name, annotation)
+	}
+	if digits, ok := strings.CutPrefix(name, "0x"); ok && strings.Trim(digits, "0123456789abcdefABCDEF") == "" {
+		return callpath.Unknown
+	}
+	// Regular expressions are slow, and most names have neither a mark's digits nor its brackets.
+	if !strings.ContainsAny(name, "0123456789[(@:") && !strings.HasSuffix(name, ".localalias") {
+		return name
+	}
+	for {
+		shorter := buildMarks().ReplaceAllString(name, "")
+		if shorter == name || shorter == "" {
+			break
+		}
+		name = shorter
+	}
+	if strings.ContainsAny(name, "[$:") || strings.HasPrefix(name, "_ZN") {
+		name = serials().ReplaceAllString(name, "$1$2$3$4$5")
+	}
+	return name
+}

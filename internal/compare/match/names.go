@@ -1,0 +1,120 @@
+package match
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/calltree"
+	"github.com/profpipe/profpipe/internal/compare/runs"
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/rowkey"
+)
+
+// Function is what a row of a comparison is about.
+type Function struct {
+	Name string
+	Kind calltree.Kind
+	// OldName is what the base calls it, if that differs.
+	OldName string
+	// Guessed is set if no alias said so.
+	Guessed bool
+}
+
+// Unify makes the paths of both sides refer to the functions that it returns,
+// which are in order of name. An alias is "old=new".
+func Unify(base, next *runs.Side, aliases []string, log *diag.Log) []Function {
+	sides := []*runs.Side{base, next}
+	texts := canonicalTexts(sides)
+	renamed := resolve(aliases, texts[0], texts[1], log)
+	byName := map[string]Function{}
+	for side, s := range sides {
+		for id, n := range s.Names {
+			name := texts[side][id]
+			f := Function{Name: withPlace(name, n.Place), Kind: s.Kinds[id]}
+			if to, ok := renamed[name]; ok && s == base {
+				f.Name, f.OldName = withPlace(to, n.Place), f.Name
+			}
+			if byName[f.Name].OldName == "" {
+				byName[f.Name] = f
+			}
+			texts[side][id] = f.Name
+		}
+	}
+	names := slices.Sorted(maps.Keys(byName))
+	for side, s := range sides {
+		to := make([]runs.NameID, len(s.Names))
+		for id, name := range texts[side] {
+			i, _ := slices.BinarySearch(names, name)
+			to[id] = runs.NameID(i)
+		}
+		s.Paths.Rename(to)
+	}
+	functions := make([]Function, len(names))
+	for i, name := range names {
+		functions[i] = byName[name]
+	}
+	return functions
+}
+
+func withPlace(name, place string) string {
+	if place == "" {
+		return name
+	}
+	return name + " " + place
+}
+
+func canonicalTexts(sides []*runs.Side) (texts [2][]string) {
+	known, exists := map[string]string{}, map[string]bool{}
+	for side, s := range sides {
+		for _, n := range s.Names {
+			text, ok := known[n.Text]
+			if !ok {
+				if text = n.Text; s.Level() == rowkey.Function || s.Level() == rowkey.Line {
+					text = canonical(text)
+				}
+				known[n.Text], exists[text] = text, true
+			}
+			texts[side] = append(texts[side], text)
+		}
+	}
+	// main.cold is a part of main in C, but a function of its own in Go.
+	for _, list := range texts {
+		for i, text := range list {
+			if hot, ok := strings.CutSuffix(text, ".cold"); ok && exists[hot] {
+				list[i] = hot
+			}
+		}
+	}
+	return texts
+}
+
+// resolve returns the new name for each old one. A name may itself hold "=", as operator= does.
+func resolve(aliases, base, next []string, log *diag.Log) map[string]string {
+	renamed := map[string]string{}
+	find := func(names []string, name string) (string, bool) {
+		if slices.Contains(names, name) {
+			return name, true
+		}
+		name = canonical(strings.TrimSpace(name))
+		return name, slices.Contains(names, name)
+	}
+	for _, alias := range aliases {
+		problem := "the base has no such name"
+		for i := 0; i < len(alias) && problem != ""; i++ {
+			if alias[i] != '=' {
+				continue
+			}
+			if from, ok := find(base, alias[:i]); ok {
+				problem = "the new side has no such name"
+				if to, ok := find(next, alias[i+1:]); ok {
+					renamed[from], problem = to, ""
+				}
+			}
+		}
+		if problem != "" {
+			log.Warnf("--alias %s does nothing: %s", alias, problem)
+		}
+	}
+	return renamed
+}

@@ -1,0 +1,133 @@
+package stats
+
+import (
+	"math"
+	"slices"
+)
+
+// Common is the slowdown that hit all functions alike.
+type Common struct {
+	// Known is false if too few functions were measured to tell; Ratio is then 1.
+	Known     bool
+	Ratio     float64 // new over base
+	Low, High float64 // its interval, which includes how whole runs vary
+
+	variance float64 // of the logarithm, for these very runs
+}
+
+const (
+	// coarsest is the relative variance past which a function says nothing of a ratio.
+	coarsest = 0.5
+	// preciseEnough is the standard error up to which a slowdown is taken out even if it may be none.
+	preciseEnough = 0.03
+	// bystanders is the share of the votes that, by staying put, shows a change not to be common.
+	bystanders = 0.25
+)
+
+// estimateCommon takes the median of the functions' ratios.
+func estimateCommon(self []Pair, n *noise) Common {
+	var points []point
+	var baseSum, newSum float64
+	for _, p := range self {
+		base, next := p.Base.Mean(), p.New.Mean()
+		baseSum, newSum = baseSum+base, newSum+next
+		if base > 0 && next > 0 {
+			vb, vn, _ := n.ofMeans(p)
+			if v := vb/square(base) + vn/square(next); v < coarsest {
+				points = append(points, newPoint(next/base, v))
+			}
+		}
+	}
+	unknown := Common{Ratio: 1, Low: 1, High: 1}
+	if len(points) < 2 {
+		return unknown
+	}
+	others := capHeaviest(points)
+	centre := median(points)
+	switch {
+	case len(points) > 2:
+		// In recordings of fixed duration, all else shrinks when one function grows.
+		if fixedDuration := centre < 0 && math.Abs(newSum/baseSum-1) < 0.01; !fixedDuration {
+			centre = preferBystanders(points, centre)
+		}
+	case points[0].value*points[1].value < 0 && points[0].differsFrom(0) && points[1].differsFrom(0):
+		return unknown
+	default:
+		centre = slices.MinFunc(points, func(a, b point) int { return int(math.Copysign(1, math.Abs(a.value)-math.Abs(b.value))) }).value
+	}
+	// Functions that changed would pull the median their way.
+	alike := where(points, func(p point) bool { return !p.differsFrom(centre) })
+	if len(points) > 2 {
+		centre = median(alike)
+	}
+	// One function cannot be its own yardstick, so the others must bear the estimate out.
+	if doubt := medianVariance(others); doubt > square(preciseEnough) && square(centre) < 4*doubt {
+		return unknown
+	}
+	c := Common{Known: true, Ratio: math.Exp(centre), variance: medianVariance(alike)}
+	variance, degrees := c.variance, n.degrees
+	if n.basis == FromRuns {
+		var runs float64
+		runs, degrees = paceVariance(n.pace, self[0])
+		variance = max(variance, runs)
+	}
+	margin := critical(degrees) * math.Sqrt(variance)
+	c.Low, c.High = math.Exp(centre-margin), math.Exp(centre+margin)
+	return c
+}
+
+// preferBystanders returns the ratio of the functions that changed far less than the
+// median, if there are many: when one change touches most functions, it is still not common to all.
+func preferBystanders(points []point, centre float64) float64 {
+	still := where(points, func(p point) bool { return math.Abs(p.value) < math.Abs(centre)/2 })
+	surely := where(still, func(p point) bool { return p.differsFrom(centre) })
+	if weightOf(surely) < bystanders*weightOf(points) {
+		return centre
+	}
+	return median(still)
+}
+
+// paceVariance returns the relative variance that whole runs give the ratio of the sides.
+func paceVariance(pace [2][]float64, shape Pair) (variance, degrees float64) {
+	var squares float64
+	for _, p := range slices.Concat(pace[0], pace[1]) {
+		squares += square(p - 1)
+	}
+	base, next := float64(len(shape.Base.Runs)), float64(len(shape.New.Runs))
+	degrees = base + next - 2
+	return squares / degrees * (1/base + 1/next), degrees
+}
+
+// estimatePace finds how slow each run was within its side, so that a run that
+// was slow throughout does not hide a change in one function.
+func estimatePace(self []Pair, n *noise) (pace [2][]float64, leverage float64) {
+	heavy := heaviest(self, fittedFunctions)
+	for side, shape := range self[0].sides() {
+		pace[side] = make([]float64, len(shape.Runs))
+		for run := range pace[side] {
+			var points []point
+			for _, p := range heavy {
+				s := p.sides()[side]
+				if mean := s.Mean(); mean > 0 {
+					v := n.variance(mean, s.Sampling) / square(mean)
+					points = append(points, point{s.Runs[run]/mean - 1, v, 1 / (v + square(disagreement))})
+				}
+			}
+			if len(points) < 2 {
+				return [2][]float64{}, 0
+			}
+			capHeaviest(points)
+			// A mean, unlike the median, leaves no function without spread. Clipping keeps it robust.
+			centre, total := median(points), weightOf(points)
+			var concentration float64
+			pace[side][run] = 1
+			for _, p := range points {
+				reach := 2 / math.Sqrt(p.weight)
+				pace[side][run] += p.weight / total * min(max(p.value, centre-reach), centre+reach)
+				concentration += square(p.weight / total)
+			}
+			leverage = max(leverage, concentration)
+		}
+	}
+	return pace, leverage
+}
