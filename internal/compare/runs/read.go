@@ -2,6 +2,7 @@ package runs
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"path"
 	"slices"
@@ -32,7 +33,10 @@ func (s *Side) Read(name string, in *wire.Reader, log *diag.Log) error {
 	}
 	c.finish()
 	s.Runs = append(s.Runs, c.run)
-	return c.groups.Unmatched()
+	if err := c.groups.Unmatched(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 type collector struct {

@@ -45,6 +45,8 @@ func estimateCommon(self []Pair, n *noise) Common {
 	others := capHeaviest(points)
 	centre := median(points)
 	switch {
+	case len(points) > 2 && !roughlyAgree(points, centre):
+		return unknown
 	case len(points) > 2:
 		// In recordings of fixed duration, all else shrinks when one function grows.
 		if fixedDuration := centre < 0 && math.Abs(newSum/baseSum-1) < 0.01; !fixedDuration {
@@ -74,6 +76,14 @@ func estimateCommon(self []Pair, n *noise) Common {
 	margin := critical(degrees) * math.Sqrt(variance)
 	c.Low, c.High = math.Exp(centre-margin), math.Exp(centre+margin)
 	return c
+}
+
+// roughlyAgree reports whether half of the votes are near the median; if not, no change is common to all.
+func roughlyAgree(points []point, centre float64) bool {
+	const near = 0.1
+	return 2*weightOf(where(points, func(p point) bool {
+		return !p.differsFrom(centre) || math.Abs(p.value-centre) <= max(near, math.Abs(centre)/2)
+	})) >= weightOf(points)
 }
 
 // preferBystanders returns the ratio of the functions that changed far less than the

@@ -81,20 +81,31 @@ func (t *Tester) Ratio() float64 { return t.common.Ratio }
 // out by cost, so that thousands of tiny functions do not blunt the test of a large one.
 func (t *Tester) Test(p Pair) Result {
 	base, next := p.Base.Mean(), p.New.Mean()/t.common.Ratio
-	if base+next == 0 {
-		return Result{P: 1}
-	}
-	vb, vn, degrees := t.noise.ofMeans(p)
-	deviation := t.deviation(base, next, vb, vn)
-	if t.criticals[degrees] == 0 {
-		t.criticals[degrees] = critical(degrees)
-	}
-	r := Result{Margin: t.criticals[degrees] * deviation, P: 1}
+	deviation, degrees := t.uncertainty(p)
+	r := Result{Margin: t.critical(degrees) * deviation, P: 1}
 	if math.Abs(next-base) > rounding*base {
 		r.Change = next - base
 		r.P = min(1, twoSided(r.Change/deviation, degrees)*t.size/p.size())
 	}
 	return r
+}
+
+// Margin returns that of Test's result, at less cost.
+func (t *Tester) Margin(p Pair) float64 {
+	deviation, degrees := t.uncertainty(p)
+	return t.critical(degrees) * deviation
+}
+
+func (t *Tester) uncertainty(p Pair) (deviation, degrees float64) {
+	base, next, degrees := t.noise.ofMeans(p)
+	return t.deviation(p.Base.Mean(), p.New.Mean()/t.common.Ratio, base, next), degrees
+}
+
+func (t *Tester) critical(degrees float64) float64 {
+	if t.criticals[degrees] == 0 {
+		t.criticals[degrees] = critical(degrees)
+	}
+	return t.criticals[degrees]
 }
 
 func (t *Tester) deviation(base, next, baseVariance, newVariance float64) float64 {

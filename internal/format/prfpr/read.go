@@ -14,8 +14,8 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
-// belowCutoff names the time of the functions that prfpr left out.
-const belowCutoff = "[below cutoff]"
+// BelowCutoff names the time of the functions that prfpr left out.
+const BelowCutoff = "[below cutoff]"
 
 // Detect takes text with the heading of a CPU's block, or a report that holds only a failure.
 func Detect(head []byte, _ bool) ingest.Confidence {
@@ -200,7 +200,7 @@ func (r *reader) endBlock() error {
 	case b.damaged:
 		r.Account.Skipped += rest
 	case rest > 0:
-		return r.write(row{name: belowCutoff, share: wholeCPU - b.listed}, rest)
+		return r.write(row{name: BelowCutoff, share: wholeCPU - b.listed}, rest)
 	}
 	return nil
 }

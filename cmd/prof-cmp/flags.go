@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/compare"
+	"github.com/profpipe/profpipe/internal/compare/output"
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/internal/stage"
+	"github.com/profpipe/profpipe/wire"
+)
+
+func (c *command) flags() []stage.Flag {
+	o := &c.options
+	var formats []string
+	for _, f := range output.Formats() {
+		formats = append(formats, f.Name)
+	}
+	levels := []string{string(rowkey.Function), string(rowkey.Line), string(rowkey.DSO), string(rowkey.Comm)}
+	return append([]stage.Flag{
+		stage.Marker("vs", "the files before this are the base's runs, and those after it the new side's", &c.divides),
+		stage.Choice("format,f", "write `FORMAT`: "+strings.Join(formats, ", "), formats, func(i int) { c.format = output.Formats()[i] }),
+		stage.Percent("fail-above", "exit 3 if a function's total cost grew significantly by more than `PCT` of the base's total", &o.FailAbove),
+		stage.Switch("absolute", "count a slowdown of all functions alike as growth too", &o.Absolute),
+		stage.Choice("by", "compare by `function|line|dso|comm` (default: function)", levels, func(i int) { c.gather.By = rowkey.Field(levels[i]) }),
+		stage.Percent("cutoff", "hide a function that is below `PCT` of the busy total on both sides (default: 0.5)", &c.cutoff),
+		stage.Switch("normalize", "compare shares of each run's busy total", &o.Normalize),
+		stage.Value("per", "divide costs by the work that one run of each side did, as `BASE,NEW`", c.setWork),
+		stage.Value("alias", "say that a function was renamed, as `OLD=NEW`; may be repeated", func(alias string) error {
+			if len(alias) < 3 || !strings.Contains(alias[1:len(alias)-1], "=") {
+				return errors.New("want OLD=NEW")
+			}
+			o.Aliases = append(o.Aliases, alias)
+			return nil
+		}),
+		stage.Value("idle", "count time in or under functions that match `RE` as idle; '' for none (default: Linux's and IRIX's)", c.addIdle),
+		stage.Events("compare the event `NAME`; the events of one unit that it matches are added up", &c.gather.Events),
+	}, stage.SearchFlags(&c.symbols.Search)...)
+}
+
+func (c *command) setWork(text string) error {
+	var amounts [2]float64
+	parts := strings.Split(text, ",")
+	for i := range amounts {
+		if len(parts) == len(amounts) {
+			amounts[i], _ = strconv.ParseFloat(strings.TrimSpace(parts[i]), 64)
+		}
+		if inRange := amounts[i] >= 1e-18 && amounts[i] <= 1e18; !inRange {
+			return errors.New("want two positive numbers, such as 5200,4700")
+		}
+	}
+	c.options.Per = wire.Some(compare.Work{Base: amounts[0], New: amounts[1]})
+	return nil
+}
+
+func (c *command) addIdle(pattern string) error {
+	re, err := regexp.Compile(cmp.Or(pattern, "^$"))
+	if err == nil && c.gather.Idle != nil {
+		re, err = regexp.Compile("(?:" + c.gather.Idle.String() + ")|(?:" + re.String() + ")")
+	}
+	c.gather.Idle = re
+	return err
+}
+
+// check settles what depends on several flags, and divides the arguments.
+func (c *command) check(s *stage.Stage) (base, next []string, err error) {
+	if c.options.Cutoff = compare.DefaultCutoff; c.cutoff.Known {
+		c.options.Cutoff = c.cutoff.Value
+	}
+	if c.format.Name == "" {
+		c.format = output.ForPath(s.OutputPath)
+	}
+	at := 1
+	switch {
+	case c.options.Normalize && c.options.Per.Known:
+		return nil, nil, diag.Usagef("--normalize and --per are two ways to scale a run: give one")
+	case len(c.divides) > 1:
+		return nil, nil, diag.Usagef("--vs may be given once")
+	case len(c.divides) == 1:
+		at = c.divides[0]
+	case len(s.Args) != 2:
+		return nil, nil, diag.Usagef("want two files, BASE and NEW, or the runs of each side with --vs between them; got %s", diag.Count(len(s.Args), "file"))
+	}
+	if at == 0 || at == len(s.Args) {
+		return nil, nil, diag.Usagef("--vs needs at least one file before it, and one after")
+	}
+	return s.Args[:at], s.Args[at:], nil
+}

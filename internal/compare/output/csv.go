@@ -1,0 +1,35 @@
+package output
+
+import (
+	"encoding/csv"
+	"slices"
+	"strconv"
+
+	"github.com/profpipe/profpipe/internal/safetext"
+)
+
+func writeCSV(j *Job) error {
+	titles := []string{"function"}
+	for _, prefix := range []string{"", "total_"} {
+		for _, title := range []string{"base", "new", "change", "low", "high", "share", "tested_change", "p", "significant"} {
+			titles = append(titles, prefix+title)
+		}
+	}
+	records := [][]string{append(titles, "regressed", "renamed_from", "unit")}
+	for _, row := range rowsOf(j.Result) {
+		records = append(records, slices.Concat([]string{safetext.CSVCell(row.Function)}, row.cells(), row.Total.cells(),
+			[]string{strconv.FormatBool(row.Regressed), safetext.CSVCell(row.RenamedFrom), safetext.CSVCell(j.Unit)}))
+	}
+	return csv.NewWriter(j.Out).WriteAll(records)
+}
+
+func (c jsonChange) cells() []string {
+	share := ""
+	if c.Share != nil {
+		share = c.Share.String()
+	}
+	return []string{
+		c.Base.String(), c.New.String(), c.Change.String(), c.Interval[0].String(), c.Interval[1].String(),
+		share, c.Tested.String(), strconv.FormatFloat(float64(c.P), 'g', 4, 32), strconv.FormatBool(c.Significant),
+	}
+}

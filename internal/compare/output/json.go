@@ -1,0 +1,134 @@
+package output
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/profpipe/profpipe/internal/compare"
+	"github.com/profpipe/profpipe/internal/compare/stats"
+	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// number is written with twelve digits, which hides the error of adding floats.
+type number float64
+
+func (n number) String() string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(n), 'e', 11, 64), 64)
+	if whole := float64(int64(n)); whole == float64(n) {
+		rounded = whole
+	}
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+func (n number) MarshalJSON() ([]byte, error) { return []byte(n.String()), nil }
+
+func optional(v wire.Opt[float64]) *number {
+	if !v.Known {
+		return nil
+	}
+	return new(number(v.Value))
+}
+
+func unlessZero(v float64) *number { return optional(wire.Opt[float64]{Value: v, Known: v != 0}) }
+
+type jsonResult struct {
+	Regressed bool         `json:"regressed"`
+	Cause     *jsonCause   `json:"cause"`
+	Threshold number       `json:"threshold"`
+	Common    *jsonCommon  `json:"common_slowdown"`
+	Noise     stats.Basis  `json:"noise"`
+	Warnings  []string     `json:"warnings"`
+	Event     string       `json:"event"`
+	Unit      string       `json:"unit"`
+	By        rowkey.Field `json:"by"`
+	Base      jsonSummary  `json:"base"`
+	New       jsonSummary  `json:"new"`
+	Rows      []jsonRow    `json:"rows"`
+}
+
+type jsonCause struct {
+	Function string   `json:"function"`
+	Path     []string `json:"path"`
+	SpentIn  []string `json:"spent_in"`
+	Growth   number   `json:"growth"`
+	Share    *number  `json:"share"`
+}
+
+type jsonCommon struct {
+	Ratio    number    `json:"ratio"`
+	Interval [2]number `json:"interval"`
+}
+
+type jsonSummary struct {
+	Runs    int     `json:"runs"`
+	Samples *number `json:"samples"`
+	CPUs    *number `json:"cpus"`
+	Elapsed *number `json:"elapsed_ns"`
+	Idle    number  `json:"idle"`
+	Busy    number  `json:"busy"`
+}
+
+type jsonRow struct {
+	Function string `json:"function"`
+	jsonChange
+	Total        jsonChange `json:"total"`
+	Regressed    bool       `json:"regressed"`
+	RenamedFrom  string     `json:"renamed_from,omitempty"`
+	LikelyRename bool       `json:"likely_rename,omitempty"`
+	Moved        number     `json:"moved,omitempty"`
+}
+
+type jsonChange struct {
+	Base        number    `json:"base"`
+	New         number    `json:"new"`
+	Change      number    `json:"change"`
+	Interval    [2]number `json:"interval"`
+	Share       *number   `json:"share"`
+	Tested      number    `json:"tested_change"`
+	P           float32   `json:"p"`
+	Significant bool      `json:"significant"`
+}
+
+func changeOf(r *compare.Result, c compare.Change) jsonChange {
+	d := c.Difference()
+	return jsonChange{
+		Base: number(c.Base), New: number(c.New), Change: number(d), Interval: [2]number{number(d - c.Margin), number(d + c.Margin)},
+		Share: optional(r.Share(d)), Tested: number(c.Test.Change), P: float32(c.Test.P), Significant: c.Test.Significant(),
+	}
+}
+
+func summaryOf(s compare.Summary) jsonSummary {
+	return jsonSummary{s.Runs, optional(s.Samples), unlessZero(s.CPUs), unlessZero(s.Elapsed), number(s.Idle), number(s.Busy)}
+}
+
+// rowsOf returns the rows that reach the cutoff.
+func rowsOf(r *compare.Result) []jsonRow {
+	rows := []jsonRow{}
+	for _, row := range r.Rows {
+		if r.Shows(row.Total) {
+			rows = append(rows, jsonRow{
+				Function: row.Name, jsonChange: changeOf(r, row.Self), Total: changeOf(r, row.Total),
+				Regressed: row.Regressed, RenamedFrom: row.OldName, LikelyRename: row.Guessed, Moved: number(row.Moved),
+			})
+		}
+	}
+	return rows
+}
+
+func writeJSON(j *Job) error {
+	out := jsonResult{
+		Regressed: j.Regressed, Threshold: number(j.Threshold()), Noise: j.Noise, Warnings: append([]string{}, j.Warnings...),
+		Event: j.Event.Name, Unit: j.Unit, By: j.By, Base: summaryOf(j.Base), New: summaryOf(j.New), Rows: rowsOf(j.Result),
+	}
+	if c := j.Cause; c != nil {
+		out.Cause = &jsonCause{c.Function(), c.Path, append([]string{}, c.SpentIn...), number(c.Growth), optional(j.Share(c.Growth))}
+	}
+	if c := j.Common; c.Known {
+		out.Common = &jsonCommon{number(c.Ratio), [2]number{number(c.Low), number(c.High)}}
+	}
+	encoder := json.NewEncoder(j.Out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(out)
+}

@@ -1,0 +1,116 @@
+package output
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/texttable"
+)
+
+// GitHub refuses a comment of more than 65,536 characters, so names and tables are bounded.
+const (
+	longestName = 160
+	mostRows    = 40
+	longestPath = 40
+)
+
+func writeMarkdown(j *Job) error {
+	shortened := *j.Result
+	if j.Cause != nil {
+		cause := *j.Cause
+		cause.Path, cause.SpentIn = ends(cause.Path), ends(cause.SpentIn)
+		shortened.Cause = &cause
+	}
+	r := report{&shortened, func(name string) string { return codeSpan(texttable.Truncate(safetext.Line(name), longestName)) }}
+	heading := "No regression"
+	if j.Regressed {
+		heading = "Regression in " + r.quote(j.Cause.Function())
+	}
+	fmt.Fprintf(j.Out, "### %s\n\n", heading)
+	for _, f := range r.findings() {
+		fmt.Fprintf(j.Out, "- **%s:** %s\n", f.label, f.text)
+	}
+	for _, warning := range j.Warnings {
+		fmt.Fprintf(j.Out, "- **Warning:** %s\n", codeSpan(safetext.Line(warning))) // it may name files
+	}
+	writeMarkdownTable(j, []string{r.title(), "Base", "New", "New/base"}, r.summary())
+	for _, t := range r.tables() {
+		fmt.Fprintf(j.Out, "\n#### %s\n", t.title)
+		var rows [][]string
+		shown := mostTelling(t.rows)
+		for _, row := range shown {
+			if row.mark != "" {
+				row.mark = "**" + row.mark + "**"
+			}
+			rows = append(rows, slices.Concat([]string{row.name}, row.numbers, []string{row.mark}))
+		}
+		writeMarkdownTable(j, slices.Concat([]string{r.nameTitle()}, t.columns, []string{"Real?"}), rows)
+		if left := len(t.rows) - len(shown); left > 0 {
+			fmt.Fprintf(j.Out, "\nRows left out: %d. The text format has them all.\n", left)
+		}
+	}
+	fmt.Fprintf(j.Out, "\n%s\n", r.legend())
+	return nil
+}
+
+// mostTelling keeps the significant rows first, and then the largest changes, in their order.
+func mostTelling(rows []tableRow) []tableRow {
+	keep, room := make([]bool, len(rows)), mostRows
+	for _, significantOnly := range []bool{true, false} {
+		for step := 0; step < len(rows) && room > 0; step++ {
+			i := step / 2
+			if step%2 == 1 {
+				i = len(rows) - 1 - i
+			}
+			if !keep[i] && (rows[i].mark != "" || !significantOnly) {
+				keep[i], room = true, room-1
+			}
+		}
+	}
+	var kept []tableRow
+	for i, row := range rows {
+		if keep[i] {
+			kept = append(kept, row)
+		}
+	}
+	return kept
+}
+
+func ends(path []string) []string {
+	if len(path) <= longestPath {
+		return path
+	}
+	return slices.Concat(path[:longestPath/2], []string{"…"}, path[len(path)-longestPath/2:])
+}
+
+func writeMarkdownTable(j *Job, titles []string, rows [][]string) {
+	line := func(cells []string) {
+		for _, cell := range cells {
+			// A table is divided before code spans are read, so they do not protect a bar.
+			fmt.Fprintf(j.Out, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
+		}
+		j.Out.WriteString("|\n")
+	}
+	j.Out.WriteByte('\n')
+	line(titles)
+	line(append([]string{":--"}, slices.Repeat([]string{"--:"}, len(titles)-1)...))
+	for _, row := range rows {
+		line(row)
+	}
+}
+
+// codeSpan makes text literal, so that it is no markup, link, HTML or mention.
+func codeSpan(text string) string {
+	// A backslash would undo the escape of a bar after it.
+	text = strings.ReplaceAll(text, `\|`, `\ |`)
+	if !strings.Contains(text, "`") && text != "" {
+		return "`" + text + "`"
+	}
+	fence := "``"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + " " + text + " " + fence
+}

@@ -1,0 +1,57 @@
+// Package output writes a comparison in each of prof-cmp's formats.
+package output
+
+import (
+	"bufio"
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/compare"
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/spill"
+)
+
+// Job is the writing of one comparison. Errors of Out stick, and whoever made the Job flushes it.
+type Job struct {
+	*compare.Result
+	Out      *bufio.Writer
+	Terminal *render.Terminal // set if Out is one
+	Log      *diag.Log
+	Memory   spill.Bytes
+}
+
+// Format is a way to write a comparison.
+type Format struct {
+	Name       string
+	Extensions []string
+	Binary     bool
+	// Plain is set if the format only subtracts, so that warnings about the verdict would be out of place.
+	Plain bool
+	Write func(*Job) error
+}
+
+// Formats returns all formats, the default first.
+func Formats() []Format {
+	return []Format{
+		{Name: "text", Write: writeText},
+		{Name: "markdown", Extensions: []string{".md", ".markdown"}, Write: writeMarkdown},
+		{Name: "json", Extensions: []string{".json"}, Write: writeJSON},
+		{Name: "csv", Extensions: []string{".csv"}, Write: writeCSV},
+		{Name: "folded", Extensions: []string{".folded", ".collapsed"}, Plain: true, Write: writeFolded},
+		{Name: "flamegraph", Extensions: []string{".html", ".htm"}, Write: writeFlameGraph},
+		{Name: "pprof", Extensions: []string{".pb.gz", ".pprof"}, Binary: true, Plain: true, Write: writePprof},
+		{Name: "prfcmp", Plain: true, Write: writePrfcmp},
+	}
+}
+
+// ForPath returns the format that path's extension stands for, else the default.
+func ForPath(path string) Format {
+	for _, f := range Formats() {
+		for _, extension := range f.Extensions {
+			if strings.HasSuffix(strings.ToLower(path), extension) {
+				return f
+			}
+		}
+	}
+	return Formats()[0]
+}

@@ -1,0 +1,40 @@
+// Package streampipe joins two stages within one process.
+package streampipe
+
+import (
+	"errors"
+	"io"
+
+	"github.com/profpipe/profpipe/wire"
+)
+
+var errConsumerEnded = errors.New("the next stage ended")
+
+// Run runs produce beside consume, which reads what it writes. It returns when
+// both have ended, with the error of the one that failed first.
+func Run(produce func(*wire.Writer) error, consume func(*wire.Reader) error) error {
+	in, out := io.Pipe()
+	produced := make(chan error)
+	go func() {
+		err := write(out, produce)
+		out.CloseWithError(err)
+		produced <- err
+	}()
+	consumed := consume(wire.NewReader(in))
+	in.CloseWithError(errConsumerEnded)
+	if err := <-produced; err != nil && !errors.Is(err, errConsumerEnded) {
+		return err
+	}
+	return consumed
+}
+
+func write(out io.Writer, produce func(*wire.Writer) error) error {
+	w, err := wire.NewWriterLevel(out, wire.NoCompression)
+	if err != nil {
+		return err
+	}
+	if err := produce(w); err != nil {
+		return err
+	}
+	return w.Close()
+}
