@@ -27,10 +27,10 @@ const (
 // estimateCommon takes the median of the functions' ratios.
 func estimateCommon(self []Pair, n *noise) Common {
 	var points []point
-	var baseSum, newSum float64
+	var baseSum, newSum, lost float64
 	for _, p := range self {
 		base, next := p.Base.Mean(), p.New.Mean()
-		baseSum, newSum = baseSum+base, newSum+next
+		baseSum, newSum, lost = baseSum+base, newSum+next, lost+max(0, base-next)
 		if base > 0 && next > 0 {
 			vb, vn, _ := n.ofMeans(p)
 			if v := vb/square(base) + vn/square(next); v < coarsest {
@@ -48,8 +48,8 @@ func estimateCommon(self []Pair, n *noise) Common {
 	case len(points) > 2 && !roughlyAgree(points, centre):
 		return unknown
 	case len(points) > 2:
-		// In recordings of fixed duration, all else shrinks when one function grows.
-		if fixedDuration := centre < 0 && math.Abs(newSum/baseSum-1) < 0.01; !fixedDuration {
+		// In recordings of fixed duration, what one function gains all others lose.
+		if fixedDuration := centre < 0 && math.Abs(newSum-baseSum) < min(lost/2, 0.02*baseSum); !fixedDuration {
 			centre = preferBystanders(points, centre)
 		}
 	case points[0].value*points[1].value < 0 && points[0].differsFrom(0) && points[1].differsFrom(0):
