@@ -2,33 +2,119 @@ package aggregate
 
 import "github.com/profpipe/profpipe/wire"
 
-// EachBranch visits the taken branches of a row, and the ranges of code that ran
-// between them, with the times that each was seen. A raw sample and the summary
-// rows that prof-agg makes of it give the same, so neither has cycles.
-func EachBranch(t *wire.Tables, s *wire.Sample, visit func(kind wire.RowKind, b wire.Branch, count uint64) error) error {
-	count := uint64(1)
-	if s.Count.Known {
-		count = s.Count.Value
+// BranchSum is how often a branch was taken, or a range of code between two
+// branches ran. It has no cycles.
+type BranchSum struct {
+	wire.Branch
+	Context
+	Kind  wire.RowKind
+	Count uint64
+}
+
+// EachBranchSum reads a stream, and gives visit its branches and ranges, most
+// repeats already added together. Raw branch stacks and the rows that prof-agg
+// makes of them give the same sums. It gives sample every row that is a sample.
+func EachBranchSum(r *wire.Reader, visit func(*BranchSum) error, sample func(*wire.Sample) error) error {
+	sums := &branchSummer{tables: r.Tables(), visit: visit}
+	defer r.OnGenerationEnd(sums.flush)()
+	return r.Each(func(s *wire.Sample) error {
+		if s.Kind == wire.KindSample {
+			if err := sample(s); err != nil {
+				return err
+			}
+		}
+		return sums.add(s)
+	})
+}
+
+// step is an entry of a branch stack, with the source of the next branch in
+// time. That is all that a branch and the range after it depend on.
+type step struct {
+	from, to, next wire.FrameID
+	flags          uint32
+	Context
+}
+
+// stepBits sizes a direct-mapped cache for the hot steps of a large program.
+const stepBits = 15
+
+// branchSummer adds up steps by their IDs, so that frames are looked at only when a sum leaves the cache.
+type branchSummer struct {
+	tables *wire.Tables
+	keep   Keep
+	visit  func(*BranchSum) error
+	slots  *[1 << stepBits]stepSum // made on first use
+	used   []uint16                // so that many small inputs do not each cost a scan of the slots
+	sum    BranchSum
+}
+
+type stepSum struct {
+	step
+	count uint64 // 0 in a free slot
+}
+
+func (m *branchSummer) add(s *wire.Sample) error {
+	count, context := s.Count.Value, m.keep.contextOf(s)
+	if !s.Count.Known {
+		count = 1
 	}
-	if s.Kind != wire.KindSample {
-		return visit(s.Kind, s.Branches[0], count)
+	switch {
+	case count == 0 || len(s.Branches) == 0:
+		return nil
+	case s.Kind != wire.KindSample:
+		return m.emit(s.Kind, s.Branches[0], context, count)
+	case m.slots == nil:
+		m.slots = new([1 << stepBits]stepSum)
 	}
-	var newerID wire.FrameID // the source of the next branch in time
-	var newer place
+	next, seed := wire.FrameID(0), uint64(context.hash())<<36
 	for _, b := range s.Branches {
-		from, to := placeOf(t, b.From), placeOf(t, b.To)
-		if from != (place{}) || to != (place{}) { // hardware leaves unused entries zero
-			if err := visit(wire.KindBranch, wire.Branch{From: b.From, To: b.To, Flags: b.Flags}, count); err != nil {
+		hash := (uint64(b.From)<<32|uint64(b.To))*0x9e3779b97f4a7c15 + (seed^uint64(next)<<4^uint64(b.Flags))*0xc2b2ae3d27d4eb4f
+		index := uint16(hash >> (64 - stepBits))
+		slot := &m.slots[index]
+		if slot.from == b.From && slot.to == b.To && slot.next == next && slot.flags == uint32(b.Flags) && slot.Context == context &&
+			slot.count > 0 && slot.count+count > count {
+			slot.count += count
+		} else {
+			if slot.count == 0 {
+				m.used = append(m.used, index)
+			} else if err := m.evict(slot); err != nil {
 				return err
 			}
+			*slot = stepSum{step{b.From, b.To, next, uint32(b.Flags), context}, count}
 		}
-		if to.runsOnTo(newer) {
-			if err := visit(wire.KindRange, wire.Branch{From: b.To, To: newerID}, count); err != nil {
-				return err
-			}
-		}
-		newerID, newer = b.From, from
+		next = b.From
 	}
+	return nil
+}
+
+func (m *branchSummer) evict(slot *stepSum) error {
+	s := *slot
+	slot.count = 0
+	to := placeOf(m.tables, s.to)
+	if to != (place{}) || placeOf(m.tables, s.from) != (place{}) { // hardware leaves unused entries zero
+		if err := m.emit(wire.KindBranch, wire.Branch{From: s.from, To: s.to, Flags: wire.BranchFlags(s.flags)}, s.Context, s.count); err != nil {
+			return err
+		}
+	}
+	if to.runsOnTo(placeOf(m.tables, s.next)) {
+		return m.emit(wire.KindRange, wire.Branch{From: s.to, To: s.next}, s.Context, s.count)
+	}
+	return nil
+}
+
+func (m *branchSummer) emit(kind wire.RowKind, b wire.Branch, context Context, count uint64) error {
+	b.Cycles = 0
+	m.sum = BranchSum{b, context, kind, count}
+	return m.visit(&m.sum)
+}
+
+func (m *branchSummer) flush() error {
+	for _, index := range m.used {
+		if err := m.evict(&m.slots[index]); err != nil {
+			return err
+		}
+	}
+	m.used = m.used[:0]
 	return nil
 }
 

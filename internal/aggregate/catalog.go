@@ -25,10 +25,10 @@ func digestOf(b []byte) digest {
 
 // mergedObject is one piece of code, wherever it was installed and loaded.
 type mergedObject struct {
-	wire.Object // with the least path
-	bias      wire.Opt[uint64] // address minus offset, unless scattered
-	scattered bool
-	low, high uint64 // the offsets between which it was mapped
+	wire.Object                  // with the least path
+	bias        wire.Opt[uint64] // address minus offset, unless scattered
+	scattered   bool
+	low, high   uint64 // the offsets between which it was mapped
 }
 
 func newCatalog() *catalog {

@@ -24,8 +24,9 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 		},
 		windows: windows{length: o.Window, origins: timeline.NewOrigins(r.Tables())},
 	}
-	a.sums = newSummer(Keep{Thread: true, Labels: true, CPU: o.keeps(rowkey.CPU)}, a.speller.add)
-	defer r.OnGenerationEnd(a.sums.flush)()
+	keep := Keep{Thread: true, Labels: true, CPU: o.keeps(rowkey.CPU)}
+	a.sums, a.branches = newSummer(keep, a.speller.add), branchSummer{tables: r.Tables(), keep: keep, visit: a.speller.addBranch}
+	defer r.OnGenerationEnd(a.flush)()
 	if err := r.Each(a.add); err != nil {
 		return err
 	}
@@ -41,11 +42,12 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 }
 
 type aggregator struct {
-	sums    *summer
-	speller *speller
-	emitter emitter
-	windows windows
-	rows    uint64
+	sums     *summer
+	branches branchSummer
+	speller  *speller
+	emitter  emitter
+	windows  windows
+	rows     uint64
 }
 
 func (a *aggregator) add(s *wire.Sample) error {
@@ -55,14 +57,17 @@ func (a *aggregator) add(s *wire.Sample) error {
 			return err
 		}
 	}
-	if s.Kind == wire.KindSample {
-		if err := a.sums.add(s); err != nil || len(s.Branches) == 0 {
-			return err
-		}
+	if err := a.sums.add(s); err != nil {
+		return err
 	}
-	return EachBranch(a.speller.tables, s, func(kind wire.RowKind, b wire.Branch, count uint64) error {
-		return a.sums.addBranch(s, kind, b, count)
-	})
+	return a.branches.add(s)
+}
+
+func (a *aggregator) flush() error {
+	if err := a.sums.flush(); err != nil {
+		return err
+	}
+	return a.branches.flush()
 }
 
 func (a *aggregator) enterWindow(s *wire.Sample) error {
@@ -70,7 +75,7 @@ func (a *aggregator) enterWindow(s *wire.Sample) error {
 	if start == a.speller.window && !closesEarlier {
 		return nil
 	}
-	if err := a.sums.flush(); err != nil {
+	if err := a.flush(); err != nil {
 		return err
 	}
 	a.speller.window = start

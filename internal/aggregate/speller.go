@@ -89,6 +89,12 @@ func (p *speller) add(s *wire.Sample) error {
 	return p.tally.Add(spill.TotalsOf(s), path)
 }
 
+func (p *speller) addBranch(sum *BranchSum) error {
+	row := sum.row()
+	row.Kind, row.Branches, row.Count, row.Weight = sum.Kind, []wire.Branch{sum.Branch}, wire.Some(sum.Count), wire.WeightOf(sum.Count)
+	return p.add(&row)
+}
+
 func (p *speller) windowToken() spill.Token {
 	token, ok := p.windows[p.window]
 	if !ok {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/render"
 	"github.com/profpipe/profpipe/wire"
@@ -51,7 +52,7 @@ type collector struct {
 func Collect(j *render.Job, b *Binary, evidence Evidence) (*Counts, error) {
 	c := collector{Locator: NewLocator(b, j.In.Tables()), events: render.NewEvents(j), tallies: map[*render.Group]*tally{}}
 	c.leaves = wire.NewCache(c.tables, c.leaf)
-	if err := EachSum(j.In, c.addSum, c.addSample); err != nil {
+	if err := aggregate.EachBranchSum(j.In, c.addSum, c.addSample); err != nil {
 		return nil, err
 	}
 	if err := c.events.Unmatched(); err != nil {
@@ -119,7 +120,7 @@ func (c *collector) tally(group *render.Group, count uint64) (*tally, error) {
 	return t, nil
 }
 
-func (c *collector) addSum(s *Sum) error {
+func (c *collector) addSum(s *aggregate.BranchSum) error {
 	group := c.events.Of(s.Event)
 	if group == nil {
 		return nil

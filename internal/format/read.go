@@ -90,7 +90,7 @@ func detect(in *ingest.Input, binary bool) (found *Format, head []byte, err erro
 		switch {
 		case confidence == ingest.Sure || whole || len(head) >= longestHead:
 			return found, head, nil
-		case binary && found == nil && (len(head) >= binaryHead || bytes.Count(head, []byte("\n")) > 2):
+		case binary && found == nil && (len(head) >= binaryHead || isLineOfText(head)):
 			return nil, head, nil
 		case len(head) >= enough && (found != nil || binary):
 			return found, head, nil
@@ -98,6 +98,11 @@ func detect(in *ingest.Input, binary bool) (found *Format, head []byte, err erro
 			enough = min(4*enough, longestHead)
 		}
 	}
+}
+
+// isLineOfText reports whether head holds a whole line, and none of the small numbers that a binary format has.
+func isLineOfText(head []byte) bool {
+	return bytes.LastIndexByte(head, '\n') > 0 && !bytes.ContainsFunc(head, func(r rune) bool { return r < '\t' })
 }
 
 func best(head []byte, whole, binary bool) (found *Format, confidence ingest.Confidence) {

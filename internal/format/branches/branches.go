@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/branch"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/render"
@@ -33,7 +34,7 @@ func Write(j *render.Job) error {
 	}
 	// An event with samples and no branches is still one that --event can match.
 	noteEvent := func(s *wire.Sample) error { g.events.Of(s.Event); return nil }
-	if err := branch.EachSum(j.In, g.add, noteEvent); err != nil {
+	if err := aggregate.EachBranchSum(j.In, g.add, noteEvent); err != nil {
 		return err
 	}
 	if err := g.events.Unmatched(); err != nil {

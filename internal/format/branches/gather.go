@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/branch"
 	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/render"
@@ -77,7 +78,7 @@ func newGatherer(j *render.Job) *gatherer {
 	return g
 }
 
-func (g *gatherer) add(s *branch.Sum) error {
+func (g *gatherer) add(s *aggregate.BranchSum) error {
 	group := g.events.Of(s.Event)
 	if group == nil || s.Kind != wire.KindBranch {
 		return nil
