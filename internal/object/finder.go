@@ -118,7 +118,7 @@ func (f *Finder) Close() {
 	}
 }
 
-// UnusedBinaries returns the paths in [Options.Binaries] that matched no object, by build ID or by name.
+// UnusedBinaries returns the paths in [Options.Binaries] that stood in for no object.
 func (f *Finder) UnusedBinaries() (paths []string) {
 	for _, file := range f.binaries {
 		if !f.used[file] {

@@ -1,8 +1,10 @@
 package object
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -178,6 +180,19 @@ func (b *Build) linkedBase() (base wire.Opt[uint64]) {
 		}
 	}
 	return base
+}
+
+// VmlinuxRefusal says why [Options.Vmlinux] was of no use to a kernel that was looked up, or returns "".
+func (b *Build) VmlinuxRefusal() string {
+	vmlinux, id := b.finder.vmlinux, b.recorded.BuildID
+	switch {
+	case b.recorded.Kind != wire.ObjectKernel || vmlinux == nil || b.kernel == nil:
+	case id != "" && !SameBuild(id, vmlinux.BuildID):
+		return fmt.Sprintf("it has build ID %.12s, and %.12s was recorded", cmp.Or(vmlinux.BuildID, "none"), id)
+	case b.kernel.placed && !b.kernel.linkedBase.Known && b.isUnanchored():
+		return "the recording does not say where the kernel was loaded; also give --kallsyms FILE, of the same boot"
+	}
+	return ""
 }
 
 func (b *Build) kernelProblem() Problem {

@@ -31,12 +31,13 @@ func (f *File) Relocations() iter.Seq[Relocation] {
 }
 
 func (f *File) relocationsIn(s *elf.Section) (relocations []Relocation) {
-	if s == nil || s.Flags&elf.SHF_ALLOC == 0 || s.Type != elf.SHT_REL && s.Type != elf.SHT_RELA {
+	const withAddends = elf.SHT_RELA //nolint:misspell // ELF's own name
+	if s == nil || s.Flags&elf.SHF_ALLOC == 0 || s.Type != elf.SHT_REL && s.Type != withAddends {
 		return nil
 	}
 	word := f.WordSize()
 	size, symbolShift := 2*word, 32
-	if s.Type == elf.SHT_RELA {
+	if s.Type == withAddends {
 		size += word
 	}
 	if word == 4 {
@@ -44,7 +45,7 @@ func (f *File) relocationsIn(s *elf.Section) (relocations []Relocation) {
 	}
 	for b := f.read(s.Offset, s.FileSize); len(b) >= size; b = b[size:] {
 		r := Relocation{Address: f.Word(b), Symbol: uint32(f.Word(b[word:]) >> symbolShift)}
-		if s.Type == elf.SHT_RELA {
+		if s.Type == withAddends {
 			r.Addend = f.Word(b[2*word:])
 		}
 		relocations = append(relocations, r)

@@ -29,6 +29,7 @@ func (b *Build) Binary() *File {
 		} else {
 			b.binary = b.findByName()
 		}
+		b.finder.used[b.binary] = true
 		if b.binary != nil && !b.inKernel() { // a kernel may be refused for other reasons than its file
 			b.refusal = Problem{}
 		}
@@ -81,7 +82,6 @@ func (b *Build) given() (files []*File) {
 		}
 		if b.recorded.BuildID != "" && SameBuild(b.recorded.BuildID, file.BuildID) || name == wanted ||
 			b.recorded.Path == "" && b.recorded.Kind == wire.ObjectUser && len(f.binaries) == 1 {
-			f.used[file] = true
 			files = append(files, file)
 		}
 	}

@@ -80,7 +80,7 @@ func TestVmlinux(t *testing.T) {
 	check()
 
 	r.object.BuildID = strings.Repeat("ab", 20)
-	r.name(given).expect(t, "?", "different build ID")
+	r.name(given).expect(t, "?", "different build ID", "vmlinux was not used")
 
 	// With bare addresses, only kallsyms can tell how far the kernel was moved.
 	const moved = 0xffffffff9a000000

@@ -22,6 +22,7 @@ type Object struct {
 	// These count frames, for the summary.
 	nameless     uint64
 	unplaced     uint64 // nameless, for want of an offset
+	lineless     uint64 // named by the recording, and given no line
 	contradicted uint64 // named otherwise by the recording than by the file
 }
 

@@ -40,8 +40,11 @@ func TestRebuiltBinaryIsRefused(t *testing.T) {
 	r := w.spin("gcc")
 	w.run("mv app/prog saved; gcc -O2 -g -DSEED=2 -o app/prog spin.c")
 	r.name(object.Options{}).expect(t, "? ?", "2 in "+r.object.Path+": different build ID", "--binary FILE")
-	r.name(object.Options{Binaries: []string{w.path("app/prog")}}).expect(t, "? ?", "different build ID")
+	r.name(object.Options{Binaries: []string{w.path("app/prog")}}).expect(t, "? ?", "different build ID", "was not used")
 	r.name(object.Options{Binaries: []string{w.path("saved")}}).hasLines(t)
+	withNames := r
+	withNames.names = strings.Fields(spinNames)
+	withNames.name(object.Options{}).expect(t, spinNames, "no lines for 2 named frames", "different build ID")
 	w.run("gcc -O2 -g -Wl,--build-id=none -o app/prog spin.c")
 	r.name(object.Options{}).expect(t, "? ?", "has none")
 }

@@ -71,6 +71,7 @@ func (o *Object) sourceLines(w *wire.Writer, offset uint64, known wire.Function)
 		return nil
 	case known.Name == "":
 	case len(chain) == 0:
+		o.lineless++
 		return nil
 	case o.recorded.BuildID == "" && !o.agrees(offset, known, outer):
 		o.contradicted++

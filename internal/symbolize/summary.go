@@ -6,6 +6,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/object"
+	"github.com/profpipe/profpipe/wire"
 )
 
 // summaryLength is the number of objects that the summary names.
@@ -19,7 +20,7 @@ type loss struct {
 
 func (s *Symbolizer) summarize() {
 	for _, path := range s.finder.UnusedBinaries() {
-		s.log.Warnf("--binary %s was not used: no frame needed a file with its build ID or name", path)
+		s.log.Warnf("--binary %s was not used: no frame needed it, or its build ID is not the recorded one", path)
 	}
 	for _, o := range s.order {
 		o.reportDebugInfo()
@@ -33,6 +34,14 @@ func (o *Object) reportDebugInfo() {
 	if o.contradicted > 0 {
 		s.log.Repeatf("%s: the file here has other names than the recording at %s, which got no lines; if it was rebuilt, give the recorded file with --binary FILE",
 			path, diag.Count(o.contradicted, "frame"))
+	}
+	if refusal := o.build.VmlinuxRefusal(); refusal != "" {
+		s.log.Repeatf("--vmlinux %s was not used: %s", s.options.Search.Vmlinux, refusal)
+	}
+	if o.lineless > 0 && o.nameless == 0 && o.dwarfFile == nil && o.recorded.Kind == wire.ObjectUser && object.IsFile(path) && o.build.Binary() == nil {
+		if problem := o.build.Problem(); problem.Cause != "" {
+			s.log.Repeatf("no lines for %s in %s: %s; %s", diag.Count(o.lineless, "named frame"), path, problem.Cause, problem.Cure)
+		}
 	}
 	if o.dwarfFile == nil {
 		return
