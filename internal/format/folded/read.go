@@ -51,10 +51,13 @@ type line struct {
 	ignored bool // it is blank, or a comment
 }
 
+// byteOrderMark begins a line where files that have one were joined.
+const byteOrderMark = "\ufeff"
+
 var errNoWeight = errors.New("no weight")
 
 func parse(text []byte) (line, error) {
-	text = bytes.TrimRight(text, " \t")
+	text = bytes.TrimPrefix(bytes.TrimRight(text, " \t"), []byte(byteOrderMark))
 	// A root frame may begin with "#", as a thread's name may, so a comment needs more than that.
 	comment, marked := bytes.CutPrefix(bytes.TrimLeft(text, " \t"), []byte("#"))
 	if len(text) == 0 || marked && (len(comment) == 0 || bytes.IndexByte([]byte(" \t#"), comment[0]) >= 0) {
@@ -62,6 +65,9 @@ func parse(text []byte) (line, error) {
 	}
 	space := bytes.LastIndexAny(text, " \t")
 	stack := bytes.TrimRight(text[:max(space, 0)], " \t")
+	if bytes.HasSuffix(stack, []byte(";")) {
+		stack = text[:space] // the spaces are no padding, but all that the last frame has for a name
+	}
 	weight, err := wire.ParseWeight(string(text[space+1:]))
 	isSetting := !bytes.Contains(stack, []byte(";")) && (bytes.HasSuffix(stack, []byte(":")) || bytes.HasSuffix(stack, []byte("=")))
 	switch noWeight := space < 0 || err != nil && !errors.Is(err, wire.ErrOverflow); {

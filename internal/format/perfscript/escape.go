@@ -60,3 +60,9 @@ func escape(name, also string) string {
 	}
 	return b.String()
 }
+
+// escapeFirst spells out the first character of text. That must not be part of an escape.
+func escapeFirst(text string) string {
+	_, size := utf8.DecodeRuneInString(text)
+	return escape(text[:size], text[:size]) + text[size:]
+}

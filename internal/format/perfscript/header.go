@@ -67,7 +67,7 @@ func parseHeader(line []byte, usual fields) header {
 			h.score = paddedScore
 		}
 		h.parse(line, w.end, usual)
-		if h.trust == notHeader || long && h.trust != certain || h.isAddrField(w, line) {
+		if h.trust == notHeader || long && h.trust != certain || h.isTail(w, line) {
 			continue
 		}
 		// On a tie the longer comm wins, unless the shorter gives the usual fields.
@@ -81,10 +81,11 @@ func parseHeader(line []byte, usual fields) header {
 	return best
 }
 
-// isAddrField reports whether what was taken for a comm, last, is rather the addr field at the start of a line.
-func (h *header) isAddrField(last word, line []byte) bool {
-	return h.fields == hasComm && last.width == addressWidth && isHex(last.text) &&
+// isTail reports whether a comm with no field after it, whose last word is given, is rather the start of the tail.
+func (h *header) isTail(last word, line []byte) bool {
+	isAddr := last.width == addressWidth && isHex(last.text) &&
 		(isDigit(last.text[0]) || len(last.text) == addressWidth) && !hasSuffix(line, " ")
+	return h.fields == hasComm && (isAddr || hasBranches(h.comm))
 }
 
 // withoutGuest drops the machine_pid and vcpu fields.

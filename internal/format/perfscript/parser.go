@@ -87,6 +87,9 @@ func (p *parser) expectsFrame() bool {
 		!p.messages.active && p.heldNumber == 0 && p.blanks == 0
 }
 
+// byteOrderMark begins a line where files that have one were joined.
+const byteOrderMark = "\ufeff"
+
 // line reads one line, given with its newline.
 func (p *parser) line(raw []byte) error {
 	line := trimNewline(raw)
@@ -99,19 +102,22 @@ func (p *parser) line(raw []byte) error {
 	if len(p.messages.broken) > 0 {
 		line, raw = p.messages.mend(line), nil
 	}
+	if hasPrefix(line, byteOrderMark) {
+		line, raw = line[len(byteOrderMark):], nil
+	}
 	switch {
 	case len(trimEnd(line)) == 0:
 		return p.blank()
 	case line[0] == '\t':
 		return p.indented(line, raw)
-	case line[0] == '#':
-		return p.comment(line)
 	}
 	var h header
 	if p.sampler.recognise(line, &h) {
 		return p.header(&h, line)
 	}
-	h = parseHeader(line, p.usual)
+	if h = parseHeader(line, p.usual); line[0] == '#' {
+		return p.comment(&h, line)
+	}
 	return p.unindented(&h, line, raw)
 }
 

@@ -56,15 +56,14 @@ func (p *parser) record(h *header) {
 	}
 }
 
-func (p *parser) comment(line []byte) error {
+func (p *parser) comment(h *header, line []byte) error {
 	if text, ok := bytes.CutPrefix(line, []byte(sourcePrefix)); ok && p.state == inCallChain && p.sourceLine(text) {
 		return nil
 	}
 	// A comm may begin with "#" too.
-	h := parseHeader(line, p.usual)
-	if len(h.comm) <= commWidth && h.trust == certain && (h.firmTime || p.isUsual(&h) || len(trimEnd(h.tail)) == 0) ||
-		h.trust >= possible && p.isUsual(&h) && hasSuffix(line, " ") && !hasPrefix(line, "# ") {
-		return p.header(&h, line)
+	if len(h.comm) <= commWidth && h.trust == certain && (h.firmTime || p.isUsual(h) || len(trimEnd(h.tail)) == 0) ||
+		h.trust >= possible && p.isUsual(h) && hasSuffix(line, " ") && !hasPrefix(line, "# ") {
+		return p.header(h, line)
 	}
 	key, value := cutComment(line)
 	isDirective := hasPrefix(line, directivePrefix)

@@ -21,6 +21,7 @@ type sampler struct {
 
 	// openings remembers headers by their text up to the time, which is all that is hard to parse.
 	openings map[string]opening
+	threads  map[threadKey]wire.ThreadID
 	events   map[eventKey]knownEvent
 	// The last event, which is mostly the next one too.
 	eventName   string
@@ -33,6 +34,12 @@ type opening struct {
 	thread wire.ThreadID
 	cpu    wire.Opt[uint32]
 	padded bool
+}
+
+type threadKey struct {
+	comm     string // as in the text
+	pid, tid wire.PID
+	told     fields
 }
 
 type eventKey struct {
@@ -51,12 +58,13 @@ const (
 )
 
 func newSampler(j *ingest.Job) sampler {
-	return sampler{job: j, openings: map[string]opening{}, events: map[eventKey]knownEvent{}}
+	return sampler{job: j, openings: map[string]opening{}, threads: map[threadKey]wire.ThreadID{}, events: map[eventKey]knownEvent{}}
 }
 
 // forget drops all that holds IDs, or that depends on how text is read.
 func (s *sampler) forget() {
 	clear(s.openings)
+	clear(s.threads)
 	clear(s.events)
 	s.event = 0
 }
@@ -150,6 +158,9 @@ func (s *sampler) text(b []byte) string {
 }
 
 func (s *sampler) threadOf(h *header, told fields) wire.ThreadID {
+	if id, ok := s.threads[threadKey{string(h.comm), h.pid, h.tid, told}]; ok {
+		return id
+	}
 	t := wire.Thread{Source: s.source}
 	if s.directive.emptyComm {
 		t.Comm = wire.Some("")
@@ -162,7 +173,14 @@ func (s *sampler) threadOf(h *header, told fields) wire.ThreadID {
 	if told.has(hasTID) {
 		t.TID = wire.Some(h.tid)
 	}
-	return s.job.Out.AddThread(t)
+	id := s.job.Out.AddThread(t)
+	if len(s.threads) == maxOpenings {
+		clear(s.threads)
+	}
+	if len(h.comm) <= maxOpeningLength {
+		s.threads[threadKey{string(h.comm), h.pid, h.tid, told}] = id
+	}
+	return id
 }
 
 // remember keeps a header's opening, if it reads the same whatever comes before and after it.

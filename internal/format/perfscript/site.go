@@ -35,7 +35,7 @@ func parseSite(text []byte, objectsUsual bool) (s site, ok bool) {
 	}
 	s.number, s.isAddress = wire.Some(n), len(w.text) == addressWidth && w.text[0] == '0'
 	text = text[w.end:]
-	if text, s.inlined = bytes.CutSuffix(text, []byte(inlinedSuffix)); !s.inlined || endsInObject(text) && hasOffsetBeforeObject(text) {
+	if text, s.inlined = bytes.CutSuffix(text, []byte(inlinedSuffix)); !s.inlined {
 		open, sure := findObject(text)
 		s.guessed = open >= 0 && !sure && !isKernelAddress(n)
 		if open >= 0 && (!s.guessed || objectsUsual) {
@@ -102,11 +102,6 @@ func isPath(text []byte) bool { return text[0] == '/' || text[0] == '[' }
 func endsInOffset(text []byte) bool {
 	_, offset := cutOffset(text[max(len(text)-len("+0x")-addressWidth, 0):])
 	return offset.Known
-}
-
-func hasOffsetBeforeObject(text []byte) bool {
-	open, _ := findObject(text)
-	return endsInOffset(text[:open-1])
 }
 
 func isBalanced(text []byte) bool {

@@ -17,10 +17,9 @@ const (
 	inBranch              // one end of a branch
 )
 
-// fingerprint stands for the text of a site: comparing the text itself would
-// double the time to read it, all in cache misses. Two texts are confused only if
-// they agree in a 64-bit hash with a random seed, and also in 32 bits drawn from
-// their addresses. In a terabyte of text, the odds of that are below one in a billion.
+// fingerprint stands for the text of a site, since comparing the text itself
+// costs a cache miss or two on most lines. Two texts are confused only if they agree
+// in a 64-bit hash with a random seed, and also in 30 bits drawn from their addresses.
 type fingerprint struct {
 	high, low uint32
 	check     uint32 // never 0

@@ -71,10 +71,10 @@ func (s *speller) thread(t wire.Thread) (v threadText) {
 		comm, v.madeUp = unknown, v.madeUp|hasComm
 	case v.emptyComm:
 		comm = unknown
-	case comm[0] == '#' || !readsAsComm(comm, ids):
-		comm = s.escape(t.Comm.Value, " #:/")
+	case comm[0] == '#' || strings.HasPrefix(comm, byteOrderMark) || !readsAsComm(comm, ids):
+		comm = s.escape(t.Comm.Value, " #:/"+byteOrderMark)
 		if isDigit(comm[0]) || comm[0] == 'P' { // it could be a number, or a record
-			comm, s.escaped = fmt.Sprintf(`\x%02x%s`, comm[0], comm[1:]), true
+			comm, s.escaped = escapeFirst(comm), true
 		}
 	}
 	v.text = comm + " " + ids
@@ -96,7 +96,7 @@ func (s *speller) event(e wire.Event) eventText {
 	if e.Name == "" {
 		name, v.madeUp = unknown, hasEvent
 	} else if !isEvent([]byte(name+":")) || strings.HasPrefix(name, recordPrefix) {
-		name, s.escaped = fmt.Sprintf(`\x%02x%s`, name[0], name[1:]), true
+		name, s.escaped = escapeFirst(name), true
 	}
 	v.text = name + ": \n"
 	return v

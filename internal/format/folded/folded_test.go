@@ -1,0 +1,205 @@
+package folded_test
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/profpipe/profpipe/internal/format/folded"
+	"github.com/profpipe/profpipe/internal/format/texttest"
+	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/wire"
+	"pgregory.net/rapid"
+)
+
+func TestCases(t *testing.T) { texttest.CheckCases(t) }
+
+func TestCorpus(t *testing.T) {
+	for path, p := range texttest.CheckCorpus(t, "folded") {
+		if text := texttest.File(t, path); !strings.Contains(path, "utf16") && p.Write(t, "folded") != merge(t, text) {
+			t.Errorf("%s changes in more than order and merging", path)
+		}
+	}
+}
+
+// merge adds up the equal stacks of plain folded text, and sorts them frame by frame.
+func merge(t texttest.T, text string) string {
+	sums := map[string]wire.Weight{}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimRight(line, "\r\n"); line == "" || strings.HasPrefix(line, "# ") {
+			continue
+		}
+		space := strings.LastIndexByte(line, ' ')
+		weight, err := wire.ParseWeight(line[space+1:])
+		if err != nil {
+			t.Fatalf("%q: %v", line, err)
+		}
+		sums[line[:space]], _ = sums[line[:space]].Add(weight)
+	}
+	byFrames := func(a, b string) int { return slices.Compare(strings.Split(a, ";"), strings.Split(b, ";")) }
+	var out strings.Builder
+	for _, stack := range slices.SortedFunc(maps.Keys(sums), byFrames) {
+		fmt.Fprintln(&out, stack, sums[stack])
+	}
+	return out.String()
+}
+
+func TestOnlyOrderAndMergingChange(t *testing.T) {
+	name := rapid.SampledFrom([]string{
+		"a", "a b", "a!", "ab", "a 12", "7", "#main", " lead", "f(int, char)", "tab\there", "é", "\xff", "[unknown]", "[libc.so.6]", "read_[k]", "run_[j]", `back\slash`,
+	})
+	weight := rapid.SampledFrom([]string{"1", "0", "2.5", "0.000001", "-4", "18446744073709551615"})
+	rapid.Check(t, func(t *rapid.T) {
+		var text string
+		for range rapid.IntRange(1, 12).Draw(t, "lines") {
+			text += strings.Join(rapid.SliceOfN(name, 0, 4).Draw(t, "stack"), ";") + " " + weight.Draw(t, "weight") + "\n"
+		}
+		p, err := texttest.TryRead(strings.NewReader(text), "folded", 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := p.Write(t, "folded"), merge(t, text); got != want || p.Messages != "" {
+			t.Fatalf("got:\n%s\nwant:\n%s%s", got, want, p.Messages)
+		}
+	})
+}
+
+func TestForms(t *testing.T) {
+	for _, c := range []struct{ name, text, want, says string }{
+		{"aligned weights", "a;b    3\na;c\t4\n", "a;b 3\na;c 4\n", ""},
+		{"numbers", "a 1e3\nb +2\nc .5\nd 0.0000004\ne 007\n", "a 1000\nb 2\nc 0.5\nd 0\ne 7\n", ""},
+		{"sums past 64 bits", "a 18446744073709551615\na 1\n", "a 18446744073709551616\n", ""},
+		{"a name that ends in digits", "pool 7;f 12 3\n", "pool 7;f 12 3\n", ""},
+		{"comments", "# a;b 1\n#\n## 2\n  # note 3\n#note\n#interval: 100\n#rate = 5\na 1\n", "a 1\n", ""},
+		{"a thread whose name begins with #", "#flusher;a 2\n#flusher 1\n", "#flusher 1\n#flusher;a 2\n", ""},
+		{"frames with no name", "a;;b 1\na; 2\n", "a;[unknown] 2\na;[unknown];b 1\n", ""},
+		{"a space for a name", "a;  3\n", "a;  3\n", ""},
+		{"one stack begins with another", "a;bc 1\na;b 1\na;b;c 1\na 1\na;b 1\n", "a 1\na;b 2\na;b;c 1\na;bc 1\n", ""},
+		{"files joined with their byte order marks", "\ufeffa;b 1\n\ufeffa;b 2\n", "a;b 3\n", ""},
+		{"no weight", "a;b 1\na;c\n", "a;b 1\n", `line 2: not understood, and skipped: "a;c"`},
+		{"a comma in a weight", "a;b 1\na;c 1,234\n", "a;b 1\n", `line 2: not understood, and skipped: "a;c 1,234"`},
+		{"not a number", "a;b 1\na;c NaN\n", "a;b 1\n", "line 2: not understood"},
+		{"a title above", "Stacks of the test run\na;b 1\n", "a;b 1\n", "line 1: not understood"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			p := texttest.Read(t, c.text)
+			if got := p.Write(t, "folded"); got != c.want {
+				t.Errorf("got:\n%s\nwant:\n%s", got, c.want)
+			}
+			if !strings.Contains(p.Messages, c.says) || c.says == "" && p.Messages != "" {
+				t.Errorf("says %q, want %q", p.Messages, c.says)
+			}
+		})
+	}
+}
+
+func TestRowsHaveAWeightAndNoCount(t *testing.T) {
+	want := `{"event":"samples","weight":2.5,"stack":[{"mode":"kernel","function":"read_[k]"},{},{"function":"main"}]}` + "\n"
+	if got := texttest.Read(t, "main;[unknown];read_[k] 2.5\n").Write(t, "jsonl"); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for text, want := range map[string]string{
+		"a;b 1\na 1e40\n": "line 2: a weight or count is too large",
+		"a;b 1\n" + strings.Repeat("f;", wire.MaxStackDepth) + "f 1\n": "line 2: the stack is deeper than the limit of 65535 frames",
+		"a;b 1\n" + strings.Repeat("f", 9<<20) + " 1\n":                "line 2: longer than the limit of 8 MiB",
+	} {
+		if _, err := texttest.TryRead(strings.NewReader(text), "", 0); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	deepest := strings.Repeat("frame;", wire.MaxStackDepth-1) + "f 1\n"
+	if texttest.Read(t, deepest).Write(t, "folded") != deepest {
+		t.Error("the deepest stack changed")
+	}
+}
+
+func TestNamesSurviveGenerations(t *testing.T) {
+	var text strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&text, "main;run;f%04d%s;leaf %d\n", i, strings.Repeat("x", 10_000), i)
+	}
+	p := texttest.Read(t, text.String())
+	if p.Tables(t).Generation() < 3 || p.Write(t, "folded") != text.String() {
+		t.Errorf("changed, or no more than %d generations", p.Tables(t).Generation())
+	}
+}
+
+func TestWriting(t *testing.T) {
+	sh := testenv.NewShell(t)
+	sh.Write("in.txt", "cut;trim  4100/4102  7301.205119:        100 cycles: \n"+
+		"\tffffffff81000010 clear_page ([kernel.kallsyms])\n"+
+		"\t    7f0000001010 LMill;::feed (/tmp/perf-4100.map)\n"+
+		"\t            1248 weigh (inlined)\n\t            1248 sort (/opt/app)\n"+
+		"\t            2248 [unknown] (/lib/libc.so.6)\n\t              10 [unknown] ([unknown])\n\n"+
+		"cut;trim  4100/4103  7301.205120:         20 cycles: \n\n"+
+		"cut;trim  4100/4103  7301.205121:          3 faults: \n\t            1248 esc\x1b[2J (/opt/app)\n\n")
+	const stack = "[unknown];[libc.so.6];sort;weigh;LMill:::feed;clear_page"
+	for flags, want := range map[string]string{
+		"":                       "cut:trim 20\ncut:trim;" + stack + " 100\n",
+		"--weight count":         "cut:trim 1\ncut:trim;" + stack + " 1\n",
+		"--root none":            " 20\n" + stack + " 100\n",
+		"--root pid":             "cut:trim-4100 20\ncut:trim-4100;" + stack + " 100\n",
+		"--root tid":             "cut:trim-4100/4102;" + stack + " 100\ncut:trim-4100/4103 20\n",
+		"--root none --annotate": " 20\n[unknown];[libc.so.6];sort;weigh_[i];LMill:::feed_[j];clear_page_[k] 100\n",
+	} {
+		sh.Prints("prof-read in.txt | prof-write --format folded --event cycles "+flags, want)
+	}
+	sh.Prints("prof-read in.txt | prof-write --format folded --event faults", `cut:trim;esc\x1b[2J 3`+"\n")
+	sh.Expect("prof-read in.txt | prof-write --format folded", 0, "showing cycles", "leaving out faults")
+	sh.Prints("echo 'a;b_[k];c_[j] 1' | prof-read | prof-write --format folded --annotate", "a;b_[k];c_[j] 1\n")
+}
+
+func TestLivePipeHoldsNothingBack(t *testing.T) {
+	cmd := testenv.NewShell(t).Command("prof-read | prof-write --format jsonl")
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	giveUp := time.AfterFunc(time.Minute, func() { _ = in.Close() })
+	if _, err := io.WriteString(in, "# interval: 100\n\nmain;load 12\n"); err != nil {
+		t.Fatal(err)
+	}
+	if row, _ := bufio.NewReader(out).ReadString('\n'); !giveUp.Stop() || !strings.Contains(row, `"weight":12`) {
+		t.Errorf("the row was held back, or is wrong: %s", row)
+	}
+	if _ = in.Close(); cmd.Wait() != nil {
+		t.Error("the pipeline failed")
+	}
+}
+
+// FuzzRead checks that any text gives a valid stream, and that what is written of it stays as it is.
+func FuzzRead(f *testing.F) {
+	for _, path := range texttest.Cases(f) {
+		f.Add([]byte(texttest.File(f, path)))
+	}
+	f.Add([]byte("a;b_[k];c_[j] 1e3\r\na;;b -0.5\n#x;y 18446744073709551615\n#x: 1\n\ta\t2"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		folded.Detect(text, false)
+		folded.Detect(text, true)
+		p, err := texttest.TryRead(bytes.NewReader(text), "folded", 0)
+		if err != nil {
+			return
+		}
+		var total wire.Weight
+		for _, row := range p.Rows(t) {
+			weight, _ := wire.ParseWeight(row.Weight.String())
+			if total, err = total.Add(weight.Abs()); err != nil {
+				return // the writer refuses this, rightly
+			}
+		}
+		once := p.Write(t, "folded")
+		if back, err := texttest.TryRead(strings.NewReader(once), "folded", 0); err == nil && back.Write(t, "folded") != once {
+			t.Fatalf("%q changes when it is read and written again", once)
+		}
+	})
+}
