@@ -15,7 +15,16 @@ import (
 type chainCache struct {
 	slots []chainSlot
 	seeds [2]maphash.Seed
+	// Where few chains repeat, as in a build, looking costs more than it saves. So a hit
+	// earns credit and a miss spends it, and when it is gone the cache rests for some samples.
+	credit, rest int
 }
+
+const (
+	fullCredit   = 1 << 11
+	missesPerHit = 3
+	restLength   = 1 << 15
+)
 
 type chainDigest struct{ a, b, c uint32 }
 
@@ -25,7 +34,21 @@ type chainSlot struct {
 }
 
 func newChainCache() chainCache {
-	return chainCache{make([]chainSlot, 1<<13), [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+	return chainCache{slots: make([]chainSlot, 1<<14), seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, credit: fullCredit}
+}
+
+// resting reports whether to go without the cache for this sample.
+func (c *chainCache) resting() bool {
+	c.rest = max(c.rest-1, 0)
+	return c.rest > 0
+}
+
+func (c *chainCache) score(hit bool) {
+	if hit {
+		c.credit = min(c.credit+missesPerHit, fullCredit)
+	} else if c.credit--; c.credit == 0 {
+		c.credit, c.rest = fullCredit, restLength
+	}
 }
 
 // find returns the slot for a sample's chain, and the digest that it has if it holds that chain.

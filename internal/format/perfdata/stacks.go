@@ -32,12 +32,12 @@ func (b *stackBuilder) stack(e *perffile.Event, s *perffile.Sample) wire.StackID
 		b.frames = append(b.frames[:0], b.view.Frame(s.IP.Value, s.Mode, false))
 		return b.out.AddStack(b.frames)
 	}
-	if e.CallStack || s.DumpSize > 0 && len(s.Registers) > 0 {
+	if e.CallStack || s.DumpSize > 0 && len(s.Registers) > 0 || b.chains.resting() {
 		return b.build(e, s)
 	}
 	state := b.view.State()
 	slot, want := b.chains.find(s, state, e.NoKernelChain)
-	if slot.digest != want {
+	if b.chains.score(slot.digest == want); slot.digest != want {
 		stack := b.build(e, s)
 		if b.view.State() != state {
 			return stack
