@@ -25,6 +25,7 @@ func (c *command) writeSplit(s *stage.Stage, job render.Job) error {
 		return err
 	}
 	defer parts.Close()
+	job.In = nil
 	if len(parts.List) == 0 {
 		s.Log.Warnf("the input has no samples, so no file was written")
 	}
