@@ -13,13 +13,13 @@ func Detect(head []byte, whole bool) ingest.Confidence {
 	}
 	var l line
 	var flat, others int
-	for text := range bytes.Lines(head) {
+	for text := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		switch l.parse(text); {
 		case l.kind == mapLine || l.kind == backtrace || l.kind == flatEvent:
 			return ingest.Sure
-		case l.kind == flatTimer && bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")):
+		case l.kind == flatTimer && !l.followsText:
 			// "[12] 10000000" could be a folded stack, but a weight has no leading zero.
-			if address := bytes.TrimSpace(text[bytes.IndexByte(text, ']')+1:]); address[0] == '0' && l.lastWidth >= paddedWidth {
+			if l.leadingZero && l.lastWidth >= paddedWidth {
 				return ingest.Sure
 			}
 			flat++

@@ -3,7 +3,9 @@ package dprof
 
 import (
 	"bytes"
+	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/profpipe/profpipe/internal/addrmap"
 	"github.com/profpipe/profpipe/wire"
@@ -35,11 +37,27 @@ type line struct {
 	// The lengths of the addresses' text: of the last, and of all before it (0 if
 	// there are none, -1 if they differ).
 	lastWidth, width int
+	leadingZero      bool // of the last address
+	followsText      bool
 }
 
 const keyword = "DPROF"
 
+// parse reads text that has no CR or LF within it.
 func (l *line) parse(text []byte) {
+	if bytes.IndexByte(text, '\x1b') >= 0 { // captured from a terminal
+		text = colour().ReplaceAll(text, nil)
+	}
+	l.parseAnywhere(text)
+	const noBreakSpace = "\u00a0" // pasted from a web page or mail
+	if (l.kind == foreign || l.kind == malformed) && bytes.Contains(text, []byte(noBreakSpace)) {
+		l.parseAnywhere(bytes.ReplaceAll(text, []byte(noBreakSpace), []byte(" ")))
+	}
+}
+
+var colour = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
+
+func (l *line) parseAnywhere(text []byte) {
 	if l.parseFrom(text); l.kind != foreign {
 		return
 	}
@@ -50,9 +68,10 @@ func (l *line) parse(text []byte) {
 	}
 	if open := bytes.LastIndexByte(text[:end], '['); open > 0 {
 		// After other text, only an address of full width is surely no part of it.
-		if l.parseFrom(text[open:]); end == len(text) && (l.kind == malformed || l.lastWidth < paddedWidth) {
+		if l.parseFrom(text[open:]); end == len(text) && len(l.event) == 0 && l.lastWidth < paddedWidth {
 			l.kind = foreign
 		}
+		l.followsText = true
 	}
 }
 
@@ -156,6 +175,7 @@ func (l *line) addAddress(word []byte) bool {
 	}
 	l.addresses = append(l.addresses, address)
 	l.width, l.lastWidth = commonWidth(l.width, l.lastWidth), len(word)
+	l.leadingZero = bytes.HasPrefix(word, []byte("0"))
 	return len(digits) > 0
 }
 

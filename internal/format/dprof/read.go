@@ -1,6 +1,7 @@
 package dprof
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -23,7 +24,7 @@ func Read(j *ingest.Job) error {
 			r.waiting.Close()
 		}
 	}()
-	if err := j.EachLine(r.read); err != nil {
+	if err := j.EachLine(r.readPieces); err != nil {
 		return err
 	}
 	if len(r.profiled) == 0 {
@@ -34,6 +35,9 @@ func Read(j *ingest.Job) error {
 	}
 	r.rows.expect(r.lateMaps)
 	return ingest.NewInput(j.Name, r.waiting.Reader()).EachLine(func(text ingest.Line) error {
+		if seen, err := r.rows.repeat(text.Text); seen {
+			return err
+		}
 		r.line.parse(text.Text)
 		return r.rows.write(&r.line, text.Text)
 	})
@@ -50,7 +54,23 @@ type reader struct {
 	line     line
 }
 
+// readPieces takes a lone CR for the end of a line too, as a progress display leaves it.
+func (r *reader) readPieces(text ingest.Line) error {
+	for {
+		piece, rest, found := bytes.Cut(text.Text, []byte("\r"))
+		if err := r.read(ingest.Line{Text: piece, Number: text.Number, Ended: text.Ended || found}); err != nil || !found {
+			return err
+		}
+		text.Text = rest
+	}
+}
+
 func (r *reader) read(text ingest.Line) error {
+	if r.waiting == nil && text.Ended {
+		if seen, err := r.rows.repeat(text.Text); seen {
+			return err
+		}
+	}
 	l := &r.line
 	l.parse(text.Text)
 	if usable, err := r.check(text); !usable || err != nil {
@@ -63,7 +83,7 @@ func (r *reader) read(text ingest.Line) error {
 		return fmt.Errorf("line %d: over the limit of %d maps or %d processes", text.Number, addrmap.MaxRegions, maxProcesses)
 	}
 	if r.waiting == nil {
-		if l.kind == mapLine || r.rows.isMapped(l, text.Text) {
+		if l.kind == mapLine || r.rows.isMapped(l) {
 			return r.rows.write(l, text.Text)
 		}
 		r.waiting = spool.New(r.Memory / 4)

@@ -69,6 +69,10 @@ func TestLines(t *testing.T) {
 		"a map logged late, and then replaced": {
 			"[1] 01010\n[1] MAP 1000-2000 RX /a\n[1] MAP 1000-2000 RX /b\n[1] 01010\n", "1 Timer0_flat /a+10; 1 Timer0_flat /b+10", "",
 		},
+		"lone CRs, colours and no-break spaces": {
+			"[1] MAP 1000-2000 RX /a\x1b[0m\r50%\r\x1b[1;32m[1] 01010\x1b[0m\r[1]\u00a0event\u00a0A (0x1) at\u00a01020\n", "1 Timer0_flat /a+10; 1 A_flat /a+20", "",
+		},
+		"a damaged line after the program's text": {"[1] 01\nstep[1] event A (0x1) at oops\n", "1 Timer0_flat 1", "line 2: not understood"},
 		"a wrong depth":             {"[1] BT (depth=3): 10 20\n", "1 Timer 10 20", "depth=3, but 2 addresses"},
 		"a word that is no address": {"[1] BT (depth=2): 10 oops\n[1] BT (depth=0):\n", "1 Timer", "line 1: not understood"},
 		"no newline at the end":     {"[1] 00010a40\n[1] 00010a48", "1 Timer0_flat 10a40; 1 Timer0_flat 10a48", ""},
@@ -97,6 +101,22 @@ func TestPeriodIsTheTimersAlone(t *testing.T) {
 	}
 	if stack := got.Rows[0].Stack; stack[0].Return || !stack[1].Return {
 		t.Errorf("the stack is %+v; only the caller has a return address", stack)
+	}
+}
+
+func TestARepeatedLineOutlivesGenerations(t *testing.T) {
+	var input strings.Builder
+	const long = 8
+	for i := range long { // enough distinct frames to fill the Writer's tables
+		input.WriteString("[1] 00000010\n" + expand("[1] BT (depth=60000):"))
+		for address := range 60000 {
+			fmt.Fprintf(&input, " %x", i<<20+address)
+		}
+		input.WriteString("\n")
+	}
+	got, err := rowtest.Read(Read, strings.NewReader(input.String()), ingest.Options{Memory: spill.GiB})
+	if err != nil || len(got.Rows) != 2*long || describe(got.Rows[2*long-2:][:1]) != "1 Timer0_flat 10" {
+		t.Errorf("%d rows (%v)", len(got.Rows), err)
 	}
 }
 

@@ -18,11 +18,10 @@ type rowWriter struct {
 	later  *processes // the maps of the lines that wait
 
 	// seen has the rows of recent lines, since a hot stack repeats its line exactly.
-	seen       map[string]rowIDs
-	seenSize   spill.Bytes
-	generation uint64
-	frames     []wire.FrameID
-	row        wire.Sample
+	seen     map[string]rowIDs
+	seenSize spill.Bytes
+	frames   []wire.FrameID
+	row      wire.Sample
 }
 
 type rowIDs struct {
@@ -53,10 +52,7 @@ func (w *rowWriter) expect(maps []lateMap) {
 }
 
 // isMapped reports whether every address of a sample has a map by now.
-func (w *rowWriter) isMapped(l *line, text []byte) bool {
-	if _, ok := w.seen[string(text)]; ok {
-		return true
-	}
+func (w *rowWriter) isMapped(l *line) bool {
 	for i, address := range l.addresses {
 		if r, _ := w.now.all.Find(addrmap.Instruction(address, i > 0)); r == nil {
 			return false
@@ -65,23 +61,43 @@ func (w *rowWriter) isMapped(l *line, text []byte) bool {
 	return true
 }
 
-func (w *rowWriter) write(l *line, text []byte) error {
-	g := w.Out.Tables().Generation()
-	if (l.kind == mapLine || g != w.generation || w.seenSize > w.Memory/4) && len(w.seen) > 0 {
-		w.seen, w.seenSize = map[string]rowIDs{}, 0
+// repeat writes the row of a line if it has been seen, which saves parsing it.
+func (w *rowWriter) repeat(text []byte) (seen bool, err error) {
+	ids, seen := w.seen[string(text)]
+	if !seen {
+		return false, nil
 	}
-	if w.generation = g; l.kind == mapLine {
+	return true, w.writeRow(ids)
+}
+
+func (w *rowWriter) write(l *line, text []byte) error {
+	if l.kind == mapLine {
 		w.now.add(l.pid, l.region)
+		w.forget()
 		return nil
 	}
-	ids, ok := w.seen[string(text)]
-	if !ok {
-		ids = w.define(l)
+	ids := w.define(l)
+	if l.kind != backtrace || l.depth == len(l.addresses) { // a wrong depth is warned of each time
 		w.seen[string(text)] = ids
 		w.seenSize += seenCost + spill.Bytes(len(text))
 	}
+	return w.writeRow(ids)
+}
+
+func (w *rowWriter) writeRow(ids rowIDs) error {
+	generation := w.Out.Tables().Generation()
 	w.row = wire.Sample{Event: ids.event, Thread: ids.thread, Stack: ids.stack, Count: wire.Some[uint64](1), Weight: wire.WeightOf(ids.weight)}
-	return w.Write(&w.row)
+	err := w.Write(&w.row)
+	if generation != w.Out.Tables().Generation() || w.seenSize > w.Memory/2 {
+		w.forget()
+	}
+	return err
+}
+
+func (w *rowWriter) forget() {
+	if len(w.seen) > 0 {
+		w.seen, w.seenSize = map[string]rowIDs{}, 0
+	}
 }
 
 func (w *rowWriter) define(l *line) rowIDs {

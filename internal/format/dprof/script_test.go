@@ -149,6 +149,18 @@ func TestTheScriptFindsTheCommands(t *testing.T) {
 	sh.Expect(`PATH=/nowhere "$ROOT/scripts/dprof2pprof" in out`, 1, "cannot find prof-read")
 }
 
+func TestNamingOnAnotherMachine(t *testing.T) {
+	testenv.Need(t, "gcc", "nm")
+	sh := testenv.NewShell(t)
+	sh.Write("main.c", "int weigh(int x) { return x * 3; }\nint main(int n, char **v) { return weigh(n) + 1; }\n")
+	sh.Prints(expand(`mkdir -p root/opt/demo && gcc -no-pie -Wl,-Ttext-segment=0x10000 -o root/opt/demo/solver main.c
+		at() { printf '%016x' $((0x$(nm root/opt/demo/solver | awk -v f="$1" '$3 == f { print $1 }') + 4)); }
+		{
+			echo '[7] MAP 00010000-00030000 RX /opt/demo/solver'
+			echo "[8] BT (depth=2): $(at weigh) $(at main)"
+		} | prof-read | prof-sym --symfs root | prof-write --format folded`), "main;weigh 1\n")
+}
+
 func TestExamplesInTheManual(t *testing.T) {
 	sh := testenv.NewShell(t)
 	sh.OK(`cp "$TESTDATA/bt64/input.dprof" dprof.out`)
