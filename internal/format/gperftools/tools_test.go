@@ -38,6 +38,7 @@ func TestBothPprofsNameAMultiProcessRecording(t *testing.T) {
 	for command, programs := range map[string]string{
 		goPprof + "cpu":                     "red green blue",
 		goPprof + "cpu.red":                 "red",
+		goPprof + "merged":                  "red green blue",
 		"google-pprof --text ./red cpu":     "red",
 		"google-pprof --text ./green cpu":   "green",
 		"google-pprof --text ./blue cpu":    "blue",
