@@ -50,9 +50,12 @@ func layOut(p *profile.Profile, groups []*render.Group, measure render.Measure) 
 		s.weight = addType(name, unit)
 		columns[g] = s
 	}
-	if first := columns[ordered[0]]; first.count != noColumn && measure == render.ByCount {
+	switch first, totals := columns[ordered[0]], ordered[0].Totals; {
+	case first.count == noColumn:
+	// Without periods the columns are equal, and pprof would print "12samples" for the weight.
+	case measure == render.ByCount || first.event.Unit == wire.UnitSamples && totals.Weight == totals.Samples():
 		p.DefaultSampleType = p.SampleType[first.count].Type
-	} else if first.count != noColumn && len(groups) > 1 {
+	case len(groups) > 1:
 		p.DefaultSampleType = p.SampleType[first.weight].Type
 	}
 	setPeriod(p, ordered)

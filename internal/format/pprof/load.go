@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/google/pprof/profile"
+	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/spool"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -30,10 +31,10 @@ type file struct {
 	samples *spool.Buffer
 }
 
-func load(in *bufio.Reader, samples *spool.Buffer) (*file, error) {
+func load(j *ingest.Job, samples *spool.Buffer) (*file, error) {
 	p := &file{samples: samples}
 	var tables []byte
-	fields, definitions := fieldReader{in: in}, 0
+	fields, definitions := fieldReader{in: j.Reader}, 0
 	for {
 		start := fields.offset
 		f, raw, err := fields.next()
@@ -41,7 +42,11 @@ func load(in *bufio.Reader, samples *spool.Buffer) (*file, error) {
 		case errors.Is(err, io.EOF):
 			return p, p.parseTables(tables)
 		case errors.Is(err, io.ErrUnexpectedEOF):
-			return nil, fmt.Errorf("the profile is cut in the field at byte %d; the format needs the whole file to name anything", start)
+			if samples.Size() == 0 || p.parseTables(tables) != nil {
+				return nil, fmt.Errorf("the profile is cut in the field at byte %d, before it has both samples and their names", start)
+			}
+			j.CutShortf("the profile is cut in the field at byte %d; the samples before it were read", start)
+			return p, nil
 		case err != nil:
 			return nil, fmt.Errorf("byte %d: %w", start, err)
 		case fields.offset > maxSize:

@@ -18,7 +18,7 @@ import (
 func Read(j *ingest.Job) error {
 	samples := spool.New(j.Memory / 4)
 	defer samples.Close()
-	p, err := load(j.Reader, samples)
+	p, err := load(j, samples)
 	if err != nil {
 		return err
 	}

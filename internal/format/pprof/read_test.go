@@ -146,6 +146,13 @@ func TestBadProfilesAreRefusedWithTheCause(t *testing.T) {
 	}
 }
 
+func TestACutAfterTheNamesKeepsTheWholeSamples(t *testing.T) {
+	got, err := read(append(encode(example("samples/count", 1)), 0x12, 9, 0x10))
+	if err != nil || len(got.Rows) != 1 || !got.Account.CutShort || !strings.Contains(got.Said, "is cut") {
+		t.Errorf("%v, %+v", err, got)
+	}
+}
+
 // endless repeats its bytes for ever.
 type endless []byte
 

@@ -146,6 +146,14 @@ func TestEventsShareSamplesAndReadBack(t *testing.T) {
 	}
 }
 
+func TestSamplesWithNoPeriodsShowAsCounts(t *testing.T) {
+	row := counted("Timer", 2, 2, named("a"))
+	row.Event.Unit = wire.UnitSamples
+	if p, _ := written(t, roomy, row); !strings.Contains(p.String(), "\nsamples/count[dflt] Timer/samples\n") {
+		t.Errorf("got\n%s", p)
+	}
+}
+
 func TestABaseIsSubtractedAsPprofDoes(t *testing.T) {
 	base := counted("cycles", 2, -20, named("a"))
 	base.Labels = []wire.Label{{Key: "pprof::base", Text: "true"}}
