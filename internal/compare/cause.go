@@ -40,7 +40,7 @@ func findCause(r *Result, tester *stats.Tester) *Cause {
 			top, growth = functionID(id), g
 		}
 	}
-	if growth <= min(r.Threshold(), DefaultCutoff)*r.Base.Cost*(1+rounding) {
+	if growth <= min(r.Threshold(), defaultThreshold)*r.Base.Cost*(1+rounding) {
 		return nil
 	}
 	s := search{r, tester, newMarks(len(r.Rows))}

@@ -31,15 +31,18 @@ type Options struct {
 // Work is how much one run of each side did.
 type Work struct{ Base, New float64 }
 
-// DefaultCutoff is also the least growth that counts, unless FailAbove gives another.
+// DefaultCutoff is the usual [Options.Cutoff].
 const DefaultCutoff = 0.005
+
+// defaultThreshold is the least growth that counts, unless FailAbove gives another.
+const defaultThreshold = 0.01
 
 // Threshold returns the share of the base's total that growth must pass to be a regression.
 func (o *Options) Threshold() float64 {
 	if o.FailAbove.Known {
 		return o.FailAbove.Value
 	}
-	return DefaultCutoff
+	return defaultThreshold
 }
 
 // Compare compares two sides, each of at least one run. It takes them over.

@@ -193,7 +193,7 @@ func (r report) findings() []finding {
 func (r report) common() string {
 	c := r.Common
 	if !c.Known {
-		return "unknown: too few functions were measured well, or agree"
+		return "unknown: too few functions to tell, or they disagree"
 	}
 	text := fmt.Sprintf("%s in all functions alike (%s to %s)", signedPercent(c.Ratio-1), signedPercent(c.Low-1), signedPercent(c.High-1))
 	if r.Absolute {

@@ -27,11 +27,11 @@ const (
 // estimateCommon takes the median of the functions' ratios.
 func estimateCommon(self []Pair, n *noise) Common {
 	var points []point
-	var baseSum, newSum, lost float64
+	var baseSum, newSum, lost, largest float64
 	for _, p := range self {
 		base, next := p.Base.Mean(), p.New.Mean()
 		baseSum, newSum, lost = baseSum+base, newSum+next, lost+max(0, base-next)
-		if base > 0 && next > 0 {
+		if largest = max(largest, base); base > 0 && next > 0 {
 			vb, vn, _ := n.ofMeans(p)
 			if v := vb/square(base) + vn/square(next); v < coarsest {
 				points = append(points, newPoint(next/base, v))
@@ -62,8 +62,8 @@ func estimateCommon(self []Pair, n *noise) Common {
 	if len(points) > 2 {
 		centre = median(alike)
 	}
-	// One function cannot be its own yardstick, so the others must bear the estimate out.
-	if doubt := medianVariance(others); doubt > square(preciseEnough) && square(centre) < 4*doubt {
+	// A function that is most of the profile cannot be its own yardstick, so the others must bear the estimate out.
+	if doubt := medianVariance(others); largest > baseSum/2 && doubt > square(preciseEnough) && square(centre) < 4*doubt {
 		return unknown
 	}
 	c := Common{Known: true, Ratio: math.Exp(centre), variance: medianVariance(alike)}
