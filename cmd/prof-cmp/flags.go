@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -79,6 +80,8 @@ func (c *command) check(s *stage.Stage) (base, next []string, err error) {
 	switch {
 	case c.options.Normalize && c.options.Per.Known:
 		return nil, nil, diag.Usagef("--normalize and --per are two ways to scale a run: give one")
+	case slices.Contains(s.Args[slices.Index(s.Args, "-")+1:], "-"):
+		return nil, nil, diag.Usagef("stdin can be read only once")
 	case len(c.divides) > 1:
 		return nil, nil, diag.Usagef("--vs may be given once")
 	case len(c.divides) == 1:

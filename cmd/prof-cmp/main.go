@@ -4,14 +4,15 @@ package main
 import (
 	"bufio"
 	"errors"
+	"sync"
 	"syscall"
 
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/compare/output"
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rowkey"
 	"github.com/profpipe/profpipe/internal/stage"
 	"github.com/profpipe/profpipe/internal/symbolize"
 	"github.com/profpipe/profpipe/wire"
@@ -23,7 +24,8 @@ type command struct {
 	symbols symbolize.Options
 	cutoff  wire.Opt[float64]
 	format  output.Format
-	divides []int // where each --vs stands among the arguments
+	divides []int      // where each --vs stands among the arguments
+	opening sync.Mutex // a Stage opens one input at a time
 }
 
 func main() {
@@ -80,35 +82,38 @@ func (c *command) run(s *stage.Stage) error {
 	return err
 }
 
-// load reads the files of each side.
-func (c *command) load(s *stage.Stage, paths ...[]string) (sides []*runs.Side, err error) {
-	loader := runs.Loader{Log: s.Log}
-	loader.Options.Memory, loader.Options.Salvage = s.WorkingMemory(), s.Salvage
-	if loader.Options.Symbols, err = symbolize.New(c.symbols, s.Log); err != nil {
-		return nil, err
+// load reads the two sides at once, and gives up at the first failure.
+func (c *command) load(s *stage.Stage, basePaths, newPaths []string) ([]*runs.Side, error) {
+	sides, ended := []*runs.Side{{Options: c.gather}, {Options: c.gather}}, make(chan error, 2)
+	for i, paths := range [][]string{basePaths, newPaths} {
+		go func() { ended <- c.loadSide(s, sides[i], paths) }()
 	}
-	defer loader.Options.Symbols.Close()
-	if c.gather.By == rowkey.Line {
-		if loader.Lines, err = symbolize.New(c.symbols, s.Log); err != nil {
+	for range sides {
+		if err := <-ended; s.Interrupted() {
+			return nil, errors.New("interrupted: runs that were read in part cannot be compared")
+		} else if err != nil {
 			return nil, err
 		}
-		defer loader.Lines.Close()
-	}
-	for _, list := range paths {
-		side := &runs.Side{Options: c.gather}
-		for _, path := range list {
-			in, done, err := s.Open(path)
-			if err != nil {
-				return nil, err
-			}
-			err = loader.Load(side, in)
-			if done(); s.Interrupted() {
-				return nil, errors.New("interrupted: runs that were read in part cannot be compared")
-			} else if err != nil {
-				return nil, err
-			}
-		}
-		sides = append(sides, side)
 	}
 	return sides, nil
+}
+
+func (c *command) loadSide(s *stage.Stage, side *runs.Side, paths []string) error {
+	loader, err := runs.NewLoader(side, ingest.Options{Memory: s.WorkingMemory() / 2, Salvage: s.Salvage}, c.symbols, s.Log)
+	if err != nil {
+		return err
+	}
+	defer loader.Close()
+	for _, path := range paths {
+		c.opening.Lock()
+		in, done, err := s.Open(path)
+		if c.opening.Unlock(); err != nil {
+			return err
+		}
+		err = loader.Load(in)
+		if done(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

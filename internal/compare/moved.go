@@ -17,7 +17,12 @@ type takeover struct{ gained, freed float64 }
 
 // findMoved sets the Moved of the rows, which are in the order of their IDs.
 func findMoved(r *Result) {
-	isNew := func(id functionID) bool { return r.Rows[id].Total.Base == 0 }
+	// Rows are too large to look at for every frame of every path.
+	added, bypassed := make([]bool, len(r.Rows)), make([]bool, len(r.Rows))
+	for id := range r.Rows {
+		added[id], bypassed[id] = r.Rows[id].Total.Base == 0, r.Rows[id].Total.New == 0
+	}
+	isNew := func(id functionID) bool { return added[id] }
 	callers := map[functionID]*takeover{}
 	// The base's cost of the calls that now go through new functions, less what remains of it.
 	rerouted := map[edge]float64{}
@@ -26,7 +31,7 @@ func findMoved(r *Result) {
 			callers[caller] = &takeover{}
 		}
 		if callers[caller].gained += c.mean / r.Discount; length < len(rest) {
-			rerouted[edge{caller, rest[length]}] = 0
+			rerouted[edge{caller, rest[length]}], bypassed[rest[length]] = 0, true
 		}
 	})
 	if len(callers) == 0 {
@@ -42,7 +47,7 @@ func findMoved(r *Result) {
 		r.sides[side].eachPath(func(path []functionID, c cost) {
 			caller := root
 			for _, id := range path {
-				if caller == root && callers[root] != nil || caller != root && detoured[caller] {
+				if bypassed[id] && (caller == root && callers[root] != nil || caller != root && detoured[caller]) {
 					if _, ok := rerouted[edge{caller, id}]; ok || r.Rows[id].Total.New == 0 {
 						rerouted[edge{caller, id}] += sign * c.mean
 					}

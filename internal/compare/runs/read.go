@@ -23,6 +23,7 @@ func (s *Side) Read(name string, in *wire.Reader, log *diag.Log) error {
 	c.groups = render.NewEvents(&render.Job{In: in, Log: log, Options: render.Options{Events: s.Events}})
 	c.events = wire.NewCache(c.tables, c.eventOf)
 	c.frames = wire.NewCache(c.tables, c.frameOf)
+	c.functions = wire.NewCache(c.tables, func(wire.FunctionID) *functionInfo { return new(functionInfo) })
 	c.stacks = wire.NewCache(c.tables, c.stackOf)
 	c.threads = wire.NewCache(c.tables, func(id wire.ThreadID) PathID {
 		comm := Name{Text: cmp.Or(c.tables.Thread(id).Comm.Value, callpath.Unknown)}
@@ -41,13 +42,14 @@ func (s *Side) Read(name string, in *wire.Reader, log *diag.Log) error {
 
 type collector struct {
 	*Side
-	run     *Run
-	tables  *wire.Tables
-	groups  *render.Events
-	events  *wire.Cache[wire.EventID, eventInfo]
-	frames  *wire.Cache[wire.FrameID, frameInfo]
-	stacks  *wire.Cache[wire.StackID, stackInfo]
-	threads *wire.Cache[wire.ThreadID, PathID]
+	run       *Run
+	tables    *wire.Tables
+	groups    *render.Events
+	events    *wire.Cache[wire.EventID, eventInfo]
+	frames    *wire.Cache[wire.FrameID, frameInfo]
+	functions *wire.Cache[wire.FunctionID, *functionInfo]
+	stacks    *wire.Cache[wire.StackID, stackInfo]
+	threads   *wire.Cache[wire.ThreadID, PathID]
 
 	cellOf  []uint32 // for the run's first event, by PathID: an index into its cells, plus one
 	fewCPUs uint64   // a bit for each of the first 64, which saves most samples a lookup
@@ -68,6 +70,13 @@ type frameInfo struct {
 	first    NameID // the only name or, if count > 1, their index in inlined
 	count    uint16
 	activity activity
+}
+
+// functionInfo is the last frame that was wholly in a function.
+type functionInfo struct {
+	frameInfo
+	mode      wire.Mode
+	described bool
 }
 
 type stackInfo struct {
@@ -92,6 +101,19 @@ func (c *collector) eventOf(id wire.EventID) (info eventInfo) {
 }
 
 func (c *collector) frameOf(id wire.FrameID) frameInfo {
+	// A function has many frames, and all but its lines are the same in each.
+	f := c.tables.Frame(id)
+	if len(f.Lines) != 1 || c.By == rowkey.Line || c.By == rowkey.DSO || c.tables.Function(f.Lines[0].Function).Name == "" {
+		return c.describe(id)
+	}
+	known := c.functions.Get(f.Lines[0].Function)
+	if !known.described || known.mode != f.Mode {
+		*known = functionInfo{c.describe(id), f.Mode, true}
+	}
+	return known.frameInfo
+}
+
+func (c *collector) describe(id wire.FrameID) frameInfo {
 	c.sites = callpath.AppendSites(c.sites[:0], c.tables, id)
 	var info frameInfo
 	for i := 0; i < len(c.sites) && info.activity == silent; i++ {
