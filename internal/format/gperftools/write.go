@@ -20,7 +20,7 @@ const (
 	// unknownPeriod is in microseconds. pprof refuses 0.
 	unknownPeriod = 100
 	// A count too large for a slot takes several records, but no more than this.
-	maxRecordsPerStack = 1 << 16
+	maxRecordsPerStack = 1 << 10
 )
 
 // Write writes one event's samples, little-endian, with all processes in one address space.
@@ -40,7 +40,7 @@ func Write(j *render.Job) error {
 	if i := slices.IndexFunc(g.regions[1:], (*region).lacksStart); i >= 0 {
 		j.Log.Warnf("the stream does not say where the code of %s starts, so go tool pprof may misname it (google-pprof will not); --format pprof keeps the names", g.regions[1+i].Name())
 	}
-	w := writer{out: j.Out, size: cmp.Or(j.WordSize, g.width.Bits()) / 8, regions: g.regions}
+	w := writer{out: j.Out, size: cmp.Or(j.WordSize, wordSizeOf(g.width.Bits(), group)) / 8, regions: g.regions}
 	if w.layout, err = layOut(g.regions[1:], w.largest()); err != nil {
 		return err
 	}
@@ -66,6 +66,14 @@ func Write(j *render.Job) error {
 		j.Log.Warnf("a gperftools profile holds whole counts, so the weights of %s were rounded", diag.Count(w.rounded, "stack"))
 	}
 	return nil
+}
+
+// wordSizeOf widens the slots that the addresses need, if the counts would take too many records.
+func wordSizeOf(addressBits int, g *render.Group) int {
+	if total, _, err := countOf(g.Totals, g, periodOf(g)); err != nil || total/math.MaxUint32 >= maxRecordsPerStack {
+		return 64
+	}
+	return addressBits
 }
 
 type writer struct {
@@ -123,7 +131,10 @@ func (w *writer) write(group *render.Group, records *spill.Tally) error {
 	}
 	w.out.Write(w.appendSlots(nil, 0, headerLength, versionNative, period, 0))
 	err := records.Each(func(path []string, _ int, totals spill.Totals) error {
-		count, err := w.countOf(totals, group, period)
+		count, exact, err := countOf(totals, group, period)
+		if !exact {
+			w.rounded++
+		}
 		if err == nil && count/w.largest() >= maxRecordsPerStack {
 			err = fmt.Errorf("a count of %d is too large for slots of 32 bits; use --word-size 64", count)
 		}
@@ -156,21 +167,20 @@ func periodOf(g *render.Group) uint64 {
 }
 
 // countOf returns the samples of a stack or, where the input did not count them, its weight in periods.
-func (w *writer) countOf(t spill.Totals, g *render.Group, period uint64) (uint64, error) {
+func countOf(t spill.Totals, g *render.Group, period uint64) (n uint64, exact bool, err error) {
 	if !g.Totals.Uncounted {
-		return t.Count, nil
+		return t.Count, true, nil
 	}
 	divisor := uint64(1)
 	if g.Event.Unit == wire.UnitNanoseconds {
 		divisor = period * nanosPerMicro
 	}
 	if whole, ok := t.Weight.Uint64(); ok && whole%divisor == 0 {
-		return whole / divisor, nil
+		return whole / divisor, true, nil
 	}
-	w.rounded++
 	count := math.Round(t.Weight.Float64() / float64(divisor))
 	if count >= math.MaxUint64 {
-		return 0, errors.New("a stack's weight is more than the 64 bits that a gperftools profile holds")
+		return 0, false, errors.New("a stack's weight is more than the 64 bits that a gperftools profile holds")
 	}
-	return uint64(count), nil
+	return uint64(count), false, nil
 }

@@ -64,6 +64,10 @@ func TestExactBytes(t *testing.T) {
 			rows: []rowtest.Row{row(cycles, 1<<32+4, 1, leaf)},
 			want: little32.file(appLine, 0, 3, 0, 100, 0, 1<<32-1, 1, 0x10010, 5, 1, 0x10010, 0, 1, 0),
 		},
+		"a count that would take thousands of records": {
+			rows: []rowtest.Row{row(cycles, 1<<50, 1, leaf)},
+			want: little64.file(appLine, 0, 3, 0, 100, 0, 1<<50, 1, 0x10010, 0, 1, 0),
+		},
 		"time with no count": {rows: []rowtest.Row{uncounted}, want: little32.file(appLine, 0, 3, 0, 10000, 0, 3, 1, 0x10010, 0, 1, 0)},
 		"no stack, address 0, and a stray address inside another process's code": {
 			rows: []rowtest.Row{
