@@ -204,6 +204,9 @@ func (b *Build) kernelProblem() Problem {
 		return Problem{b.refusal.Cause, cure}
 	case b.refusal.Cause != "":
 		return b.refusal
+	case b.recorded.BuildID == "" && b.Origin.Release == "" && b.binary == nil:
+		// Equal addresses prove little: without KASLR, different kernels share them.
+		return Problem{"the recording does not say which kernel ran", "if it is the one that runs here, give --kallsyms /proc/kallsyms"}
 	case b.recorded.Kind == wire.ObjectModule:
 		return Problem{"the recorded module is not loaded here", giveKallsyms + ", or the .ko file with --binary FILE"}
 	case b.binary != nil:

@@ -72,6 +72,7 @@ func TestLiveKernelIsUsedOnlyIfRecorded(t *testing.T) {
 		{"same release and address", list, kernelWith(""), Origin{Release: here, Base: 0xffffffff9a000000}, "schedule", "01020304", ""},
 		{"other address", list, kernelWith(""), Origin{Release: here, Base: 0xffffffff81000000}, "", "", "not the one"},
 		{"other release", list, kernelWith(""), Origin{Release: "2.6.32", Base: 0xffffffff9a000000}, "", "", "not the one"},
+		{"cut recording", list, kernelWith(""), Origin{Base: 0xffffffff9a000000}, "", "", "does not say which kernel"},
 		{"hidden", zeros, kernelWith("01020304"), Origin{}, "", "01020304", "kptr_restrict"},
 		{"hidden, no build ID", zeros, kernelWith(""), Origin{Release: here, Base: 0xffffffff9a000000}, "", "", "kptr_restrict"},
 		{"same module, moved", list, module("05060708"), Origin{Base: 0xffffffffc0900000}, "nat_in", "05060708", ""},

@@ -48,7 +48,7 @@ func TestKallsymsOfAnotherBoot(t *testing.T) {
 	other.object.BuildID = "11223344"
 	name(symbolize.Options{Search: given}, append(kernel.stream(), other.stream()...)).expect(t, names+" ? ? ? ?", "taken for another kernel")
 
-	module := recording{object: wire.Object{Path: "[nf-nat]", Kind: wire.ObjectModule}, frames: at(0, 0x10, 0x90, 0x1000)}
+	module := recording{object: wire.Object{Path: "[nf-nat]", Kind: wire.ObjectModule, BuildID: "55667788"}, frames: at(0, 0x10, 0x90, 0x1000)}
 	module.name(given).expect(t, "? nf_first nf_second ?")
 	module.name(object.Options{}).expect(t, "? ? ? ?", "module is not loaded here")
 
