@@ -1,7 +1,7 @@
 package perfscript_test
 
 import (
-	"bytes"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -9,33 +9,67 @@ import (
 	"github.com/profpipe/profpipe/internal/format/perfscript"
 	"github.com/profpipe/profpipe/internal/format/texttest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"pgregory.net/rapid"
 )
 
-// FuzzRead checks that any text gives a valid stream, which is the same however
+func seeds(t testing.TB) []string {
+	texts := []string{"# profpipe : escapes no-time empty-comm unit=\\x20\na\\x0a     1     0.000000000: 2.5 e: \n\t0 f ([unknown])\n# source : a.c:1\n"}
+	for _, path := range texttest.Cases(t) {
+		texts = append(texts, texttest.File(t, path))
+	}
+	for _, l := range layouts(t) {
+		texts = append(texts, l.text)
+	}
+	return texts
+}
+
+// checkAnyText checks that text gives a valid stream, which is the same however
 // the text arrives, and whose samples Write keeps.
+func checkAnyText(t texttest.T, text string) {
+	perfscript.Detect([]byte(text), false)
+	perfscript.Detect([]byte(text), true)
+	p, err := texttest.TryRead(strings.NewReader(text), "perf-script", spill.MiB)
+	if err != nil {
+		return
+	}
+	rows := p.Write(t, "jsonl")
+	slow, err := texttest.TryRead(iotest.OneByteReader(strings.NewReader(text)), "perf-script", 0)
+	if err != nil || slow.Write(t, "jsonl") != rows {
+		t.Fatalf("%q reads differently a byte at a time, and with no cache (%v)", text, err)
+	}
+	back := texttest.Read(t, p.Write(t, "perf-script"))
+	if got, want := strings.Count(back.Write(t, "jsonl"), "\n"), strings.Count(rows, "\n"); got != want || back.Messages != "" {
+		t.Fatalf("the %d samples of %q, written and read again, are %d; %s", want, text, got, back.Messages)
+	}
+}
+
 func FuzzRead(f *testing.F) {
-	for _, path := range texttest.Cases(f) {
-		f.Add([]byte(texttest.File(f, path)))
+	for _, text := range seeds(f) {
+		f.Add(text)
 	}
-	for _, l := range layouts(f) {
-		f.Add([]byte(l.text))
-	}
-	f.Add([]byte("# profpipe : escapes no-time empty-comm unit=\\x20\na\\x0a     1     0.000000000: 2.5 e: \n\t0 f ([unknown])\n# source : a.c:1\n"))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		perfscript.Detect(text, false)
-		perfscript.Detect(text, true)
-		p, err := texttest.TryRead(bytes.NewReader(text), "perf-script", spill.MiB)
-		if err != nil {
-			return
+	f.Fuzz(func(t *testing.T, text string) { checkAnyText(t, text) })
+}
+
+func TestSplicedText(t *testing.T) {
+	texts := seeds(t)
+	rapid.Check(t, func(t *rapid.T) {
+		// Rapid favours small numbers, and every offset is to be as likely.
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		var text strings.Builder
+		for range 150 {
+			source := texts[random.IntN(len(texts))]
+			piece := source[random.IntN(len(source)):]
+			if random.IntN(2) == 0 {
+				piece = piece[strings.IndexByte(piece, '\n')+1:]
+			}
+			text.WriteString(piece[:min(len(piece), random.IntN(1<<random.IntN(9)))])
+			if random.IntN(3) == 0 {
+				text.WriteByte('\n')
+			}
 		}
-		rows := p.Write(t, "jsonl")
-		slow, err := texttest.TryRead(iotest.OneByteReader(bytes.NewReader(text)), "perf-script", 0)
-		if err != nil || slow.Write(t, "jsonl") != rows {
-			t.Fatalf("a byte at a time, and with no memory, it reads differently (%v)", err)
-		}
-		back := texttest.Read(t, p.Write(t, "perf-script"))
-		if got, want := strings.Count(back.Write(t, "jsonl"), "\n"), strings.Count(rows, "\n"); got != want || back.Messages != "" {
-			t.Fatalf("%d samples, written and read again, are %d; %s", want, got, back.Messages)
+		checkAnyText(t, text.String())
+		for line := range strings.Lines(text.String()) {
+			perfscript.Detect([]byte(line), true)
 		}
 	})
 }

@@ -67,7 +67,7 @@ func parseHeader(line []byte, usual fields) header {
 			h.score = paddedScore
 		}
 		h.parse(line, w.end, usual)
-		if h.trust == notHeader || long && h.trust != certain || h.isTail(w, line) {
+		if h.trust == notHeader || long && h.trust != certain || h.isTail(w, line, usual) {
 			continue
 		}
 		// On a tie the longer comm wins, unless the shorter gives the usual fields.
@@ -82,8 +82,8 @@ func parseHeader(line []byte, usual fields) header {
 }
 
 // isTail reports whether a comm with no field after it, whose last word is given, is rather the start of the tail.
-func (h *header) isTail(last word, line []byte) bool {
-	isAddr := last.width == addressWidth && isHex(last.text) &&
+func (h *header) isTail(last word, line []byte, usual fields) bool {
+	isAddr := !usual.has(hasComm) && last.width == addressWidth && isHex(last.text) &&
 		(isDigit(last.text[0]) || len(last.text) == addressWidth) && !hasSuffix(line, " ")
 	return h.fields == hasComm && (isAddr || hasBranches(h.comm))
 }
@@ -108,7 +108,9 @@ func headerWithoutComm(line []byte, first word, usual fields) header {
 	if first.start() > commWidth && !isEvent(first.text) {
 		h.fields, h.padded, from = hasComm, true, commWidth
 	}
-	h.parse(line, from, usual)
+	if h.parse(line, from, usual); first.start() == 0 && usual&(hasComm|hasTID) == hasComm && h.fields&(hasPID|hasTID) == hasTID {
+		return header{} // a comm that is a number
+	}
 	// Before a call chain, all that shows of an empty comm is the space after it.
 	id, _, _ := bytes.Cut(first.text, []byte("/"))
 	end := first.start() + len(id)
@@ -139,18 +141,6 @@ func (h *header) parse(line []byte, from int, usual fields) {
 	}
 }
 
-// cursor steps through the words of a line.
-type cursor struct {
-	line  []byte
-	at    int // the end of the last field
-	next  word
-	slack int // the most spaces with which the last field may have been padded on its right
-}
-
-func (c *cursor) take() { c.at, c.next, c.slack = c.next.end, wordAt(c.line, c.next.end), 0 }
-
-func (c *cursor) second() word { return wordAt(c.line, c.next.end) }
-
 func (h *header) add(f fields, firm bool) {
 	h.fields |= f
 	if firm {
@@ -167,7 +157,8 @@ func (h *header) parseThread(c *cursor, usual fields) {
 		h.pid, h.tid, h.firmID = pid, tid, true
 		h.add(hasPID|hasTID, true)
 		c.take()
-		c.slack = idWidth - 1
+		digits := len(w.text) - bytes.IndexByte(w.text, '/') - 1
+		c.pads = [2]int{max(oldIDWidth-digits, 0), max(idWidth-digits, 0)}
 	} else if tid, ok := parseID(w.text); ok && w.width < addressWidth && !isLonePeriod(c, usual) {
 		if commEnd == 0 && w.start() > 0 && !w.fills(oldIDWidth) && !w.fills(idWidth) {
 			w.width-- // the space after an empty comm
@@ -181,7 +172,7 @@ func (h *header) parseThread(c *cursor, usual fields) {
 		h.add(hasCPU, len(c.next.text) >= len("[000]"))
 		c.take()
 	} else if cpu, ok := parseDecimal(c.next.text); ok && h.firmID && commEnd == latencyCommWidth &&
-		c.next.width >= latencyCPUWidth && c.next.width <= latencyCPUWidth+c.slack && len(c.next.text) <= latencyCPUWidth {
+		c.nextFills(latencyCPUWidth) && len(c.next.text) <= latencyCPUWidth {
 		h.cpu = wire.Some(uint32(cpu))
 		h.add(hasCPU, true)
 		c.take()
@@ -201,7 +192,7 @@ func (h *header) parseTime(c *cursor) {
 		if after := c.second(); after.start()-misc.start() >= miscWidth {
 			h.score += looseScore
 			c.take()
-			c.slack = miscWidth - 1
+			c.pads[0] = miscWidth - 1 - len(misc.text)
 		}
 	}
 	if isDate(c.next.text) && bytes.Count(c.second().text, []byte(":")) == 2 {
@@ -244,8 +235,7 @@ func (h *header) parsePeriod(c *cursor) {
 	if !ok && h.fields.has(hasTime) && isEvent(after.text) {
 		period, ok = parseOddPeriod(w.text)
 	}
-	padding := w.width - max(periodWidth, len(w.text))
-	firm := padding >= 0 && padding <= c.slack && (w.width < sampledWidth || isEvent(after.text))
+	firm := c.nextFills(periodWidth) && (len(w.text) < sampledWidth-1 || isEvent(after.text))
 	endsFields := len(after.text) == 0 || isSampledAddress(after)
 	switch {
 	case !ok:
@@ -266,7 +256,7 @@ func (h *header) isNumberedComm(line []byte, commEnd int, usual fields) bool {
 		return false
 	}
 	if usual != 0 {
-		return !usual.has(hasTID) && h.fields&^hasTID == usual
+		return !usual.has(hasTID) && (h.fields&^hasTID == usual || h.loose && h.fields&^(hasTID|hasPeriod) == usual)
 	}
 	spacedByPerf := !h.loose && h.fields&(hasTime|hasPeriod) != 0 || h.fields == hasComm|hasTID && hasSuffix(line, " ")
 	return h.tid < 100 && spacedByPerf && !h.fields.has(hasCPU)

@@ -106,11 +106,16 @@ func alignFrames(t *testing.T, got, want *testenv.Frame, has func(string) bool) 
 		got.Function, want.Function = "", "" // these depend on the machine's debug files
 	}
 	*got = testenv.Frame{Function: got.Function, DSO: got.DSO}
-	*want = testenv.Frame{Function: want.Function, DSO: want.DSO}
-	if !has("sym") {
-		want.Function = ""
+	*want = printedFrame(*want, has)
+}
+
+// printedFrame returns the names of a frame that perf was asked for.
+func printedFrame(f testenv.Frame, has func(string) bool) (printed testenv.Frame) {
+	if has("sym") {
+		printed.Function = f.Function
 	}
-	if !has("dso") {
-		want.DSO = ""
+	if has("dso") {
+		printed.DSO = f.DSO
 	}
+	return printed
 }

@@ -81,25 +81,32 @@ func (s *scanner) run() {
 
 // fill reads until the chunk has a whole line, and is full or more would have to be waited for.
 func (s *scanner) fill(c *chunk) {
-	if c.text == nil {
-		c.text = make([]byte, 0, max(chunkSize, len(s.carry)))
-	}
-	text := append(c.text[:0], s.carry...)
+	text := append(withRoom(c.text[:0], len(s.carry)), s.carry...)
 	hasLine := bytes.IndexByte(text, '\n') >= 0
 	for s.err == nil && (!hasLine || len(text) < chunkSize && (s.in.Waiting == nil || !s.in.Waiting())) {
 		if len(text) > ingest.MaxLine {
 			s.err = errLineTooLong
 			break
 		}
-		if len(text) == cap(text) {
-			text = append(make([]byte, 0, min(4*len(text), ingest.MaxLine+1)), text...)
-		}
+		text = withRoom(text, 1)
 		var n int
 		n, s.err = s.in.Reader.Read(text[len(text):min(cap(text), len(text)+chunkSize)])
 		hasLine = hasLine || bytes.IndexByte(text[len(text):len(text)+n], '\n') >= 0
 		text = text[:len(text)+n]
 	}
 	c.text = text
+}
+
+// withRoom grows text in steps that pass through chunkSize, so that a small input costs little.
+func withRoom(text []byte, more int) []byte {
+	size := chunkSize / 64
+	if len(text)+more <= cap(text) {
+		return text
+	}
+	for size < len(text)+more {
+		size *= 4
+	}
+	return append(make([]byte, 0, min(size, ingest.MaxLine+1)), text...)
 }
 
 // index finds a chunk's lines, and reports whether the parser must be done with it before more is read.

@@ -99,6 +99,9 @@ func (c *siteCache) prefetch(lines []scannedLine) {
 
 // store adds a site, or the frames that it lacked.
 func (c *siteCache) store(known knownSite) {
+	if c.maxSlots == 0 {
+		return
+	}
 	if slot := c.find(known.key); slot.key.check != 0 {
 		slot.frames = [2]wire.FrameID{max(slot.frames[0], known.frames[0]), max(slot.frames[1], known.frames[1])}
 		return

@@ -114,3 +114,21 @@ func isHex(text []byte) bool {
 	_, ok := parseHex(text)
 	return ok
 }
+
+// cursor steps through the words of a line.
+type cursor struct {
+	line []byte
+	at   int // the end of the last field
+	next word
+	pads [2]int // the spaces with which one version or another pads the last field on its right
+}
+
+func (c *cursor) take() { c.at, c.next, c.pads = c.next.end, wordAt(c.line, c.next.end), [2]int{} }
+
+// nextFills is [word.fills] for the next word, less the padding of the field before it.
+func (c *cursor) nextFills(width int) bool {
+	padding := c.next.width - max(width, len(c.next.text))
+	return padding == c.pads[0] || padding == c.pads[1]
+}
+
+func (c *cursor) second() word { return wordAt(c.line, c.next.end) }
