@@ -32,9 +32,12 @@ type record struct {
 	requests []string
 }
 
-// Start starts a browser with a laptop's window, which ends with the test.
+// Start starts a browser with a laptop's window, which ends with the test. Under -short it skips the test.
 func Start(t testing.TB) *Tab {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs a browser, which -short leaves out")
+	}
 	testenv.Need(t, "chromium")
 	path, _ := exec.LookPath("chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,

@@ -157,6 +157,9 @@ func TestReadTreeGivesEitherViewOfOneEvent(t *testing.T) {
 }
 
 func TestHugeProfileIsFoldedAlikeOnAnyBudget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	recording, want := randomRecording(7, 32_000, 60_000)
 	stream := recording.Stream(t)
 	roomy := profileOf(t, stream, render.Options{})
