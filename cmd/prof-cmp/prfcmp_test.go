@@ -18,7 +18,8 @@ func TestPrfcmpMatchesThePerlScript(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			sh.Prints("cd $TESTDATA/prfpr/"+folder+"; prfcmp run1.prfpr run2.prfpr "+cutoff, strings.Replace(string(want), "calcualted", "calculated", 1))
+			corrected := strings.Replace(string(want), "calcualted", "calculated", 1) //nolint:misspell // the script's own
+			sh.Prints("cd $TESTDATA/prfpr/"+folder+"; prfcmp run1.prfpr run2.prfpr "+cutoff, corrected)
 		}
 	}
 }

@@ -157,7 +157,7 @@ func (r *Result) warn(all []*runs.Run, model *stats.Model) {
 	}
 	change := r.Common.Ratio - 1
 	switch {
-	case r.Normalize || math.Abs(change) < largeSlowdown-rounding:
+	case r.Normalize || math.Abs(change) < largeSlowdown-rounding || r.Common.Low < 1 && r.Common.High > 1:
 	case !r.Per.Known && math.Abs(r.New.Busy-r.Base.Busy) < 0.02*r.Base.Busy:
 		warnf("most functions changed by %+.0f%% while the total stayed the same, as in recordings of fixed duration; give the work that each side did with --per", 100*change)
 	case change > 0 && r.Absolute:

@@ -193,6 +193,8 @@ func TestSimulatedGate(t *testing.T) {
 		{"planted, even costs", wholeRuns, planted(0), some},
 		{"unchanged, no counts", folded, unchanged(1), some},
 		{"planted, no counts", folded, planted(1), some},
+		{"unchanged, folded samples", with(func(b *bench) { b.uncounted = true }), unchanged(1), some},
+		{"planted, folded samples", with(func(b *bench) { b.uncounted = true }), planted(1), some},
 		{"unchanged, two runs", with(func(b *bench) { b.runs = 2 }), unchanged(1), some},
 		{"planted, three runs", with(func(b *bench) { b.runs = 3 }), planted(1), some},
 		{"unchanged, one run", single, unchanged(1), many},

@@ -26,7 +26,7 @@ func parseCPUHeader(line string) (h cpuHeader, ok bool) {
 		return h, false
 	case f[2] == "no" && f[3] == "samples":
 		return h, true
-	case len(f) < 6 || f[2] != "-" || f[4] != "total" || !strings.HasPrefix(f[5], "samples"):
+	case len(f) < 6 || f[4] != "total" || !strings.HasPrefix(f[5], "samples"):
 		return h, false
 	}
 	h.samples, err = strconv.ParseUint(f[3], 10, 63)

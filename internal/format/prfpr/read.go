@@ -19,7 +19,7 @@ const BelowCutoff = "[below cutoff]"
 
 // Detect takes text with the heading of a CPU's block, or a report that holds only a failure.
 func Detect(head []byte, _ bool) ingest.Confidence {
-	for line := range bytes.Lines(head) {
+	for line := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("CPU")) {
 			if _, ok := parseCPUHeader(string(line)); ok {
 				return ingest.Sure
@@ -59,8 +59,10 @@ func Read(j *ingest.Job) error {
 	r := reader{Job: j}
 	err := j.EachLine(func(line ingest.Line) error {
 		r.line = line.Number
-		if err := r.readLine(line); err != nil {
-			return fmt.Errorf("line %d: %w", line.Number, err)
+		for line.Text = range bytes.SplitSeq(line.Text, []byte("\r")) {
+			if err := r.readLine(line); err != nil {
+				return fmt.Errorf("line %d: %w", line.Number, err)
+			}
 		}
 		return nil
 	})

@@ -82,6 +82,10 @@ var reports = []struct {
 		rows: []string{"0 a 995 995", "0 b 5 5"}, account: wire.Account{Elapsed: 1e9},
 	},
 	{
+		name: "through a word processor", text: strings.NewReplacer("\n", "\r", "-", "–").Replace(uname + times + cpu0 + "a  100.0000\n" + total),
+		rows: []string{"0 a 1000 1000"}, account: wire.Account{Elapsed: 1e9},
+	},
+	{
 		name: "two reports", text: strings.Repeat(uname+times+cpu0+"a  100.0000\n"+total, 2),
 		rows: []string{"0 a 1000 1000", "0 a 1000 1000"}, account: wire.Account{Elapsed: 2e9},
 	},
