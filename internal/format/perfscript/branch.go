@@ -67,9 +67,10 @@ func cutBranches(text []byte) (front, branches []byte) {
 // startOfObject returns where the parentheses at the end of text open, or its length.
 func startOfObject(text []byte) int {
 	for i, depth := len(text)-1, 0; i >= 0 && text[len(text)-1] == ')'; i-- {
-		if text[i] == ')' {
+		switch text[i] {
+		case ')':
 			depth++
-		} else if text[i] == '(' {
+		case '(':
 			if depth--; depth == 0 {
 				return i
 			}
@@ -81,9 +82,10 @@ func startOfObject(text []byte) int {
 // lengthOfObject returns the length of the parentheses with which text begins, or 0.
 func lengthOfObject(text []byte) int {
 	for i, depth := 0, 0; i < len(text) && text[0] == '('; i++ {
-		if text[i] == '(' {
+		switch text[i] {
+		case '(':
 			depth++
-		} else if text[i] == ')' {
+		case ')':
 			if depth--; depth == 0 {
 				return i + 1
 			}

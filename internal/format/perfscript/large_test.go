@@ -65,6 +65,7 @@ func TestLimits(t *testing.T) {
 		t.Errorf("the deepest stack has %d frames", got)
 	}
 	for text, want := range map[string]string{
+		header + strings.Repeat(frame(long[:5<<20]), 7):                          "line 1: the sample's names are over the limit of 32 MiB",
 		header + frame(long+long):                                                "line 2: longer than the limit of 8 MiB",
 		header + strings.Repeat(long[:1<<20]+"Warning:\n", 9):                    "longer than the limit of 8 MiB",
 		header + strings.Repeat(frame("f"), wire.MaxStackDepth+1):                "line 1: the stack is deeper than the limit of 65535 frames",
@@ -144,5 +145,14 @@ func TestManual(t *testing.T) {
 		if output == "" || !strings.Contains(page, "```text\n"+output+"```") {
 			t.Errorf("the page does not show this output:\n%s", output)
 		}
+	}
+}
+
+// If each line made a frame of all those before it, the tables would overflow.
+func TestDeepInliningWithSourceLines(t *testing.T) {
+	const depth = 20_000
+	text := "app  4102  7301.205119: cycles: \n" + strings.Repeat("\t1248 f\n  f.c:1 (inlined)\n", depth-1) + "\t1248 f (/opt/app)\n"
+	if stack := samplesOf(t, texttest.Read(t, text))[0].Stack; len(stack) != 1 || len(stack[0].Lines) != depth {
+		t.Errorf("got %d frames", len(stack))
 	}
 }

@@ -90,13 +90,16 @@ func (p *parser) trailerOrUnparsed(line []byte) error {
 }
 
 func (p *parser) branches(text []byte) {
-	row := &p.sampler.row
-	for b, rest, ok := nextBranch(text); ok; b, rest, ok = nextBranch(rest) {
+	row, understood := &p.sampler.row, true
+	for b, rest, ok := nextBranch(text); ok && len(row.Branches) <= wire.MaxStackDepth; b, rest, ok = nextBranch(rest) {
 		if b.from == nil {
-			p.job.Unparsed(p.number, text)
+			understood = false
 		} else if from, to := p.stack.branchEnd(b.from), p.stack.branchEnd(b.to); b.taken && (from != 0 || to != 0) {
 			row.Branches = append(row.Branches, wire.Branch{From: from, To: to, Flags: b.flags, Cycles: b.cycles})
 		}
+	}
+	if !understood {
+		p.job.Unparsed(p.number, text)
 	}
 }
 

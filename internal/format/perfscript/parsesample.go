@@ -127,10 +127,15 @@ func (p *parser) seemsWhole() bool {
 	return p.last.padded || !p.chained && (p.stack.depth() > 0 || p.sampler.written > 0)
 }
 
+// maxSampleText stops early a sample that the stream would refuse only at its end.
+const maxSampleText = 32 << 20
+
 func (p *parser) checkSize() error {
 	switch {
 	case p.stack.depth() > wire.MaxStackDepth:
 		return fmt.Errorf("line %d: the stack is deeper than the limit of %d frames", p.sampler.number, wire.MaxStackDepth)
+	case p.stack.parsed > maxSampleText:
+		return fmt.Errorf("line %d: the sample's names are over the limit of %d MiB", p.sampler.number, maxSampleText>>20)
 	case len(p.messages.broken) > ingest.MaxLine:
 		return ingest.LineTooLong(p.number)
 	}

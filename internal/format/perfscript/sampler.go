@@ -20,9 +20,10 @@ type sampler struct {
 	directive directive
 
 	// openings remembers headers by their text up to the time, which is all that is hard to parse.
-	openings map[string]opening
-	threads  map[threadKey]wire.ThreadID
-	events   map[eventKey]knownEvent
+	openings    map[string]opening
+	maxOpenings int
+	threads     map[threadKey]wire.ThreadID
+	events      map[eventKey]knownEvent
 	// The last event, which is mostly the next one too.
 	eventName   string
 	eventPeriod bool
@@ -53,12 +54,16 @@ type knownEvent struct {
 }
 
 const (
-	maxOpenings      = 4096
+	// openingCost is the share of the budget, in bytes, that allows one more opening and one more thread to be kept.
+	openingCost      = 2048
 	maxOpeningLength = 96
 )
 
 func newSampler(j *ingest.Job) sampler {
-	return sampler{job: j, openings: map[string]opening{}, threads: map[threadKey]wire.ThreadID{}, events: map[eventKey]knownEvent{}}
+	return sampler{
+		job: j, maxOpenings: int(j.Memory / openingCost),
+		openings: map[string]opening{}, threads: map[threadKey]wire.ThreadID{}, events: map[eventKey]knownEvent{},
+	}
 }
 
 // forget drops all that holds IDs, or that depends on how text is read.
@@ -174,7 +179,7 @@ func (s *sampler) threadOf(h *header, told fields) wire.ThreadID {
 		t.TID = wire.Some(h.tid)
 	}
 	id := s.job.Out.AddThread(t)
-	if len(s.threads) == maxOpenings {
+	if len(s.threads) >= s.maxOpenings {
 		clear(s.threads)
 	}
 	if len(h.comm) <= maxOpeningLength {
@@ -189,7 +194,7 @@ func (s *sampler) remember(h *header, line []byte) {
 	if start, _ := findTime(line); !settled || start != h.timeStart {
 		return
 	}
-	if len(s.openings) == maxOpenings {
+	if len(s.openings) >= s.maxOpenings {
 		clear(s.openings)
 	}
 	s.openings[string(line[:h.timeStart])] = opening{h.fields &^ (hasPeriod | hasEvent), s.row.Thread, h.cpu, h.padded}

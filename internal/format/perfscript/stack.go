@@ -19,9 +19,11 @@ type stackBuilder struct {
 	level  level // of the last of frames
 	// hasObject tells whether the last line, inlined ones aside, named an object.
 	hasObject bool
+	parsed    int // bytes of text that may have been added to the stream's tables
 
 	// The inlined functions that await their frame.
 	inlined      []wire.Line
+	claimed      bool // the last of frames holds them, unless its source line marks it as inlined too
 	inlinedSite  knownSite
 	levelBefore  level  // of the frame before the last
 	lastNumber   uint64 // on the last line
@@ -30,6 +32,7 @@ type stackBuilder struct {
 
 func (b *stackBuilder) start() {
 	b.frames, b.inlined, b.level = b.frames[:0], b.inlined[:0], noLevel
+	b.claimed, b.parsed = false, 0
 }
 
 func (b *stackBuilder) depth() int { return len(b.frames) + len(b.inlined) }
@@ -60,8 +63,8 @@ func (b *stackBuilder) addCached(key fingerprint) bool {
 		return false
 	}
 	known := b.cache.find(key)
-	if len(b.inlined) > 0 && known.key == key && known.number != b.inlinedSite.number {
-		b.endInlined()
+	if len(b.inlined) > 0 && known.key == key {
+		b.settleBefore(known.number)
 	}
 	frame := known.frames[b.role(known.level)]
 	if frame != 0 {
@@ -86,9 +89,10 @@ func (b *stackBuilder) add(text []byte, key fingerprint, p place) bool {
 			b.frames[i] = b.asAddress(id)
 		}
 	}
-	if len(b.inlined) > 0 && s.number.Value != b.inlinedSite.number {
-		b.endInlined()
+	if len(b.inlined) > 0 {
+		b.settleBefore(s.number.Value)
 	}
+	b.parsed += len(text)
 	known := knownSite{key: key, number: s.number.Value, siteTraits: siteTraits{b.levelOf(&s), s.inlined, s.hasObject}}
 	role := b.role(known.level)
 	known.frames[role] = b.frame(&s, p, role == 1)
@@ -105,10 +109,7 @@ func (b *stackBuilder) push(known *knownSite, frame wire.FrameID) {
 		b.holdInlined(*known, frame)
 		return
 	}
-	if len(b.inlined) > 0 {
-		frame = b.withInlined(frame, true)
-	}
-	b.frames = append(b.frames, frame)
+	b.frames, b.claimed = append(b.frames, frame), len(b.inlined) > 0
 	b.levelBefore, b.level, b.hasObject = b.level, known.level, known.hasObject
 }
 
@@ -122,23 +123,25 @@ func (b *stackBuilder) holdInlined(known knownSite, frame wire.FrameID) {
 	}
 }
 
-// withInlined returns frame with the inlined functions inside its own, or in place of it.
-func (b *stackBuilder) withInlined(frame wire.FrameID, keepOwn bool) wire.FrameID {
-	f := b.out.Tables().Frame(frame)
-	if keepOwn && len(f.Lines) == 0 {
-		b.inlined = append(b.inlined, wire.Line{})
-	} else if keepOwn {
-		b.inlined = append(b.inlined, f.Lines...)
+// settleBefore puts the inlined functions into their frame, unless a line with this number continues them.
+func (b *stackBuilder) settleBefore(number uint64) {
+	if b.claimed || number != b.inlinedSite.number {
+		b.settle()
 	}
-	f.Lines, b.inlined = b.inlined, b.inlined[:0]
-	return b.out.AddFrame(f)
 }
 
-// endInlined makes a frame of inlined functions that no other line claims. Perf
-// calls a function inlined, and omits its object, whenever DWARF and the symbol table spell it differently.
-func (b *stackBuilder) endInlined() {
-	b.frames = append(b.frames, b.withInlined(b.inlinedSite.frames[0], false))
-	b.levelBefore, b.level = b.level, b.inlinedSite.level
+// settle puts the inlined functions into their frame. They may be all of it: perf calls a
+// function inlined, and omits its object, whenever DWARF and the symbol table spell it differently.
+func (b *stackBuilder) settle() {
+	if b.claimed {
+		b.holdInlined(knownSite{}, b.frames[len(b.frames)-1])
+		b.frames = b.frames[:len(b.frames)-1]
+	} else {
+		b.levelBefore, b.level = b.level, b.inlinedSite.level
+	}
+	f := b.out.Tables().Frame(b.inlinedSite.frames[0])
+	f.Lines, b.inlined, b.claimed = b.inlined, b.inlined[:0], false
+	b.frames = append(b.frames, b.out.AddFrame(f))
 }
 
 // awaitsSource reports whether a source line could come next.
@@ -146,8 +149,8 @@ func (b *stackBuilder) awaitsSource() bool { return b.depth() > 0 && !b.lastIsSo
 
 // addSource gives the last line its place in the source code.
 func (b *stackBuilder) addSource(source sourceLine) {
-	b.lastIsSource = true
-	if n := len(b.inlined); n > 0 {
+	b.lastIsSource, b.parsed = true, b.parsed+len(source.file)
+	if n := len(b.inlined); n > 0 && !b.claimed {
 		b.inlined[n-1] = b.withSource(b.inlined[n-1], source)
 		return
 	}
@@ -163,13 +166,13 @@ func (b *stackBuilder) addSource(source sourceLine) {
 	}
 	if source.inlined { // with srcline, the mark comes a line late
 		b.holdInlined(knownSite{number: b.lastNumber, siteTraits: siteTraits{level: b.level}}, *last)
-		b.frames, b.level = b.frames[:len(b.frames)-1], b.levelBefore
+		b.frames, b.level, b.claimed = b.frames[:len(b.frames)-1], b.levelBefore, false
 	}
 }
 
 func (b *stackBuilder) finish() []wire.FrameID {
 	if len(b.inlined) > 0 {
-		b.endInlined()
+		b.settle()
 	}
 	return b.frames
 }

@@ -74,14 +74,14 @@ func findSampled(tail, event []byte) []byte {
 	if isSampledAddress(first) {
 		found = 0
 	}
-	inObject := endsInObject(tail)
+	inObject, lastSetting := endsInObject(tail), bytes.LastIndexByte(tail, '=')
 	for w := wordAt(tail, first.end); len(w.text) > 0; w = wordAt(tail, w.end) {
 		w.width++ // these columns have no space after them
 		if !isSampledAddress(w) {
 			continue
 		}
 		// An address that needs no padding looks like any pointer in a payload.
-		if len(w.text) < addressWidth || inObject || isKernelText(w.text) && !bytes.Contains(tail[w.end:], []byte("=")) {
+		if len(w.text) < addressWidth || inObject || isKernelText(w.text) && lastSetting < w.end {
 			found = w.end - sampledWidth
 		}
 	}
