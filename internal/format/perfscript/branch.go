@@ -42,7 +42,7 @@ func cutBranches(text []byte) (front, branches []byte) {
 	}
 	ends := text[:flags]
 	if to := bytes.LastIndex(ends, []byte("/0x")); to >= 0 {
-		if from := bytes.LastIndex(ends[:startOfObject(ends[:to])], []byte("0x")); from >= 0 {
+		if from := bytes.LastIndex(ends[:startOfObject(ends[:to])], []byte("0x")); from >= 0 && !hasSuffix(ends[:from], "+") {
 			return text[:from], text[from:]
 		}
 	}

@@ -64,9 +64,13 @@ func TestLimits(t *testing.T) {
 	if got := len(samplesOf(t, texttest.Read(t, header+strings.Repeat(frame("f"), wire.MaxStackDepth)))[0].Stack); got != wire.MaxStackDepth {
 		t.Errorf("the deepest stack has %d frames", got)
 	}
+	manyLong := ""
+	for i := range 5 {
+		manyLong += frame(long[i:])
+	}
 	for text, want := range map[string]string{
-		header + strings.Repeat(frame(long[:5<<20]), 7):                          "line 1: the sample's names are over the limit of 32 MiB",
-		header + frame(long+long):                                                "line 2: longer than the limit of 8 MiB",
+		header + manyLong:         "line 1: the sample's names are over the limit of 32 MiB",
+		header + frame(long+long): "line 2: longer than the limit of 8 MiB",
 		header + strings.Repeat(long[:1<<20]+"Warning:\n", 9):                    "longer than the limit of 8 MiB",
 		header + strings.Repeat(frame("f"), wire.MaxStackDepth+1):                "line 1: the stack is deeper than the limit of 65535 frames",
 		header + strings.Repeat("\t1 f (inlined)\n", wire.MaxStackDepth+1):       "line 1: the stack is deeper than the limit of 65535 frames",
