@@ -178,3 +178,16 @@ func TestWorkedExample(t *testing.T) {
 		}
 	}
 }
+
+func TestSpreadBetweenRuns(t *testing.T) {
+	sh := testenv.NewShell(t)
+	sh.OK(`run() { printf 'main;wild %d\nmain;calm %d\nmain;x %d\nmain;y %d\nmain;z %d\n' $2 $3 $((30000 + $4)) $((20000 - $4)) $((40000 + $4 / 2)) > $1; }
+		run a1 20000 10000 90; run a2 40000 10100 -120; run a3 30000 9950 10
+		run b1 50000 14000 -70; run b2 25000 14100 130; run b3 39000 13900 0`)
+	for _, arguments := range []string{"a? --vs b?", "a? --vs b2"} {
+		r := compareAsJSON(t, sh, arguments)
+		if r.Noise != "runs" || r.row("wild").Significant || !r.row("calm").Significant || r.path() != "main;calm" {
+			t.Errorf("%s: cause %q in %+v", arguments, r.path(), r)
+		}
+	}
+}

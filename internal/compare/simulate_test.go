@@ -240,7 +240,7 @@ func TestSimulatedGate(t *testing.T) {
 func TestIntervalsCoverTheTruth(t *testing.T) {
 	rng := rand.New(rand.NewPCG(8, 0))
 	var covered, all, common float64
-	const trials = 20
+	const trials = 100
 	for range trials {
 		p := zipf(rng, 1)
 		r := bench{runs: 5, noise: 0.03, runNoise: 0.03, drift: 0.08}.compare(t, rng, p, p, compare.Options{})
@@ -259,7 +259,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 			}
 		}
 	}
-	if share := covered / all; share < 0.93 || share > 0.98 || common < 0.85*trials {
+	if share := covered / all; share < 0.93 || share > 0.98 || common < 0.88*trials {
 		t.Errorf("intervals cover %.1f%% of the changes, and %v of %d common slowdowns", 100*share, common, trials)
 	}
 }

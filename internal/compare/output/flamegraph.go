@@ -37,6 +37,9 @@ func writeFlameGraph(j *Job) error {
 		{Label: "Base", Value: diag.Count(j.Base.Runs, "run")}, {Label: "New", Value: diag.Count(j.New.Runs, "run")},
 		{Label: "Verdict", Value: Verdict(j.Result)}, {Label: "Common slowdown", Value: r.common()},
 	}}
+	for _, rename := range r.renames() {
+		heading.Facts = append(heading.Facts, flamepage.Fact{Label: rename.label, Value: rename.text})
+	}
 	page := flamepage.Page{Heading: heading, Graphs: []flamepage.Graph{{Event: j.Event.Name, Unit: j.Event.Unit, Profile: profile}}}
 	return page.WriteHTML(j.Out)
 }

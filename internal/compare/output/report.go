@@ -180,14 +180,16 @@ func (r report) findings() []finding {
 			list = append(list, finding{"Spent in", r.chain(c.SpentIn)})
 		}
 	}
-	renames := 0
+	return slices.Concat(list, r.renames(), []finding{{"Common slowdown", r.common()}, {"Noise", r.noise()}})
+}
+
+func (r report) renames() (list []finding) {
 	for _, row := range r.Rows {
-		if row.Guessed && r.Shows(row.Total) && renames < mostRenames {
+		if row.Guessed && r.Shows(row.Total) && len(list) < mostRenames {
 			list = append(list, finding{"Likely rename", r.quote(row.OldName) + " is now " + r.quote(row.Name)})
-			renames++
 		}
 	}
-	return append(list, finding{"Common slowdown", r.common()}, finding{"Noise", r.noise()})
+	return list
 }
 
 func (r report) common() string {
