@@ -29,6 +29,7 @@ type figures struct {
 }
 
 func TestCorpus(t *testing.T) {
+	long(t)
 	corpus := testenv.Corpus(t)
 	text, err := os.ReadFile(filepath.Join(corpus, "expected.json"))
 	must(t, err)

@@ -131,3 +131,10 @@ func must(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
+
+// long skips a test under -short: the race detector makes it slow, and has other tests to learn from.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes long")
+	}
+}

@@ -104,6 +104,7 @@ func TestAQuietPipeReleasesItsSamples(t *testing.T) {
 }
 
 func TestCompressedRecordsMayNotExpandWithoutLimit(t *testing.T) {
+	long(t)
 	b := pt.New(cycles(0))
 	// A frame header, and blocks that each repeat one byte 128 Ki times: records of an unknown type.
 	b.Record(81, 0, append([]byte("\x28\xb5\x2f\xfd\x00\x50"), bytes.Repeat([]byte{0x02, 0x00, 0x10, 0x1f}, 3000)...))

@@ -89,6 +89,7 @@ func twoEvents() *pt.Builder {
 }
 
 func TestEveryContainerGivesTheSameRows(t *testing.T) {
+	long(t)
 	for _, big := range []bool{false, true} {
 		for _, attrSize := range []int{64, 72, 80, 96, 112, 128, 136, 144, 200} {
 			for _, packing := range []string{"plain", "compressed", "compressed2"} {
@@ -176,6 +177,7 @@ func TestAKilledRecordingGivesItsWholeRecords(t *testing.T) {
 }
 
 func TestACutRecordingNeverLooksWhole(t *testing.T) {
+	long(t)
 	b := started(pt.New(cycles(0)))
 	for i := range uint64(5) {
 		hit(b, 10+i, app, appAt+i)

@@ -278,6 +278,7 @@ func TestDeferredCallChains(t *testing.T) {
 }
 
 func TestOrderDoesNotDependOnRoundsOrMemory(t *testing.T) {
+	long(t)
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, rounds := range []bool{false, true} {
 		b := started(pt.New(cycles(0)))
@@ -313,6 +314,7 @@ func TestAMappingThatComesTooLateIsReported(t *testing.T) {
 }
 
 func TestFramesStayRightAcrossGenerations(t *testing.T) {
+	long(t)
 	const samples, depth = 4000, 100
 	b := started(pt.New(cycles(pt.Callchain)))
 	b.Mmap(3, pt.Mmap{Task: app, Start: appAt, Length: 1 << 24, Path: "/opt/demo/app"})
