@@ -28,7 +28,7 @@ func main() {
 		Summary:   "turn a sample stream into a report, a picture or another tool's format",
 		Arguments: "[STREAM...]",
 		Description: `Reads each STREAM, or stdin, and writes the format given by --format, else the one that the extension
-of -o stands for (.html, .svg, .folded, .pb.gz, .pprof, .pgo, .speedscope.json, .csv, .jsonl), else a report.
+of -o stands for (.html, .svg, .folded, .pb.gz, .pprof, .pgo, .speedscope.json, .csv, .jsonl, .perf), else a report.
 
 A format that holds one event takes the one named by --event, else the one with the most samples.`,
 		Examples: []stage.Example{
