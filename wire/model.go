@@ -202,6 +202,8 @@ const (
 	BranchPredicted
 	BranchInTransaction
 	BranchAborted
+	// BranchFiltered is set if only some kinds of branch were recorded, so others may have come between two entries.
+	BranchFiltered
 )
 
 // Branch is one taken branch.

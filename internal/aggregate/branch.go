@@ -96,7 +96,7 @@ func (m *branchSummer) evict(slot *stepSum) error {
 			return err
 		}
 	}
-	if to.runsOnTo(placeOf(m.tables, s.next)) {
+	if wire.BranchFlags(s.flags)&wire.BranchFiltered == 0 && to.runsOnTo(placeOf(m.tables, s.next)) {
 		return m.emit(wire.KindRange, wire.Branch{From: s.to, To: s.next}, s.Context, s.count)
 	}
 	return nil

@@ -190,4 +190,9 @@ func TestBranchStacksBecomeCounts(t *testing.T) {
 	// No range runs backwards, between objects, or from an unused entry.
 	slices.Sort(got)
 	streamtest.Equal(t, got, []string{"kind 0 x2", "kind 1 x2 5-1", "kind 1 x2 8-40", "kind 1 x4 30-10", "kind 2 x2 10-30"})
+
+	row.Branches[1].Flags = wire.BranchFiltered
+	if slices.ContainsFunc(mergeRows(t, aggregate.Options{}, row), func(r streamtest.Row) bool { return r.Kind == wire.KindRange }) {
+		t.Error("a range follows a branch after which others may have been left out")
+	}
 }

@@ -46,6 +46,7 @@ type collector struct {
 	tallies  map[*render.Group]*tally
 	leaves   *wire.Cache[wire.StackID, Address]
 	anyJumps bool // in any object
+	filtered bool // some branch stack left kinds of branch out
 }
 
 // Collect reads the job's input and returns the counts of the binary, or an error if there are none.
@@ -76,6 +77,9 @@ func Collect(j *render.Job, b *Binary, evidence Evidence) (*Counts, error) {
 		return nil, c.Absence()
 	}
 	c.WarnOfDoubts(j.Log)
+	if c.filtered {
+		j.Log.Warnf("only some kinds of branch were recorded, which does not show what code ran between them; record with perf record -b")
+	}
 	t := c.tallies[group]
 	const thin = "the profile is thin, with only %s in %s, so code that matters may be taken for cold; record for longer, or add more recordings"
 	if t.jumpTotal > 0 && t.jumpTotal < thinJumps {
@@ -126,6 +130,7 @@ func (c *collector) addSum(s *aggregate.BranchSum) error {
 		return nil
 	}
 	c.anyJumps = true
+	c.filtered = c.filtered || s.Flags&wire.BranchFiltered != 0
 	p := Pair{c.Address(s.From), c.Address(s.To)}
 	if p == (Pair{Outside, Outside}) || s.Kind == wire.KindRange && (p.From > p.To || p.To == Outside) {
 		return nil

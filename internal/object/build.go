@@ -27,6 +27,9 @@ type Build struct {
 // Problem says why code has no names, and what would help. The zero value is none.
 type Problem struct{ Cause, Cure string }
 
+// Stripped is the Cause for a file that is the right one, but lacks the symbols.
+const Stripped = "stripped"
+
 // Find returns the build of a recorded object.
 func (f *Finder) Find(o wire.Object, origin Origin) *Build {
 	o.BuildID = strings.ToLower(o.BuildID)
@@ -166,9 +169,9 @@ func (b *Build) Problem() Problem {
 	case b.isVDSO() || b.binary.symbolTable(elf.SHT_SYMTAB) != nil || b.debug.symbolTable(elf.SHT_SYMTAB) != nil:
 		return Problem{}
 	case b.refusal.Cause != "":
-		return Problem{"stripped, and " + b.refusal.Cause, giveDebug}
+		return Problem{Stripped + ", and " + b.refusal.Cause, giveDebug}
 	}
-	return Problem{"stripped", giveDebug}
+	return Problem{Stripped, giveDebug}
 }
 
 func (b *Build) isVDSO() bool { return strings.HasPrefix(b.recorded.Path, "[vdso") }

@@ -3,6 +3,7 @@ package symbolize
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/object"
@@ -59,6 +60,15 @@ func (o *Object) reportDebugInfo() {
 	}
 }
 
+// isOrdinaryLoss reports whether the object is one of the system's stripped
+// libraries, and was hardly sampled. Nearly every recording has a few such frames,
+// below main if nowhere else, and a warning that always comes is never read.
+func (o *Object) isOrdinaryLoss() bool {
+	const fewFrames = 50
+	path := strings.TrimPrefix(o.recorded.Path, "/usr")
+	return o.nameless < fewFrames && strings.HasPrefix(path, "/lib") && o.build.Problem().Cause == object.Stripped
+}
+
 func (s *Symbolizer) summarizeNameless() {
 	var losses []loss
 	var total uint64
@@ -73,7 +83,7 @@ func (s *Symbolizer) summarizeNameless() {
 		}
 	}
 	for _, o := range s.order {
-		if o.nameless > 0 {
+		if o.nameless > 0 && !o.isOrdinaryLoss() {
 			add(o, o.nameless, o.build.Problem())
 		}
 		add(o, o.unplaced, object.Problem{

@@ -99,6 +99,7 @@ func (w *writer) appendBranches(b []byte, branches []wire.Branch) []byte {
 		}
 		b = appendTrue(b, "in_transaction", branch.Flags&wire.BranchInTransaction != 0)
 		b = appendTrue(b, "aborted", branch.Flags&wire.BranchAborted != 0)
+		b = appendTrue(b, "filtered", branch.Flags&wire.BranchFiltered != 0)
 		b = append(appendNonZero(b, "cycles", uint32(branch.Cycles)), '}')
 	}
 	return enclose(b, list, '[', ']')

@@ -22,7 +22,7 @@ type knownBranch struct {
 	from, to wire.FrameID
 }
 
-func (b *branchBuilder) appendTo(branches []wire.Branch, entries []byte) []wire.Branch {
+func (b *branchBuilder) appendTo(branches []wire.Branch, entries []byte, filtered bool) []wire.Branch {
 	if len(entries) == 0 {
 		return branches
 	} else if b.recent == nil {
@@ -40,6 +40,9 @@ func (b *branchBuilder) appendTo(branches []wire.Branch, entries []byte) []wire.
 			*known = knownBranch{taken, state, from, to}
 		}
 		flags, cycles := b.order.BranchInfo(entries)
+		if filtered {
+			flags |= wire.BranchFiltered
+		}
 		branches = append(branches, wire.Branch{From: known.from, To: known.to, Flags: flags, Cycles: cycles})
 	}
 	return branches

@@ -129,7 +129,7 @@ func (w *rowWriter) define(thread *process.Thread, event *perffile.Event, s *per
 	}
 	row.CPU, row.Time, row.Count = s.CPU, s.Time, wire.Some[uint64](1)
 	row.Stack = w.stacks.stack(event, s)
-	row.Branches = w.branches.appendTo(row.Branches[:0], s.Branches)
+	row.Branches = w.branches.appendTo(row.Branches[:0], s.Branches, event.FiltersBranches)
 }
 
 func (w *rowWriter) writeRow(event *perffile.Event, period uint64) error {

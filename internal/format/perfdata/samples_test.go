@@ -221,7 +221,7 @@ func TestLBRCallStacks(t *testing.T) {
 	calls := []pt.Branch{{From: appAt + 0x21, To: appAt + 0x10}, {From: appAt + 0x31, To: appAt + 0x20}}
 	b.Sample(pt.Sample{Task: app, Time: 10, Mode: pt.Kernel, IP: kernelAt, Chain: []uint64{pt.InKernel, kernelAt, pt.InUser, appAt + 0x11, 0xbad}, Branches: calls})
 	b.Sample(pt.Sample{Task: app, Time: 11, IP: appAt + 0x12, Branches: calls})
-	const entries = " app+0x21>app+0x10/0/0 app+0x31>app+0x20/0/0"
+	const entries = " app+0x21>app+0x10/16/0 app+0x31>app+0x20/16/0" // marked as filtered
 	wantRows(t, read(t, b.File()), []string{
 		"cycles 0 app/10 [kernel.kallsyms]+0x0 app+0x11 app+0x21 app+0x31" + entries, "cycles 0 app/10 app+0x12 app+0x21 app+0x31" + entries,
 	})

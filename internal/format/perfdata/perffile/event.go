@@ -37,6 +37,8 @@ const (
 
 // Bits of perf_event_attr.branch_sample_type.
 const (
+	branchAny       = 1 << 3
+	branchKinds     = 1<<4 | 1<<5 | 1<<6 | 1<<10 | 1<<12 | 1<<13 // calls, returns, and conditional and indirect jumps
 	branchCallStack = 1 << 11
 	branchHardIndex = 1 << 17
 	branchCounters  = 1 << 19
@@ -79,6 +81,8 @@ type Event struct {
 	CountsPerThread bool
 	// CallStack is set if the branch stack holds the calls that have not returned.
 	CallStack bool
+	// FiltersBranches is set if the branch stack leaves some kinds of branch out.
+	FiltersBranches bool
 	// NoKernelChain is set if call chains leave out the kernel's frames.
 	NoKernelChain bool
 
@@ -123,6 +127,7 @@ func (r *Recording) addEvent(attr, ids []byte) error {
 	e.CountsPerThread = e.flag(flagInherit) && e.sampleType&hasTID != 0
 	e.CallStack = e.sampleType&hasBranchStack != 0 && e.branchSampling&branchCallStack != 0
 	e.NoKernelChain = e.flag(flagNoKernelChain)
+	e.FiltersBranches = e.CallStack || e.branchSampling&branchKinds != 0 && e.branchSampling&branchAny == 0
 	e.branchCounters = e.branchSampling&branchCounters != 0
 	r.Events = append(r.Events, e)
 	for ; len(ids) >= 8; ids = ids[8:] {
