@@ -70,6 +70,10 @@ func (s *section) get(c column) uint64 {
 	if *b == nil {
 		return 0
 	}
+	if rest := *b; len(rest) > 1 && rest[0] < 0x80 {
+		*b = (*b)[1:]
+		return uint64(rest[0])
+	}
 	v, n := shortUvarint(*b)
 	if n == 0 {
 		if v, n = binary.Uvarint(*b); n <= 0 {

@@ -57,11 +57,12 @@ const sumBits = 13
 
 // summer is a direct-mapped cache of sums: a row pushes out the one in its slot.
 type summer struct {
-	keep  Keep
-	visit func(*wire.Sample) error
-	slots []sum
-	used  []uint16 // so that many small inputs do not each cost a scan of the slots
-	row   wire.Sample
+	keep   Keep
+	visit  func(*wire.Sample) error
+	slots  []sum
+	used   []uint16     // so that many small inputs do not each cost a scan of the slots
+	newest wire.StackID // so far in this generation
+	row    wire.Sample
 }
 
 type sum struct {
@@ -80,6 +81,11 @@ func (m *summer) add(s *wire.Sample) error {
 		return nil
 	}
 	context, totals := m.keep.contextOf(s), spill.TotalsOf(s)
+	// Most stacks of a large profile never come again, and now is when they are in the processor's cache.
+	if s.Stack > m.newest {
+		m.newest = s.Stack
+		return m.emit(&sum{context: context, stack: s.Stack, totals: totals})
+	}
 	index := (uint32(s.Stack) + context.hash()>>(32-sumBits)) % (1 << sumBits)
 	slot := &m.slots[index]
 	switch {
@@ -109,6 +115,6 @@ func (m *summer) flush() error {
 		}
 		m.slots[index].inUse = false
 	}
-	m.used = m.used[:0]
+	m.used, m.newest = m.used[:0], 0
 	return nil
 }

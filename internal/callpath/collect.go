@@ -14,7 +14,7 @@ import (
 type Spec struct {
 	// Thread, if set, gives the string that goes before the stack, or "" for none.
 	Thread func(wire.Thread) string
-	// Site gives the string for a site. The Site is reused.
+	// Site gives the string for a site. The Site is reused, and has no address, offset or line.
 	Site func(*Site) string
 	// LeafFirst inverts paths: the thread's string then comes last.
 	LeafFirst bool
@@ -27,12 +27,11 @@ func Collect(j *render.Job, events *render.Events, spec Spec) (*spill.Tally, err
 	c := collector{Spec: spec, tables: j.In.Tables(), events: events, tally: spill.NewTally(j.Memory)}
 	c.groups = wire.NewCache(c.tables, func(id wire.EventID) spill.Token { return c.tally.Token(events.Of(id).Key) })
 	c.threads = wire.NewCache(c.tables, c.threadToken)
-	c.frames = wire.NewCache(c.tables, c.frameTokens)
+	c.frames = NewNumberer(c.tables, false, func(s *Site) spill.Token { return c.tally.Token(spec.Site(s)) })
 	c.tally.OnSpill = func() {
 		c.groups.Reset()
 		c.threads.Reset()
 		c.frames.Reset()
-		c.inlined = c.inlined[:0]
 	}
 	if err := aggregate.EachSum(j.In, aggregate.Keep{Thread: spec.Thread != nil}, c.add); err != nil {
 		c.tally.Close()
@@ -48,18 +47,8 @@ type collector struct {
 	tally   *spill.Tally
 	groups  *wire.Cache[wire.EventID, spill.Token]
 	threads *wire.Cache[wire.ThreadID, wire.Opt[spill.Token]]
-	frames  *wire.Cache[wire.FrameID, frameTokens]
-
-	inlined    []spill.Token // of the frames that have several sites
-	generation uint64        // of inlined
-	sites      []Site
-	path       []spill.Token
-}
-
-// frameTokens is small and has no pointers, as there is a lookup for every frame of every stack.
-type frameTokens struct {
-	first spill.Token // the only token or, if count > 1, their index in inlined
-	count uint32
+	frames  *Numberer[spill.Token]
+	path    []spill.Token
 }
 
 func (c *collector) threadToken(id wire.ThreadID) wire.Opt[spill.Token] {
@@ -71,33 +60,11 @@ func (c *collector) threadToken(id wire.ThreadID) wire.Opt[spill.Token] {
 	return wire.Opt[spill.Token]{}
 }
 
-func (c *collector) frameTokens(id wire.FrameID) frameTokens {
-	c.sites = AppendSites(c.sites[:0], c.tables, id)
-	if len(c.sites) == 1 {
-		return frameTokens{c.tally.Token(c.Site(&c.sites[0])), 1}
-	}
-	if g := c.tables.Generation(); g != c.generation {
-		c.inlined, c.generation = c.inlined[:0], g
-	}
-	tokens := frameTokens{spill.Token(len(c.inlined)), uint32(len(c.sites))}
-	for i := range c.sites {
-		c.inlined = append(c.inlined, c.tally.Token(c.Site(&c.sites[i])))
-	}
-	return tokens
-}
-
 func (c *collector) add(s *wire.Sample) error {
 	if group, err := c.events.Add(s); group == nil || err != nil {
 		return err
 	}
-	path := append(c.path[:0], c.groups.Get(s.Event))
-	for _, id := range c.tables.Stack(s.Stack) {
-		if t := c.frames.Get(id); t.count == 1 {
-			path = append(path, t.first)
-		} else {
-			path = append(path, c.inlined[t.first:][:t.count]...)
-		}
-	}
+	path := c.frames.Append(append(c.path[:0], c.groups.Get(s.Event)), c.tables.Stack(s.Stack))
 	if thread := c.threads.Get(s.Thread); thread.Known {
 		path = append(path, thread.Value)
 	}

@@ -6,11 +6,12 @@ import "iter"
 // strings of their tokens, to a caller that needs no sorting. It returns false
 // if any have spilled. Neither may be changed, and both last until the next Add.
 func (t *Tally) InMemory() (paths iter.Seq2[[]Token, Totals], texts []string, ok bool) {
+	failed := t.addPending() != nil // Each will say why
 	return func(yield func([]Token, Totals) bool) {
 		for i := range t.count {
 			if e := t.entry(uint32(i)); !yield(t.path(e), e.Totals) {
 				return
 			}
 		}
-	}, t.texts, len(t.runs.extents) == 0
+	}, t.texts, !failed && len(t.runs.extents) == 0
 }

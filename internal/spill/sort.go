@@ -54,6 +54,9 @@ func (s *sorter) sort(keys []uint64, depth int) {
 		return
 	}
 	for i, key := range keys {
+		if i%batchPaths == 0 && len(keys) > batchPaths {
+			s.touch(keys[i:min(i+batchPaths, len(keys))], indexMask)
+		}
 		keys[i] = s.key(key&indexMask, depth)
 	}
 	slices.Sort(keys)

@@ -37,6 +37,10 @@ type Tally struct {
 	seed    maphash.Seed
 	order   []uint64 // the entries' indexes, if they have been sorted
 
+	pending       []pendingPath
+	pendingTokens []Token
+	err           error // the first failure
+
 	scratch []Token
 	runs    runFile
 }
@@ -111,13 +115,24 @@ func (t *Tally) AddStrings(totals Totals, path ...string) error {
 	return t.Add(totals, t.scratch)
 }
 
-// Add adds totals to those of path.
+// Add adds totals to those of path. An error may surface only at a later call, or in Each.
 func (t *Tally) Add(totals Totals, path []Token) error {
 	raw := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(path))), 4*len(path))
-	tag, mask := maphash.Bytes(t.seed, raw)>>32, uint64(len(t.slots)-1)
+	t.pendingTokens = append(t.pendingTokens, path...)
+	t.pending = append(t.pending, pendingPath{totals, uint32(maphash.Bytes(t.seed, raw)), len(t.pendingTokens)})
+	if len(t.pending) < batchPaths && len(t.pendingTokens) < batchTokens && !t.overBudget() {
+		return nil
+	}
+	return t.addPending()
+}
+
+func (t *Tally) overBudget() bool { return t.used+t.pinnedBytes > t.budget }
+
+func (t *Tally) addNow(totals Totals, tag uint32, path []Token) error {
+	mask := uint32(len(t.slots) - 1)
 	i := tag & mask
 	for ; t.slots[i] != 0; i = (i + 1) & mask {
-		if t.slots[i]>>32 != tag {
+		if uint32(t.slots[i]>>32) != tag {
 			continue
 		}
 		if e := t.entry(uint32(t.slots[i]) - 1); slices.Equal(t.path(e), path) {
@@ -125,11 +140,7 @@ func (t *Tally) Add(totals Totals, path []Token) error {
 		}
 	}
 	t.insert(totals, path)
-	t.slots[i] = tag<<32 | uint64(t.count)
-	if t.used+t.pinnedBytes > t.budget || t.count == maxEntries {
-		return t.spill()
-	}
-	if 4*t.count > 3*len(t.slots) {
+	if t.slots[i] = uint64(tag)<<32 | uint64(t.count); 4*t.count > 3*len(t.slots) {
 		t.growSlots()
 	}
 	return nil
@@ -200,6 +211,9 @@ type Visit func(path []string, shared int, totals Totals) error
 // before those that extend it. It may be called again.
 func (t *Tally) Each(visit Visit) error {
 	toCaller := func(r *record) error { return visit(r.texts, r.shared, r.totals) }
+	if err := t.addPending(); err != nil {
+		return err
+	}
 	if len(t.runs.extents) == 0 {
 		return t.eachInMemory(toCaller)
 	}
@@ -224,7 +238,10 @@ func (t *Tally) eachInMemory(visit func(*record) error) error {
 		t.sort()
 	}
 	var r record
-	for _, index := range t.order {
+	for i, index := range t.order {
+		if i%batchPaths == 0 {
+			t.touch(t.order[i:min(i+batchPaths, len(t.order))], maxEntries-1)
+		}
 		e := t.entry(uint32(index))
 		path := t.path(e)
 		for r.shared = 0; r.shared < min(len(path), len(r.tokens)) && path[r.shared] == r.tokens[r.shared]; {

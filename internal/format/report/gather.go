@@ -1,6 +1,9 @@
 package report
 
 import (
+	"math"
+	"slices"
+
 	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/render"
@@ -29,18 +32,22 @@ type gatherer struct {
 	contexts     []context
 	contextIDs   map[context]contextID
 	ofSample     map[sampleKey]contextID
-	generation   uint64 // of ofSample and inlined
+	generation   uint64 // of ofSample
 	sites        []site
+	siteCells    []string // beside sites
 	siteIDs      map[string]siteID
-	ofFrame      *wire.Cache[wire.FrameID, frameSites]
-	inlined      []siteID // of the frames that have several sites
+	numberer     *callpath.Numberer[siteID]
 	cells        []cell
 	cellIndexes  map[cellKey]uint32
-	stacks       uint64 // added so far
+	stacks       uint32 // added since the last flush
+	last         struct {
+		sampleKey
+		id contextID
+	}
 
-	key       sortkey.Key
-	texts     []string
-	callSites []callpath.Site
+	key   sortkey.Key
+	texts []string
+	stack []siteID
 }
 
 type (
@@ -58,16 +65,14 @@ type sampleKey struct {
 	cpu    wire.Opt[uint32]
 }
 
-// site is the part of a row's key that comes from a frame. It remembers its
-// last cell, which in most reports is its only one.
+// site is the part of a row's key that comes from a frame. It gathers its total
+// for one context at a time, and in most reports there is only one.
 type site struct {
-	cells   string
-	context contextID
-	cell    uint32
+	context   contextID
+	lastStack uint32 // so that recursion counts once
+	cell      uint32
+	total     spill.Totals // not yet in the cell
 }
-
-// frameSites is the only site of a frame or, if count > 1, their index in inlined.
-type frameSites struct{ first, count uint32 }
 
 type cellKey struct {
 	context contextID
@@ -76,7 +81,6 @@ type cellKey struct {
 
 type cell struct {
 	cellKey
-	lastStack   uint64 // so that recursion counts once
 	total, self spill.Totals
 }
 
@@ -89,7 +93,7 @@ const (
 // gather reads the job's input. The caller closes the Tally.
 func gather(j *render.Job, f *fields, events *render.Events) (*spill.Tally, error) {
 	g := &gatherer{fields: f, tables: j.In.Tables(), events: events, sums: spill.NewTally(j.Memory / 3), budget: j.Memory / 2}
-	g.ofFrame = wire.NewCache(g.tables, g.sitesOf)
+	g.numberer = callpath.NewNumberer(g.tables, slices.Contains(f.ofSite, rowkey.Line), g.siteOf)
 	g.reset()
 	keep := aggregate.Keep{Thread: f.has(rowkey.Comm) || f.has(rowkey.PID) || f.has(rowkey.TID), Labels: f.hasLabel(), CPU: f.has(rowkey.CPU)}
 	err := aggregate.EachSum(j.In, keep, g.add)
@@ -105,9 +109,9 @@ func gather(j *render.Job, f *fields, events *render.Events) (*spill.Tally, erro
 
 func (g *gatherer) reset() {
 	g.contexts, g.contextIDs, g.ofSample = make([]context, 1), map[context]contextID{}, map[sampleKey]contextID{}
-	g.sites, g.siteIDs, g.inlined = nil, map[string]siteID{}, nil
+	g.sites, g.siteCells, g.siteIDs, g.stacks, g.last.id = nil, nil, map[string]siteID{}, 0, 0
 	g.cells, g.cellIndexes, g.used = nil, map[cellKey]uint32{}, 0
-	g.ofFrame.Reset()
+	g.numberer.Reset()
 }
 
 func (g *gatherer) add(s *wire.Sample) error {
@@ -117,37 +121,32 @@ func (g *gatherer) add(s *wire.Sample) error {
 	}
 	if generation := g.tables.Generation(); generation != g.generation {
 		clear(g.ofSample)
-		g.generation, g.inlined = generation, g.inlined[:0]
+		g.generation, g.last.id = generation, 0
 	}
 	context, totals, frames := g.contextOf(group, s), spill.TotalsOf(s), g.tables.Stack(s.Stack)
 	if len(frames) == 0 || len(g.fields.ofSite) == 0 {
 		frames = []wire.FrameID{0}
 	}
 	g.stacks++
-	isLeaf := true
-	for _, frame := range frames {
-		sites := g.ofFrame.Get(frame)
-		for i := range sites.count {
-			id := siteID(sites.first)
-			if sites.count > 1 {
-				id = g.inlined[sites.first+i]
-			}
-			if g.sites[id].context != context {
-				g.findCell(cellKey{context, id})
-			}
-			c := &g.cells[g.sites[id].cell]
-			if c.lastStack != g.stacks {
-				c.lastStack, err = g.stacks, c.total.Add(totals)
-			}
-			if isLeaf && err == nil {
-				isLeaf, err = false, c.self.Add(totals)
-			}
-			if err != nil {
+	g.stack = g.numberer.Append(g.stack[:0], frames)
+	for _, id := range g.stack {
+		site := &g.sites[id]
+		if site.lastStack == g.stacks {
+			continue
+		}
+		if site.lastStack = g.stacks; site.context != context {
+			if err := g.enter(cellKey{context, id}); err != nil {
 				return err
 			}
 		}
+		if err := site.total.Add(totals); err != nil {
+			return err
+		}
 	}
-	if g.used > g.budget {
+	if err := g.cells[g.sites[g.stack[0]].cell].self.Add(totals); err != nil {
+		return err
+	}
+	if g.used > g.budget || g.stacks == math.MaxUint32 {
 		return g.flush()
 	}
 	return nil
@@ -161,8 +160,11 @@ func (g *gatherer) spell() []byte {
 
 func (g *gatherer) contextOf(group *render.Group, s *wire.Sample) contextID {
 	key := sampleKey{s.Event, s.Thread, s.Labels, s.CPU}
-	if id := g.ofSample[key]; id != 0 {
-		return id
+	if key != g.last.sampleKey || g.last.id == 0 {
+		g.last.sampleKey, g.last.id = key, g.ofSample[key]
+	}
+	if g.last.id != 0 {
+		return g.last.id
 	}
 	g.texts = g.fields.appendSampleCells(g.texts[:0], g.tables, s)
 	c := context{group.Key, string(g.spell())}
@@ -174,32 +176,33 @@ func (g *gatherer) contextOf(group *render.Group, s *wire.Sample) contextID {
 	return g.contextIDs[c]
 }
 
-func (g *gatherer) sitesOf(frame wire.FrameID) frameSites {
-	g.callSites = callpath.AppendSites(g.callSites[:0], g.tables, frame)
-	if len(g.callSites) == 1 {
-		return frameSites{uint32(g.siteOf(&g.callSites[0])), 1}
-	}
-	sites := frameSites{uint32(len(g.inlined)), uint32(len(g.callSites))}
-	for i := range g.callSites {
-		g.inlined = append(g.inlined, g.siteOf(&g.callSites[i]))
-	}
-	return sites
-}
-
 func (g *gatherer) siteOf(s *callpath.Site) siteID {
 	g.texts = g.fields.appendSiteCells(g.texts[:0], s)
 	spelt := g.spell()
 	id, ok := g.siteIDs[string(spelt)]
 	if !ok {
-		id, g.sites = siteID(len(g.sites)), append(g.sites, site{cells: string(spelt)})
-		g.siteIDs[g.sites[id].cells] = id
-		g.used += keyCost + spill.Bytes(len(spelt))
+		id, g.sites, g.siteCells = siteID(len(g.sites)), append(g.sites, site{}), append(g.siteCells, string(spelt))
+		g.siteIDs[g.siteCells[id]] = id
+		g.used += 2*keyCost + spill.Bytes(len(spelt))
 	}
 	return id
 }
 
-// findCell points a site to its cell in a context.
-func (g *gatherer) findCell(key cellKey) {
+// settle moves what a site has gathered to its cell.
+func (g *gatherer) settle(s *site) error {
+	if s.context == 0 {
+		return nil
+	}
+	total := s.total
+	s.total = spill.Totals{}
+	return g.cells[s.cell].total.Add(total)
+}
+
+// enter points a site to its cell in another context.
+func (g *gatherer) enter(key cellKey) error {
+	if err := g.settle(&g.sites[key.site]); err != nil {
+		return err
+	}
 	index, ok := g.cellIndexes[key]
 	if !ok {
 		index, g.cells = uint32(len(g.cells)), append(g.cells, cell{cellKey: key})
@@ -207,12 +210,18 @@ func (g *gatherer) findCell(key cellKey) {
 		g.used += cellCost
 	}
 	g.sites[key.site].context, g.sites[key.site].cell = key.context, index
+	return nil
 }
 
 func (g *gatherer) flush() error {
+	for i := range g.sites {
+		if err := g.settle(&g.sites[i]); err != nil {
+			return err
+		}
+	}
 	for i := range g.cells {
 		c := &g.cells[i]
-		context, site := g.contexts[c.context], g.sites[c.site].cells
+		context, site := g.contexts[c.context], g.siteCells[c.site]
 		if c.self != (spill.Totals{}) {
 			if err := g.sums.AddStrings(c.self, context.group, context.cells, site, selfSum); err != nil {
 				return err
