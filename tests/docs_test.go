@@ -16,9 +16,56 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 		diff -r man "$ROOT/docs/man" && diff commands.md "$ROOT/docs/commands.md" || echo 'run scripts/reference'`, "")
 }
 
+func TestTheReadmesFirstCommand(t *testing.T) {
+	sh := newShell(t)
+	sh.OK(`cp -R "$ROOT"/{cmd,examples,internal,wire,go.mod,go.sum} .`)
+	sh.Env = append(sh.Env, "GOFLAGS=-pgo=off -trimpath")
+	if out := sh.RunPage("README.md")[0]; !strings.Contains(out, "[.] main.") {
+		t.Errorf("it prints:\n%s", out)
+	}
+}
+
+// newExampleShell has the files that the examples of the reference name.
+func newExampleShell(t *testing.T) *testenv.Shell {
+	sh := newRecordingShell(t)
+	sh.OK(record + `-o perf.data -- ./app 0.8
+		mkdir build old new
+		for copy in prog build/app; do cp app $copy; done
+		for copy in {old,new}{,/1,/2}.data; do cp perf.data $copy; done
+		for name in a b; do prof-read perf.data | prof-write -o $name.pb.gz; done
+		prof-read --label host=web2 perf.data -o web2.prof`)
+	return sh
+}
+
+func TestTheExamplesOfEveryCommand(t *testing.T) {
+	sh := newExampleShell(t)
+	for i, out := range sh.RunPage("docs/commands.md") {
+		if !strings.Contains(out, "leaf") {
+			t.Errorf("the examples of %s print:\n%s", commands[i], out)
+		}
+	}
+}
+
+func TestTheEquivalents(t *testing.T) {
+	sh := newExampleShell(t)
+	page := readPage(t, filepath.Join(testenv.Root(), "docs", "equivalents.md"))
+	rows := regexp.MustCompile("(?m)^\\| `.*?[^\\\\]\\| `(.*?)`").FindAllStringSubmatch(page, -1)
+	if len(rows) != strings.Count(page, "\n| `") {
+		t.Fatalf("found the commands of only %d rows", len(rows))
+	}
+	spell := strings.NewReplacer(`\|`, "|", "^read ", "prof-read perf.data ", "^", "", "old new", "old.data new.data")
+	for _, row := range rows {
+		if command := spell.Replace("^" + row[1]); strings.HasSuffix(command, "branches") {
+			sh.Expect(command, 1, "perf record -b")
+		} else {
+			sh.OK(command)
+		}
+	}
+}
+
 func TestFilteringPage(t *testing.T) {
 	sh := newShell(t)
-	sh.OK(`ln -s "$ROOT/examples"  .`)
+	sh.OK(`ln -s "$ROOT/examples" .`)
 	if out := sh.RunPage("docs/filtering.md")[0]; !strings.Contains(out, "[.] main.main") || !strings.Contains(out, "lost samples: 0") {
 		t.Errorf("the examples print:\n%s", out)
 	}
