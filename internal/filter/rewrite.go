@@ -110,7 +110,9 @@ func (r *rewriter) collapse(calls []call) []call {
 	})
 }
 
-func (r *rewriter) objectOf(c call) wire.ObjectID { return r.in.Mapping(r.in.Frame(c.frame).Mapping).Object }
+func (r *rewriter) objectOf(c call) wire.ObjectID {
+	return r.in.Mapping(r.in.Frame(c.frame).Mapping).Object
+}
 
 // frameOf returns the output's frame for what is left of the calls of one frame.
 func (r *rewriter) frameOf(calls []call) wire.FrameID {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/format/folded"
 	"github.com/profpipe/profpipe/internal/format/texttest"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/internal/testenv"
 	"github.com/profpipe/profpipe/wire"
 	"pgregory.net/rapid"
@@ -96,6 +97,16 @@ func TestForms(t *testing.T) {
 				t.Errorf("says %q, want %q", p.Messages, c.says)
 			}
 		})
+	}
+}
+
+func TestNoStackIsWrittenAsAComment(t *testing.T) {
+	for root, want := range map[string]string{"# 1": `\x23 1`, "##": `\x23#`, " # a": ` \x23 a`, "#rate:": `\x23rate:`, "#pool": "#pool"} {
+		row := streamtest.Row{Stack: []streamtest.Frame{streamtest.Named(root)}, Weight: wire.WeightOf(5)}
+		written := texttest.Profile{Stream: streamtest.Stream{Rows: []streamtest.Row{row}}.Bytes(t)}.Write(t, "folded")
+		if again := texttest.Read(t, written).Write(t, "folded"); written != want+" 5\n" || again != written {
+			t.Errorf("%q is written as %q, which reads back as %q", root, written, again)
+		}
 	}
 }
 

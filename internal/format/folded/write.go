@@ -1,6 +1,7 @@
 package folded
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/callpath"
@@ -46,6 +47,9 @@ func Write(j *render.Job) error {
 		}
 		text := append(line[:max(len(line)-1, 0)], ' ')
 		text = append(j.Measure.Of(totals).Append(text), '\n')
+		if isComment(text) {
+			text = bytes.Replace(text, []byte("#"), []byte(`\x23`), 1)
+		}
 		var err error
 		if j.Terminal != nil {
 			_, err = j.Out.WriteString(safetext.Line(string(text[:len(text)-1])) + "\n")
@@ -57,6 +61,15 @@ func Write(j *render.Job) error {
 		}
 		return err
 	})
+}
+
+// isComment reports whether Read would skip a line, as it would that of a thread named "# 1".
+func isComment(text []byte) bool {
+	if first := text[0]; first != '#' && first != ' ' && first != '\t' && first != byteOrderMark[0] {
+		return false
+	}
+	l, _ := parse(text[:len(text)-1])
+	return l.ignored
 }
 
 // annotation returns the suffix by which FlameGraph colours a frame, unless the name has it.
