@@ -18,9 +18,8 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 
 func TestTheReadmesFirstCommand(t *testing.T) {
 	sh := newShell(t)
-	sh.OK(`cp -R "$ROOT"/{cmd,examples,internal,wire,go.mod,go.sum} .`)
-	sh.Env = append(sh.Env, "GOFLAGS=-pgo=off -trimpath")
-	if out := sh.RunPage("README.md")[0]; !strings.Contains(out, "[.] main.") {
+	sh.Dir = testenv.Root() // anywhere else, it would compile every package again
+	if out := sh.RunPage("README.md")[0]; !strings.Contains(out, "9.38%      168  service  [.] encoding/json.checkValid") {
 		t.Errorf("it prints:\n%s", out)
 	}
 }

@@ -143,5 +143,15 @@ func (s *Stage) checkStream(in *ingest.Input) error {
 	if bytes.Contains(head, []byte(magicStart)) {
 		return nil
 	}
+	if message, _, _ := bytes.Cut(head, []byte("\n")); isMessage(message) {
+		return fmt.Errorf("%s: byte 0: an earlier stage's message came in place of its stream, as it does through 2>&1 or ssh -t: %.300q",
+			in.Name, bytes.TrimSpace(message))
+	}
 	return fmt.Errorf("%s: byte 0: this is %s, not a profpipe stream; pipe it through prof-read first", in.Name, content.Describe(head))
+}
+
+// isMessage reports whether a line begins as those that the commands write to stderr.
+func isMessage(line []byte) bool {
+	command, _, found := bytes.Cut(line, []byte(": "))
+	return found && bytes.HasPrefix(command, []byte("prof-")) && !bytes.ContainsAny(command, " ;")
 }

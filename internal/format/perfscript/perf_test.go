@@ -29,7 +29,7 @@ func TestFieldListsReadAsTheRecordingDoes(t *testing.T) {
 		{usual + ",misc,addr,flags", ""},
 		{usual + ",misc,addr", "-G --ns"},
 		{usual + ",insn,insnlen", ""},
-		{usual + ",pid", "--header -I --show-task-events --show-mmap-events --show-round-events"},
+		{usual + ",pid", "--header -I --show-task-events --show-mmap-events"},
 		{"comm,tid,time,event,ip,sym,srcline", "--no-inline --dsos $PWD/workers -G"},
 		{"comm,pid,tid,event,ip,sym", ""},
 		{"comm,tid,period,ip,dso", ""},
