@@ -28,6 +28,9 @@ const (
 	thinHits  = 1_000
 )
 
+// ErrNoSamples reports an empty recording, or one of which a filter passed nothing.
+var ErrNoSamples = errors.New("the input has no samples; check the recording, and any prof-filter before this command")
+
 // ErrNoBranchStacks reports input that was recorded without them.
 var ErrNoBranchStacks = errors.New("the input has no branch stacks; record with perf record -b, on a processor that keeps them")
 
@@ -45,8 +48,9 @@ type collector struct {
 	events   *render.Events
 	tallies  map[*render.Group]*tally
 	leaves   *wire.Cache[wire.StackID, Address]
-	anyJumps bool // in any object
 	filtered bool // some branch stack left kinds of branch out
+
+	anyJumps, anySamples bool // in any object
 }
 
 // Collect reads the job's input and returns the counts of the binary, or an error if there are none.
@@ -69,6 +73,8 @@ func Collect(j *render.Job, b *Binary, evidence Evidence) (*Counts, error) {
 	}
 	switch {
 	case group != nil:
+	case !c.anyJumps && !c.anySamples:
+		return nil, ErrNoSamples
 	case evidence == StacksOnly && !c.anyJumps:
 		return nil, fmt.Errorf("%w; plain samples serve only --format bolt", ErrNoBranchStacks)
 	case len(c.tallies) > 0:
@@ -166,6 +172,7 @@ func (c *collector) addSample(s *wire.Sample) error {
 	if group == nil {
 		return nil
 	}
+	c.anySamples = true
 	count := s.Count.Value
 	if !s.Count.Known {
 		count, _ = s.Weight.Uint64()

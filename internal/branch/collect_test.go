@@ -155,6 +155,7 @@ func TestWhichSamplesCount(t *testing.T) {
 		"another build":          {runs: []run{of("/opt/app", otherID)}, says: "but the recording has " + otherID},
 		"another build, allowed": {options: render.Options{IgnoreBuildID: true}, runs: []run{of("/opt/app", otherID)}, ranges: 5000},
 		"another program":        {runs: []run{of("/opt/server", otherID)}, says: "one of the files that were sampled: server"},
+		"no samples":             {says: "the input has no samples"},
 		"no objects":             {runs: []run{{}}, says: "does not say which file"},
 		"a smaller file":         {runs: []run{{Object: ours, shift: 1 << 20}}, says: "not the file that was recorded"},
 		"no branch stacks":       {runs: []run{{Object: ours, plain: true}}, says: "record with perf record -b"},

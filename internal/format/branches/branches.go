@@ -33,7 +33,12 @@ func Write(j *render.Job) error {
 		g.locator = branch.NewLocator(binary, j.In.Tables())
 	}
 	// An event with samples and no branches is still one that --event can match.
-	noteEvent := func(s *wire.Sample) error { g.events.Of(s.Event); return nil }
+	anySamples := false
+	noteEvent := func(s *wire.Sample) error {
+		g.events.Of(s.Event)
+		anySamples = true
+		return nil
+	}
 	if err := aggregate.EachBranchSum(j.In, g.add, noteEvent); err != nil {
 		return err
 	}
@@ -42,6 +47,8 @@ func Write(j *render.Job) error {
 	}
 	group := branch.Largest(g.totals, "branch", j.Log)
 	switch {
+	case !g.seen && !anySamples:
+		return branch.ErrNoSamples
 	case !g.seen:
 		return branch.ErrNoBranchStacks
 	case group == nil:

@@ -105,4 +105,5 @@ func TestTracedProgram(t *testing.T) {
 	lab.Prints("prof-read -q perf.data | prof-write --format branches --top 2 | wc -l", "5\n")
 	lab.Expect("prof-read -q perf.data | prof-write --format branches --binary /bin/sh", 1, "no samples lie in /bin/sh")
 	lab.Expect("echo 'main 1' | prof-read | prof-write --format branches", 1, "no branch stacks")
+	lab.Expect("echo 'main 1' | prof-read | prof-filter --pid 1 | prof-write --format branches", 1, "the input has no samples")
 }
