@@ -51,6 +51,9 @@ const (
 	formGNUStrIndex   form = 0x1f02
 	formGNURefAlt     form = 0x1f20
 	formGNUStrpAlt    form = 0x1f21
+
+	// formLLVMAddrxOffset is an index and an offset, which its value holds in its high and low halves.
+	formLLVMAddrxOffset form = 0x2001
 )
 
 // encoding holds what the sizes of forms depend on.
@@ -108,6 +111,8 @@ func (e encoding) read(c *cursor, f form) value {
 	switch f {
 	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
 		v.number = c.uleb()
+	case formLLVMAddrxOffset:
+		v.number = c.uleb()<<32 | c.fixed(4)
 	case formSdata:
 		v.number = uint64(c.sleb())
 	case formString:

@@ -129,6 +129,9 @@ func (u *unit) address(v value) (uint64, bool) {
 		return v.number, true
 	case formAddrx, formAddrx1, formAddrx2, formAddrx3, formAddrx4, formGNUAddrIndex:
 		return u.indexedAddress(v.number)
+	case formLLVMAddrxOffset:
+		base, ok := u.indexedAddress(v.number >> 32)
+		return base + uint64(uint32(v.number)), ok
 	}
 	return 0, false
 }

@@ -130,6 +130,7 @@ func TestChainsEqualLLVMs(t *testing.T) {
 		{"gcc arm64", "aarch64-linux-gnu-gcc", "aarch64-linux-gnu-gcc -O2 -g -o prog spin.c", 100},
 		{"gcc i686 DWARF 3", "i686-linux-gnu-gcc", "i686-linux-gnu-gcc -O2 -gdwarf-3 -o prog spin.c", 100},
 		{"clang big-endian", "clang-19 ld.lld-19", "clang-19 --target=aarch64_be-linux-gnu" + freestanding, 20},
+		{"clang offset addresses", "clang-19 ld.lld-19", "clang-19 -mllvm -minimize-addr-in-v5=Form" + freestanding, 20},
 		{"Rust", "rustc", "rustc -O -g -o prog words.rs", 2000},
 	} {
 		t.Run(c.name, func(t *testing.T) {
