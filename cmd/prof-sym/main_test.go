@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -75,10 +76,37 @@ func TestMovedAndRebuilt(t *testing.T) {
 	sh.OK("gcc -O2 -g -Dchurn=wrong -o app spin.c")
 	for pipeline, cause := range map[string]string{
 		"prof-sym app.prof": "different build ID", "prof-read app.data": "different build ID",
-		"prof-read piped.data | prof-sym": "not the one that was mapped",
+		"prof-read piped.data": "not the one that was mapped", "prof-read piped.data | prof-sym": "the one that was mapped",
 	} {
 		if r := sh.Expect(pipeline+" | prof-write --format folded", 0, cause); strings.Contains(r.Stdout, "wrong") || !strings.Contains(r.Stdout, "[app]") {
 			t.Errorf("%s used the rebuilt file:\n%s", pipeline, r.Stdout)
+		}
+	}
+}
+
+func TestReplacedWithoutBuildIDs(t *testing.T) {
+	sh := withApp(t)
+	sh.OK(`gcc -O2 -Wl,--build-id=none -o bare spin.c; gcc -O2 -Wl,--build-id=none -Dchurn=wrong -o other spin.c
+		` + record + ` -o - sh -c './app >&2 & ./bare >&2; wait' >piped.data 2>/dev/null
+		touch -d '1 minute ago' piped.data; cp other app; mv other bare`)
+	sh.Expect("prof-read piped.data -o app.prof", 0, "newer than the recording", "inode differs")
+	r := sh.Expect("prof-sym app.prof | prof-write --format folded", 0, "no name for")
+	if strings.Contains(r.Stdout, "wrong") || !strings.Contains(r.Stdout, "[app") || !strings.Contains(r.Stdout, "[bare") {
+		t.Errorf("a replaced file was used:\n%s", r.Stdout)
+	}
+}
+
+func TestOneSummaryInAPipeline(t *testing.T) {
+	sh := withApp(t)
+	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
+		t.Skip("the kernel does not list a process's children")
+	}
+	sh.OK(record + " -o app.data ./app; mv app moved")
+	// The input is held back until the last stage has started.
+	const read = "rm -f out; { until [ -s out ]; do sleep 0.05; done; cat app.data; } | prof-read | "
+	for rest, want := range map[string]int{"prof-agg": 1, "prof-sym": 1, "prof-agg | prof-sym": 1, "prof-sym --binary moved": 0} {
+		if r := sh.Run(read + rest + " >out"); r.Status != 0 || strings.Count(r.Stderr, "/app: missing") != want {
+			t.Errorf("%s: status %d, want %d summaries:\n%s", rest, r.Status, want, r.Stderr)
 		}
 	}
 }

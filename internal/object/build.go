@@ -22,6 +22,7 @@ type Build struct {
 	binarySought, debugSought bool
 	kernel                    *kernelSymbols
 	refusal                   Problem // why a file that was found is not used
+	hasImpostor               bool    // the file at the path is another, and has no build ID to show it
 }
 
 // Problem says why code has no names, and what would help. The zero value is none.
@@ -56,6 +57,15 @@ func (b *Build) BuildID() string {
 		return b.binary.BuildID
 	}
 	return ""
+}
+
+// Path returns the recorded path. If another file has taken its place, and no build
+// ID could tell a later stage so, it is marked as the kernel marks a replaced file.
+func (b *Build) Path() string {
+	if b.recorded.BuildID == "" && b.Origin.Inode != 0 && b.Binary() == nil && b.hasImpostor {
+		return b.path() + deletedSuffix
+	}
+	return b.recorded.Path
 }
 
 // AddressOf returns the address, as linked, of an offset (see [wire.Object.Anchor]).
@@ -162,16 +172,45 @@ func (b *Build) Problem() Problem {
 	case b.inKernel():
 		return b.kernelProblem()
 	case b.binary == nil && b.debug == nil:
-		if b.refusal.Cause != "" || !IsFile(b.recorded.Path) && !b.isVDSO() {
-			return b.refusal
-		}
-		return Problem{"missing", giveBinary}
-	case b.isVDSO() || b.binary.symbolTable(elf.SHT_SYMTAB) != nil || b.debug.symbolTable(elf.SHT_SYMTAB) != nil:
+		return b.absence()
+	case b.isVDSO() || b.binary.hasAllSymbols() || b.debug.hasAllSymbols():
 		return Problem{}
 	case b.refusal.Cause != "":
 		return Problem{Stripped + ", and " + b.refusal.Cause, giveDebug}
 	}
 	return Problem{Stripped, giveDebug}
+}
+
+// absence explains why there is no file.
+func (b *Build) absence() Problem {
+	switch {
+	case b.refusal.Cause != "":
+		return b.refusal
+	case IsFile(b.recorded.Path):
+		return Problem{"missing", giveBinary}
+	case !b.isVDSO():
+		return Problem{}
+	case b.recorded.BuildID == "" && b.Origin.Release == "":
+		return Problem{"the recording does not say which kernel ran", "give prof-read the perf.data itself"}
+	}
+	return Problem{"it is another kernel's, or a 32-bit process's", "give the copy in perf's cache on the recorded machine with --binary FILE"}
+}
+
+// hasAllSymbols tells a whole .symtab from none, and from one that strip -x has thinned. f may be nil.
+func (f *File) hasAllSymbols() bool {
+	if f == nil {
+		return false
+	}
+	table, _ := f.symbolSections(elf.SHT_SYMTAB)
+	if f.ELF.Section(".init_array") == nil { // or else the C runtime has local functions, if nothing else does
+		return table != nil
+	}
+	for s := range f.rawSymbols(table) {
+		if s.isFunction() && elf.ST_BIND(s.info) == elf.STB_LOCAL {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *Build) isVDSO() bool { return strings.HasPrefix(b.recorded.Path, "[vdso") }

@@ -95,6 +95,11 @@ func ownVDSO() *File {
 	return nil
 }
 
+// isNewer reports whether f was written after the recording.
+func (f *File) isNewer(o Origin) bool {
+	return o.Ended != 0 && f.opened.ModTime().UnixNano() > int64(o.Ended)
+}
+
 // isInode reports whether f is the very file that was mapped.
 func (f *File) isInode(o Origin) bool {
 	var status unix.Stat_t

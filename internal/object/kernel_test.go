@@ -1,10 +1,12 @@
 package object
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -125,11 +127,12 @@ func TestVDSO(t *testing.T) {
 	if runtime.GOOS != "linux" || own == nil {
 		t.Skip("needs a process with a vdso")
 	}
-	functions, err := own.Functions()
-	if err != nil || len(functions) == 0 {
-		t.Fatalf("functions of the vdso: %v, %v", functions, err)
+	symbols, err := own.ELF.DynamicSymbols()
+	function := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) == elf.STT_FUNC })
+	if err != nil || function < 0 {
+		t.Fatalf("symbols of the vdso: %v, %v", symbols, err)
 	}
-	offset, _ := own.OffsetOf(functions[0].Address)
+	offset, _ := own.OffsetOf(symbols[function].Value)
 	here := hostNames().Release
 	for _, c := range []struct {
 		id     string

@@ -23,6 +23,8 @@ type Origin struct {
 	Inode uint64
 	// InodeGeneration, from the same record, tells a rebuilt file that got its predecessor's inode.
 	InodeGeneration uint64
+	// Ended is a time, since the Unix epoch, by which the recording was over. It tells a file that was overwritten in place.
+	Ended wire.Nanos
 	// Vetted says that a reader has looked for the file, and would have recorded its build ID had it been the right one.
 	Vetted bool
 	// Arch, Release and Host are those of [wire.Source]. With no build ID, they tell whether

@@ -3,7 +3,6 @@ package object
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/hex"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -75,13 +74,14 @@ func (b *Build) given() (files []*File) {
 	if b.recorded.Kind == wire.ObjectKernel && f.vmlinux != nil {
 		files = append(files, f.vmlinux)
 	}
+	// A perf.data lists its mappings, so there an address without one is in no file.
+	unsaid := b.recorded.Path == "" && b.recorded.Kind == wire.ObjectUser && !b.Origin.Vetted
 	for _, file := range f.binaries {
 		name, wanted := filepath.Base(file.Path), filepath.Base(b.path())
 		if b.recorded.Kind == wire.ObjectModule {
 			name, wanted = moduleName(name), moduleName(wanted)
 		}
-		if b.recorded.BuildID != "" && SameBuild(b.recorded.BuildID, file.BuildID) || name == wanted ||
-			b.recorded.Path == "" && b.recorded.Kind == wire.ObjectUser && len(f.binaries) == 1 {
+		if b.recorded.BuildID != "" && SameBuild(b.recorded.BuildID, file.BuildID) || name == wanted || unsaid && len(f.binaries) == 1 {
 			files = append(files, file)
 		}
 	}
@@ -178,20 +178,25 @@ func (b *Build) findByName() *File {
 	file := b.open(b.path())
 	switch {
 	case origin.Inode != 0:
-		isMapped := func(file *File) bool { return file.isInode(origin) }
+		isMapped := func(file *File) bool { return file.isInode(origin) && !file.isNewer(origin) }
 		if file != nil && isMapped(file) {
 			return file
 		} else if file != nil {
-			b.refuse(giveBinary, unverified+"the file here is not the one that was mapped (its inode differs)")
+			sign := "its inode differs"
+			if file.isInode(origin) {
+				sign = "it is newer than the recording"
+			}
+			b.refuse(giveBinary, unverified+"the file here is not the one that was mapped (%s)", sign)
+			b.hasImpostor = file.BuildID == "" && !f.host.isForeign(origin)
 		}
 		return f.first(b.processPaths(), isMapped)
 	case file == nil:
 	case b.path() != b.recorded.Path:
-		b.refuse(giveBinary, unverified+"the file was replaced while it ran")
+		b.refuse(giveBinary, unverified+"the file that was mapped has been replaced")
 	case f.host.isForeign(origin):
 		b.refuse(giveBinary, unverified+"the recording is from another machine")
 	case origin.Vetted && file.BuildID != "":
-		b.refuse(giveBinary, unverified+"prof-read did not take the file here for the recorded one")
+		b.refuse(giveBinary, unverified+"prof-read did not take the file here for the one that was mapped")
 	default:
 		return file
 	}
@@ -304,25 +309,4 @@ func (f *File) checksum() uint32 {
 	sum := crc32.NewIEEE()
 	_, _ = io.Copy(sum, io.NewSectionReader(f.content, 0, f.content.Size())) // a short read gives a sum that does not match
 	return sum.Sum32()
-}
-
-// Supplement returns the file to which dwz moved part of a debug file's DWARF, or nil, and that file's name.
-func (b *Build) Supplement(debug *File) (file *File, name string) {
-	text, rawID, _ := bytes.Cut(debug.Section(".gnu_debugaltlink").All(), []byte{0})
-	name, id := string(text), hex.EncodeToString(rawID)
-	if id == "" {
-		return nil, name
-	}
-	paths := []string{name, under(b.finder.options.Symfs, name)}
-	if resolved, err := filepath.EvalSymlinks(debug.Path); err == nil {
-		paths = append(paths, filepath.Join(filepath.Dir(resolved), name))
-	}
-	for _, dir := range b.debugDirs() {
-		paths = append(append(paths, byBuildID(dir, id, ".debug")...), under(dir, strings.TrimPrefix(name, systemDebugDir)))
-	}
-	isIt := func(file *File) bool { return file.BuildID == id }
-	if file = b.finder.first(append(paths, b.finder.loose(id)...), isIt); file == nil {
-		file = b.finder.first(b.finder.fetch(id, "debuginfo"), isIt)
-	}
-	return file, name
 }

@@ -23,7 +23,6 @@ func nameAnyFile(t *testing.T, path string, content []byte) {
 	}
 	var search object.Options
 	if f, err := object.Open(path); err == nil {
-		_, _ = f.Functions()
 		if f.ELF.Type == elf.ET_REL {
 			r.object.Kind, search.Binaries = wire.ObjectModule, []string{path}
 		}
@@ -58,7 +57,6 @@ func FuzzELF(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_, _ = file.Functions()
 		build, goTable, dwarf := finder.Of(file), debuginfo.NewGoTable(file), debuginfo.NewDWARF(file, func() *object.File { return file })
 		for offset := uint64(0); offset < uint64(len(content)); offset += 16 {
 			if s, start := build.Symbol(offset); s != nil && offset-start >= s.Size {

@@ -32,10 +32,11 @@ func TestRepackedDWARF(t *testing.T) {
 	w := newWorkshop(t, "g++", "objcopy", "dwz")
 	w.run(`g++ -O2 -g -o prog words.cc
 		objcopy --compress-debug-sections=zlib-gnu prog old-zlib
-		cp prog shared; cp prog twin; mkdir elsewhere; dwz -m common.debug -r shared twin`)
+		cp prog shared; cp prog twin; mkdir elsewhere; dwz -m common.debug -r shared twin
+		cp prog standard; cp prog twin; dwz --dwarf-5 -m common.sup -r standard twin`)
 	frames := newProbe(w.path("prog"), 1000).frames
 	want := w.nameAll("prog", frames, object.Options{})
-	for _, file := range []string{"old-zlib", "shared"} {
+	for _, file := range []string{"old-zlib", "shared", "standard"} {
 		got := w.nameAll(file, frames, object.Options{})
 		got.equals(t, want)
 		got.says(t)
@@ -130,16 +131,5 @@ func TestBinary(t *testing.T) {
 	}
 	if !found || b.UnitName(churn.Value) != "spin.c" || b.Locate(w.symbol("prog", "_start").Value) != nil {
 		t.Errorf("mix inlined at line 16: %t; unit %q; _start: %v", found, b.UnitName(churn.Value), b.Locate(w.symbol("prog", "_start").Value))
-	}
-	var aliases []string
-	for _, s := range must(b.Functions()) {
-		if s.Name == "churn" && (s.File != "spin.c" || s.Size != churn.Size) {
-			t.Errorf("churn is %+v", s)
-		} else if s.Address == w.symbol("prog", "exported").Value {
-			aliases = append(aliases, s.Name)
-		}
-	}
-	if len(aliases) != 3 {
-		t.Errorf("aliases: %v, want three", aliases)
 	}
 }

@@ -101,6 +101,20 @@ func TestStrippedBinary(t *testing.T) {
 	}
 }
 
+func TestStrippedOfLocalSymbols(t *testing.T) {
+	w := newWorkshop(t, "gcc", "strip")
+	r := w.spin("gcc")
+	w.run("strip --discard-all app/prog")
+	r.name(object.Options{}).expect(t, "? exported", "1 in "+r.object.Path+": stripped")
+}
+
+func TestMissingVDSO(t *testing.T) {
+	r := recording{object: wire.Object{Path: "[vdso]"}, frames: []wire.Frame{{Offset: wire.Some[uint64](0xc00)}}}
+	r.name(object.Options{}).expect(t, "?", "does not say which kernel ran")
+	r.object.BuildID = "0a0b0c0d"
+	r.name(object.Options{}).expect(t, "?", "another kernel's")
+}
+
 func TestPaddedBuildID(t *testing.T) {
 	w := newWorkshop(t, "gcc")
 	r := w.spin("gcc -Wl,--build-id=md5")
@@ -126,7 +140,7 @@ func TestWithoutBuildID(t *testing.T) {
 
 	deleted := r
 	deleted.object.Path += " (deleted)"
-	deleted.name(object.Options{}).expect(t, "? ?", "replaced while it ran")
+	deleted.name(object.Options{}).expect(t, "? ?", "has been replaced")
 
 	withNames := r
 	withNames.names = []string{"churn", "exported"}
@@ -155,7 +169,10 @@ func TestFramesWithOnlyAddresses(t *testing.T) {
 	}
 	r.name(object.Options{}).hasLines(t)
 	r.object = wire.Object{}
-	r.name(object.Options{Binaries: []string{w.path("app/prog")}}).hasLines(t)
+	given := object.Options{Binaries: []string{w.path("app/prog")}}
+	r.name(given).hasLines(t)
+	r.source.Format = "perf.data" // which would have listed the mapping
+	r.name(given).expect(t, "? ?", "was not used")
 }
 
 func identify(o wire.Object, origin object.Origin) string {

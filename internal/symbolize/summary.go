@@ -91,9 +91,10 @@ func (s *Symbolizer) summarizeNameless() {
 			Cure:  "read perf.data itself, or text from perf script --show-mmap-events",
 		})
 	}
-	if total > 0 {
-		s.log.Warnf("no name for %s:", diag.Count(total, "frame"))
+	if total == 0 || feedsProfSym() {
+		return
 	}
+	s.log.Warnf("no name for %s:", diag.Count(total, "frame"))
 	slices.SortStableFunc(losses, func(a, b loss) int { return cmp.Compare(frames[b], frames[a]) })
 	for i, l := range losses {
 		if i == summaryLength {

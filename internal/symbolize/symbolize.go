@@ -18,6 +18,9 @@ type Options struct {
 
 // Symbolizer names frames from the objects that it finds. It is not safe for concurrent use.
 type Symbolizer struct {
+	// Ended is [object.Origin.Ended] for the recording that is being read.
+	Ended wire.Nanos
+
 	options Options
 	log     *diag.Log
 	finder  *object.Finder
@@ -52,6 +55,7 @@ func New(o Options, log *diag.Log) (*Symbolizer, error) {
 // Object returns the namer of a user, kernel or module object. It costs one map
 // lookup, and equal arguments give the same pointer whatever origin.PID is.
 func (s *Symbolizer) Object(recorded wire.Object, origin object.Origin) *Object {
+	origin.Ended = s.Ended
 	key := objectKey{recorded, origin}
 	if key.origin.PID = 0; recorded.BuildID != "" {
 		key.origin = object.Origin{} // the build ID says it all
@@ -59,6 +63,7 @@ func (s *Symbolizer) Object(recorded wire.Object, origin object.Origin) *Object 
 	o := s.objects[key]
 	if o == nil {
 		o = &Object{symbolizer: s, recorded: recorded, build: s.finder.Find(recorded, origin)}
+		o.recorded.Path = o.build.Path()
 		s.objects[key], s.order = o, append(s.order, o)
 	} else if origin.PID > 0 {
 		o.build.Origin.PID = origin.PID // the latest process is the likeliest to be running still
