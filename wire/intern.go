@@ -67,6 +67,17 @@ func (h *hashIndex) intern(hash uint64, next int, equal func(id uint32) bool) ui
 	}
 }
 
+// likely returns the first ID that intern would compare.
+func (h *hashIndex) likely(hash uint64) (id uint32, ok bool) {
+	tag, mask := hash>>32, uint64(len(h.slots)-1)
+	for i := tag & mask; h.slots[i] != 0; i = (i + 1) & mask {
+		if h.slots[i]>>32 == tag {
+			return uint32(h.slots[i]), true
+		}
+	}
+	return 0, false
+}
+
 func (h *hashIndex) grow() {
 	slots := make([]uint64, 2*len(h.slots))
 	mask := uint64(len(slots) - 1)
@@ -222,11 +233,21 @@ func (w *Writer) AddStack(frames []FrameID) StackID {
 	if len(frames) == 0 || !w.fits(len(frames), "frames in a stack") {
 		return 0
 	}
-	hash, rest := mix(w.index.seed, uint64(len(frames))), frames
-	for ; len(rest) >= 2; rest = rest[2:] {
-		hash = mix(hash, uint64(rest[0])|uint64(rest[1])<<32)
+	return w.addStack(frames, w.index.hashStack(frames))
+}
+
+func (x *index) hashStack(frames []FrameID) uint64 {
+	hash := mix(x.seed, uint64(len(frames)))
+	for ; len(frames) >= 2; frames = frames[2:] {
+		hash = mix(hash, uint64(frames[0])|uint64(frames[1])<<32)
 	}
-	hash = mix(hash, uint64(frames[len(frames)-1]))
+	if len(frames) > 0 {
+		hash = mix(hash, uint64(frames[0]))
+	}
+	return hash
+}
+
+func (w *Writer) addStack(frames []FrameID, hash uint64) StackID {
 	t := w.tables
 	next := len(t.stackEnds) - 1
 	id := w.index.stacks.intern(hash, next, func(id uint32) bool { return slices.Equal(t.Stack(StackID(id)), frames) })

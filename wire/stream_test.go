@@ -55,6 +55,38 @@ func TestCopierKeepsRowsWhenEitherSideChangesGeneration(t *testing.T) {
 	}
 }
 
+func TestQueuedRowsKeepTheirOrderAndStacks(t *testing.T) {
+	for seed := range uint64(10) {
+		want := streamtest.Random(seed, 600)
+		want.Rows = slices.DeleteFunc(want.Rows, func(r streamtest.Row) bool { return seed%2 == 0 && len(r.Branches) > 0 })
+		got := streamtest.Through(t, func(r *wire.Reader, w *wire.Writer) error {
+			w.SetGenerationSize([]int{1, 20_000, 16 << 20}[seed%3])
+			c := wire.NewCopier(r, w)
+			defer c.Finish()
+			c.MapStack = func(wire.StackID) wire.StackID { return 0 }
+			var row wire.Sample
+			var frames []wire.FrameID
+			rows := 0
+			return r.Each(func(s *wire.Sample) error {
+				c.Translate(&row, s)
+				frames = frames[:0]
+				for _, id := range r.Tables().Stack(s.Stack) {
+					frames = append(frames, c.Frame(id))
+				}
+				switch rows++; rows % 100 {
+				case 50:
+					row.Stack = w.AddStack(frames)
+					return w.Write(&row)
+				case 60:
+					return errors.Join(w.Drain(), w.Queue(&row, frames))
+				}
+				return w.Queue(&row, frames)
+			})
+		}, want.Bytes(t))
+		streamtest.Equal(t, streamtest.Parse(t, got), want)
+	}
+}
+
 func TestConcatenatedStreamsMeanBoth(t *testing.T) {
 	a, b := streamtest.Random(1, 50), streamtest.Random(2, 50)
 	got := streamtest.Parse(t, slices.Concat(a.Bytes(t), streamtest.Stream{}.Bytes(t), b.Bytes(t)))

@@ -37,6 +37,7 @@ type Writer struct {
 	encodedSize    int
 	generationSize int
 	row            Sample // the codec stores to what it encodes, so it gets a copy
+	queue          rowQueue
 
 	// mu guards the open block, which the timer flushes.
 	mu          sync.Mutex
@@ -90,35 +91,49 @@ func (w *Writer) Write(s *Sample) error {
 	if err := w.failure(); err != nil {
 		return err
 	}
-	w.encodeDefinitions()
-	rows := &w.sections[rowSection]
+	w.encodeQueue()
 	w.row = *s
-	rows.row(&w.row, w.tables)
+	w.encodeRow(&w.row)
+	return w.afterRows()
+}
+
+func (w *Writer) encodeRow(s *Sample) {
+	rows := &w.sections[rowSection]
+	rows.row(s, w.tables)
 	w.checkSection(rowSection)
 	rows.records++
 	w.entries += 1 + len(s.Branches)
+}
 
-	switch {
-	case w.tables.size >= w.generationSize:
+// afterRows starts a new generation if one is due.
+func (w *Writer) afterRows() error {
+	if w.tables.size < w.generationSize {
+		w.flushInTime()
+		return w.failure()
+	}
+	w.flush()
+	w.tables.nextGeneration()
+	w.index.reset()
+	clear(w.encoded[threadSection:])
+	w.encodedSize, w.flags = 0, blockNewGeneration
+	return w.failure()
+}
+
+// flushInTime flushes the open block now if it is full, and else soon.
+func (w *Writer) flushInTime() {
+	if w.entries >= fullBlockEntries || w.definitions >= fullBlockDefinitions {
 		w.flush()
-		w.tables.nextGeneration()
-		w.index.reset()
-		clear(w.encoded[threadSection:])
-		w.encodedSize, w.flags = 0, blockNewGeneration
-	case w.entries >= fullBlockEntries || w.definitions >= fullBlockDefinitions:
-		w.flush()
-	case !w.timerSet:
+	} else if !w.timerSet {
 		w.timerSet = true
 		w.timer.Reset(flushDelay)
 	}
-	return w.failure()
 }
 
 // Flush writes out all that has been added, and waits for that.
 func (w *Writer) Flush() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.encodeDefinitions()
+	w.encodeQueue()
 	w.flush()
 	w.spare <- <-w.spare
 	return w.failure()

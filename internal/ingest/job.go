@@ -44,6 +44,7 @@ type Job struct {
 	begun       bool // some recording was
 	first, last wire.Opt[wire.Nanos]
 	labels      *wire.Cache[wire.LabelsID, wire.LabelsID]
+	row         wire.Sample
 }
 
 // Run has read, the reader of the named format, work through the input.
@@ -72,7 +73,18 @@ func (j *Job) Begin(s wire.Source) wire.SourceID {
 
 // Write writes a sample, with the labels of the command line. Like
 // [wire.Writer.Write], it may start a new generation.
-func (j *Job) Write(s *wire.Sample) error {
+func (j *Job) Write(s *wire.Sample) error { return j.Out.Write(j.complete(s)) }
+
+// Queue is Write by way of [wire.Writer.Queue].
+func (j *Job) Queue(s *wire.Sample, frames []wire.FrameID) error {
+	if j.LeafOnly {
+		frames = frames[:min(len(frames), 1)]
+	}
+	return j.Out.Queue(j.complete(s), frames)
+}
+
+// complete notes a sample's time, and returns it as the command line asks.
+func (j *Job) complete(s *wire.Sample) *wire.Sample {
 	if t := s.Time; t.Known {
 		if !j.first.Known {
 			j.first, j.last = t, t
@@ -80,23 +92,26 @@ func (j *Job) Write(s *wire.Sample) error {
 		j.first.Value, j.last.Value = min(j.first.Value, t.Value), max(j.last.Value, t.Value)
 	}
 	if len(j.Labels) == 0 && !j.LeafOnly {
-		return j.Out.Write(s)
+		return s
 	}
 	if j.labels == nil {
 		j.labels = wire.NewCache(j.Out.Tables(), func(id wire.LabelsID) wire.LabelsID {
 			return j.Out.AddLabels(slices.Concat(j.Out.Tables().Labels(id), j.Labels))
 		})
 	}
-	row := *s
-	row.Labels = j.labels.Get(s.Labels)
+	j.row = *s
+	j.row.Labels = j.labels.Get(s.Labels)
 	if frames := j.Out.Tables().Stack(s.Stack); j.LeafOnly && len(frames) > 1 {
-		row.Stack = j.Out.AddStack(frames[:1])
+		j.row.Stack = j.Out.AddStack(frames[:1])
 	}
-	return j.Out.Write(&row)
+	return &j.row
 }
 
 // End finishes the current recording. Run calls it for the last one.
 func (j *Job) End() error {
+	if err := j.Out.Drain(); err != nil {
+		return err
+	}
 	a := j.Account
 	if a.Elapsed == 0 {
 		a.Elapsed = j.last.Value - j.first.Value

@@ -31,13 +31,22 @@ func newFrameTable() frameTable {
 	return frameTable{slots: make([]frameSlot, 1<<10), seed: rand.Uint64()}
 }
 
-// slot returns the key's slot, or the empty one where it belongs.
+// home returns where the search for an address begins. It does not depend on the place, so it can be fetched ahead.
+func (t *frameTable) home(address uint64) uint64 {
+	hi, lo := bits.Mul64(address^t.seed, 0x9e3779b97f4a7c15)
+	return (hi ^ lo>>16) & uint64(len(t.slots)-1)
+}
+
+// slot returns the key's slot, or the empty one where it belongs. After one line of the
+// processor's cache the search moves by the place, so many programs at one address do not pile up.
 func (t *frameTable) slot(key frameKey) *frameSlot {
-	hi, lo := bits.Mul64(key.address^t.seed, 0x9e3779b97f4a7c15^uint64(key.place)<<8)
-	for i := hi ^ lo>>16; ; i++ {
-		s := &t.slots[i&uint64(len(t.slots)-1)]
-		if s.address == key.address && s.place == key.place || s.frame == 0 {
-			return s
+	const slotsPerLine = 4
+	for start := t.home(key.address); ; start += (uint64(key.place)*0x9e3779b97f4a7c15>>32 | 1) * slotsPerLine {
+		for i := range uint64(slotsPerLine) {
+			s := &t.slots[(start^i)&uint64(len(t.slots)-1)]
+			if s.address == key.address && s.place == key.place || s.frame == 0 {
+				return s
+			}
 		}
 	}
 }

@@ -149,6 +149,15 @@ func (v *View) Frame(address uint64, mode wire.Mode, isReturn bool) wire.FrameID
 	return frame
 }
 
+// Touch reads what Frame will for an address, to bring it into the processor's cache. The result means nothing.
+func (v *View) Touch(address uint64, isReturn bool) wire.FrameID {
+	table := &v.leaves
+	if isReturn {
+		table = &v.callers
+	}
+	return table.slots[table.home(address)].frame
+}
+
 // compiledPlace numbers a mapping of compiled code, as it is at present.
 func (v *View) compiledPlace(mapping wire.MappingID) uint32 {
 	code := &v.process.jit

@@ -3,8 +3,10 @@ package perfdata
 import (
 	"hash/maphash"
 	"math/bits"
+	"runtime"
 
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/format/perfdata/timeorder"
 	"github.com/profpipe/profpipe/internal/process"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -34,7 +36,7 @@ type chainSlot struct {
 }
 
 func newChainCache() chainCache {
-	return chainCache{slots: make([]chainSlot, 1<<14), seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, credit: fullCredit}
+	return chainCache{slots: make([]chainSlot, 1<<16), seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, credit: fullCredit}
 }
 
 // resting reports whether to go without the cache for this sample.
@@ -61,6 +63,25 @@ func (c *chainCache) find(s *perffile.Sample, state process.State, noKernelChain
 		flags |= 2
 	}
 	context := maphash.Comparable(c.seeds[0], [...]uint64{s.IP.Value, flags, uint64(state)})
-	x, y := maphash.Bytes(c.seeds[0], s.Chain)^context, maphash.Bytes(c.seeds[1], s.Chain)+bits.RotateLeft64(context, 32)
-	return &c.slots[y&uint64(len(c.slots)-1)], chainDigest{uint32(x), uint32(x >> 32), uint32(y >> 32)}
+	x, y := maphash.Bytes(c.seeds[0], s.Chain), maphash.Bytes(c.seeds[1], s.Chain)
+	return c.slot(s, y), chainDigest{uint32(x ^ context), uint32((x ^ context) >> 32), uint32((y + bits.RotateLeft64(context, 32)) >> 32)}
+}
+
+// slot goes by the sample alone, so that touch can know it ahead of time.
+func (c *chainCache) slot(s *perffile.Sample, chainHash uint64) *chainSlot {
+	const odd = 0x9e3779b97f4a7c15
+	return &c.slots[(chainHash+(s.IP.Value^uint64(s.Task.Value.PID)<<20)*odd>>32)&uint64(len(c.slots)-1)]
+}
+
+// touch brings the slots of samples into the processor's cache.
+func (c *chainCache) touch(samples []perffile.Sample) {
+	var slots [timeorder.MaxBatch]*chainSlot
+	for i := range samples {
+		slots[i] = c.slot(&samples[i], maphash.Bytes(c.seeds[1], samples[i].Chain))
+	}
+	var sum wire.StackID
+	for _, slot := range slots[:len(samples)] {
+		sum += slot.stack
+	}
+	runtime.KeepAlive(sum)
 }

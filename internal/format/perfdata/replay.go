@@ -29,7 +29,14 @@ func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
 	var whole bool
 	switch rec.Type {
 	case perffile.TypeSample:
-		return r.applySample(rec, event)
+		if event == nil {
+			r.skip(rec, "belongs to no event of the recording")
+			return nil
+		} else if !r.recording.Sample(rec, event, &r.sample) {
+			r.skip(rec, "is shorter than its fields")
+			return nil
+		}
+		return r.applySample(rec, event, &r.sample)
 	case perffile.TypeMmap, perffile.TypeMmap2:
 		var m perffile.Mmap
 		if m, whole = r.recording.Mmap(rec); whole {
@@ -66,16 +73,7 @@ func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
 	return err
 }
 
-func (r *replay) applySample(rec perffile.Record, event *perffile.Event) error {
-	if event == nil {
-		r.skip(rec, "belongs to no event of the recording")
-		return nil
-	}
-	s := &r.sample
-	if !r.recording.Sample(rec, event, s) {
-		r.skip(rec, "is shorter than its fields")
-		return nil
-	}
+func (r *replay) applySample(rec perffile.Record, event *perffile.Event, s *perffile.Sample) error {
 	if r.rows == nil {
 		r.rows = newRowWriter(r, s.Time)
 	}

@@ -20,6 +20,7 @@ type rowWriter struct {
 	// counters holds, by ID, the last values of the counters that all threads share.
 	counters map[uint64]uint64
 	row      wire.Sample
+	frames   []wire.FrameID // of row, if it has no stack
 }
 
 // eventIndex is a place in [perffile.Recording.Events].
@@ -128,7 +129,7 @@ func (w *rowWriter) define(thread *process.Thread, event *perffile.Event, s *per
 		row.Thread = w.Out.AddThread(wire.Thread{Source: w.view.Source})
 	}
 	row.CPU, row.Time, row.Count = s.CPU, s.Time, wire.Some[uint64](1)
-	row.Stack = w.stacks.stack(event, s)
+	row.Stack, w.frames = w.stacks.stack(event, s)
 	row.Branches = w.branches.appendTo(row.Branches[:0], s.Branches, event.FiltersBranches)
 }
 
@@ -137,5 +138,5 @@ func (w *rowWriter) writeRow(event *perffile.Event, period uint64) error {
 	if w.stacks.cut {
 		w.Account.CutStacks++
 	}
-	return w.Write(&w.row)
+	return w.Queue(&w.row, w.frames)
 }

@@ -17,7 +17,8 @@ type sorter struct {
 	replay *replay
 	queue  *timeorder.Queue
 	// use is s.useSaved; a method value would be allocated at each round.
-	use func([]byte) error
+	use     func([][]byte) error
+	samples [timeorder.MaxBatch]perffile.Sample
 
 	newest, newestAtRound uint64
 	betweenRounds         bool
@@ -39,7 +40,7 @@ func (s *sorter) add(rec perffile.Record) error {
 		}
 		safe := s.newestAtRound
 		s.newestAtRound = s.newest
-		return s.queue.Release(safe, s.use)
+		return s.release(safe)
 	case perffile.TypeSample, perffile.TypeMmap, perffile.TypeMmap2, perffile.TypeComm, perffile.TypeFork,
 		perffile.TypeExit, perffile.TypeKernelSymbol, perffile.TypeDeferredChain:
 	default:
@@ -49,7 +50,10 @@ func (s *sorter) add(rec perffile.Record) error {
 	event := r.recording.Owner(rec)
 	time := r.recording.Time(rec, event)
 	if time == 0 {
-		return r.apply(rec, event)
+		if err := r.apply(rec, event); err != nil || r.Waiting == nil {
+			return err
+		}
+		return r.Out.Drain()
 	}
 	s.newest = max(s.newest, time)
 	room, err := s.queue.Add(time, savedHeader+len(rec.Body))
@@ -59,7 +63,39 @@ func (s *sorter) add(rec perffile.Record) error {
 	return err
 }
 
-func (s *sorter) useSaved(b []byte) error { return s.replay.apply(s.replay.restore(b)) }
+func (s *sorter) release(limit uint64) error {
+	if err := s.queue.Release(limit, s.use); err != nil {
+		return err
+	}
+	return s.replay.Out.Drain()
+}
+
+// useSaved decodes all the samples of a batch first, so that the cache misses of their stacks can overlap.
+func (s *sorter) useSaved(batch [][]byte) error {
+	r := s.replay
+	var decoded [timeorder.MaxBatch]bool
+	for i, saved := range batch {
+		rec, event := r.restore(saved)
+		if decoded[i] = rec.Type == perffile.TypeSample && r.recording.Sample(rec, event, &s.samples[i]); !decoded[i] {
+			s.samples[i].Chain = nil
+		}
+	}
+	if r.rows != nil {
+		r.rows.stacks.expect(s.samples[:len(batch)])
+	}
+	for i, saved := range batch {
+		var err error
+		if rec, event := r.restore(saved); decoded[i] {
+			err = r.applySample(rec, event, &s.samples[i])
+		} else {
+			err = r.apply(rec, event)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // idle releases what a quiet pipe has delivered, as the round that would vouch
 // for it may be long in coming. Within a round it cannot: the other CPUs' records are on their way.
@@ -70,7 +106,7 @@ func (s *sorter) idle() error {
 	return s.finish()
 }
 
-func (s *sorter) finish() error { return s.queue.Release(math.MaxUint64, s.use) }
+func (s *sorter) finish() error { return s.release(math.MaxUint64) }
 
 func (s *sorter) close() { s.queue.Close() }
 

@@ -1,6 +1,8 @@
 package perfdata
 
 import (
+	"runtime"
+
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/process"
@@ -26,28 +28,56 @@ func newStackBuilder(j *ingest.Job, r *perffile.Recording, view *process.View) s
 	return stackBuilder{out: j.Out, view: view, recording: r, leafOnly: j.LeafOnly, chains: newChainCache()}
 }
 
-func (b *stackBuilder) stack(e *perffile.Event, s *perffile.Sample) wire.StackID {
+// stack returns the stack, either as its ID or as frames, which are good until the next call.
+func (b *stackBuilder) stack(e *perffile.Event, s *perffile.Sample) (wire.StackID, []wire.FrameID) {
 	b.cut = false
 	if b.leafOnly && s.IP.Known {
 		b.frames = append(b.frames[:0], b.view.Frame(s.IP.Value, s.Mode, false))
-		return b.out.AddStack(b.frames)
+		return 0, b.frames
 	}
-	if e.CallStack || s.DumpSize > 0 && len(s.Registers) > 0 || b.chains.resting() {
-		return b.build(e, s)
+	if !isCacheable(e, s) || b.chains.resting() {
+		return 0, b.build(e, s)
 	}
 	state := b.view.State()
 	slot, want := b.chains.find(s, state, e.NoKernelChain)
 	if b.chains.score(slot.digest == want); slot.digest != want {
-		stack := b.build(e, s)
+		stack := b.out.AddStack(b.build(e, s))
 		if b.view.State() != state {
-			return stack
+			return stack, nil
 		}
 		slot.digest, slot.stack = want, stack
 	}
-	return slot.stack
+	return slot.stack, nil
 }
 
-func (b *stackBuilder) build(e *perffile.Event, s *perffile.Sample) wire.StackID {
+// isCacheable reports whether a sample's stack follows from its chain alone.
+func isCacheable(e *perffile.Event, s *perffile.Sample) bool {
+	return !e.CallStack && (s.DumpSize == 0 || len(s.Registers) == 0)
+}
+
+// expect brings what the stacks of some samples will need into the processor's cache.
+func (b *stackBuilder) expect(samples []perffile.Sample) {
+	if b.leafOnly {
+		return
+	}
+	if b.chains.rest == 0 {
+		b.chains.touch(samples)
+		return
+	}
+	var sum wire.FrameID
+	order := b.recording.Order
+	for i := range samples {
+		isReturn := false
+		for chain := samples[i].Chain; len(chain) >= 8; chain = chain[8:] {
+			address := order.U64(chain)
+			sum += b.view.Touch(address, isReturn)
+			isReturn = address < perffile.FirstContext
+		}
+	}
+	runtime.KeepAlive(sum)
+}
+
+func (b *stackBuilder) build(e *perffile.Event, s *perffile.Sample) []wire.FrameID {
 	b.frames = b.frames[:0]
 	fromBranches := e.CallStack && len(s.Branches) > 0
 	hasUser := b.appendChain(e, s, fromBranches)
@@ -60,7 +90,7 @@ func (b *stackBuilder) build(e *perffile.Event, s *perffile.Sample) wire.StackID
 		b.appendUnwound(e, s)
 	}
 	b.appendLeaf(s)
-	return b.out.AddStack(b.frames)
+	return b.frames
 }
 
 // appendLeaf makes the sampled address the stack, if that is still empty.

@@ -60,6 +60,7 @@ func (p *parser) chunk(c *chunk) error {
 		if i == fetched {
 			fetched = min(i+prefetchLines, len(c.lines))
 			p.stack.cache.prefetch(c.lines[i:fetched])
+			c.prefetchText(i, fetched)
 		}
 		if c.lines[i].check != 0 && p.expectsFrame() {
 			if n := p.stack.addKnown(c.lines[i:fetched]); n > 0 {

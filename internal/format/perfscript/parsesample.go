@@ -104,7 +104,7 @@ func (p *parser) endSample() error {
 	} else {
 		p.mappings.placeRow(&p.sampler.row, frames)
 	}
-	err := p.sampler.write(p.job.Out.AddStack(frames))
+	err := p.sampler.write(frames)
 	if p.job.Out.Tables().Generation() != generation {
 		p.stack.forget()
 		p.sampler.forget()

@@ -1,6 +1,7 @@
 package perfscript
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -38,12 +39,18 @@ func Read(j *ingest.Job) error {
 // nextChunk waits for more text. Only the next line shows that a sample on one
 // line is over, so if none comes, the sample is written in the meantime.
 func nextChunk(s *scanner, p *parser) (*chunk, error) {
-	if p.job.Waiting != nil && len(s.full) == 0 && p.seemsWhole() {
+	if p.job.Waiting == nil || len(s.full) > 0 {
+		return <-s.full, nil
+	}
+	if err := p.job.Out.Drain(); err != nil {
+		return nil, err
+	}
+	if p.seemsWhole() {
 		select {
 		case c := <-s.full:
 			return c, nil
 		case <-time.After(idleDelay):
-			if err := p.endSample(); err != nil {
+			if err := cmp.Or(p.endSample(), p.job.Out.Drain()); err != nil {
 				return nil, err
 			}
 		}

@@ -223,11 +223,10 @@ func (s *sampler) eventOf(h *header, told fields) wire.EventID {
 	return s.event
 }
 
-func (s *sampler) write(stack wire.StackID) error {
-	s.row.Stack = stack
+func (s *sampler) write(frames []wire.FrameID) error {
 	s.written++
 	if len(s.row.Branches) > wire.MaxStackDepth {
 		return fmt.Errorf("line %d: the sample has more than the limit of %d branches", s.number, wire.MaxStackDepth)
 	}
-	return s.job.Write(&s.row)
+	return s.job.Queue(&s.row, frames)
 }

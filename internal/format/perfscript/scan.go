@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 
 	"github.com/profpipe/profpipe/internal/ingest"
 )
@@ -132,6 +133,18 @@ func (s *scanner) index(c *chunk) (alone bool) {
 		s.carry, c.text = append(s.carry[:0], text[start:]...), text[:start]
 	}
 	return alone || cap(text) > chunkSize
+}
+
+// prefetchText touches the lines from first to end that have no fingerprint, and so will be parsed.
+// Another core read them, and in a loop of their own the cache misses overlap.
+func (c *chunk) prefetchText(first, end int) {
+	var sum byte
+	for i := max(first, 1); i < end; i++ {
+		if c.lines[i].check == 0 {
+			sum += c.text[c.lines[i-1].end] + c.text[c.lines[i].end-1]
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // rest returns what follows the last line.

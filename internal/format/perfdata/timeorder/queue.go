@@ -45,6 +45,7 @@ type Queue struct {
 
 	freeChunks []*chunk
 	freeRuns   []*run
+	batch      [][]byte
 
 	file        *runFile // takes the next spill
 	spilledRuns int
@@ -107,14 +108,30 @@ func (q *Queue) push(time uint64, r *run) {
 	q.heap.push(head{time, q.serial, r})
 }
 
-// Release passes to use, in order, the records whose time is at most limit.
-// A record is good until use returns, which must not call the Queue.
-func (q *Queue) Release(limit uint64, use func(record []byte) error) error {
+// MaxBatch is the most records that Release passes on at a time.
+const MaxBatch = 32
+
+// Release passes to use, in order and in batches, the records whose time is at most limit.
+// They are good until use returns, which must not call the Queue.
+func (q *Queue) Release(limit uint64, use func(records [][]byte) error) error {
 	q.file = nil // so that a file's space is freed once its runs are used up
-	return q.merge(&q.heap, limit, func(entry []byte) error { return use(entry[entryHeader:]) })
+	q.batch = q.batch[:0]
+	err := q.merge(&q.heap, limit, func(entry []byte, lastLoaded bool) error {
+		if q.batch = append(q.batch, entry[entryHeader:]); len(q.batch) < MaxBatch && !lastLoaded {
+			return nil
+		}
+		full := q.batch
+		q.batch = q.batch[:0]
+		return use(full)
+	})
+	if err != nil || len(q.batch) == 0 {
+		return err
+	}
+	return use(q.batch)
 }
 
-func (q *Queue) merge(h *heap, limit uint64, use func(entry []byte) error) error {
+// merge passes on entries in order. Those of a spilled run are overwritten after the last that it has loaded.
+func (q *Queue) merge(h *heap, limit uint64, use func(entry []byte, lastLoaded bool) error) error {
 	q.open = nil
 	for len(*h) > 0 && (*h)[0].time <= limit {
 		top := &(*h)[0]
@@ -125,7 +142,7 @@ func (q *Queue) merge(h *heap, limit uint64, use func(entry []byte) error) error
 			}
 		}
 		size := entrySize(r.entries)
-		if err := use(r.entries[:size]); err != nil {
+		if err := use(r.entries[:size], size == len(r.entries)); err != nil {
 			return err
 		}
 		if r.entries = r.entries[size:]; len(r.entries) == 0 {

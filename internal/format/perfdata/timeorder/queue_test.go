@@ -28,11 +28,13 @@ func TestItActsLikeAStableSort(t *testing.T) {
 		var serial uint32
 		release := func(limit uint64) {
 			slices.SortStableFunc(held, func(a, b record) int { return cmp.Compare(a.time, b.time) })
-			err := q.Release(limit, func(body []byte) error {
-				if len(held) == 0 || held[0].time > limit || !bytes.Equal(body, held[0].body) {
-					t.Fatalf("up to time %d, a wrong record was released", limit)
+			err := q.Release(limit, func(batch [][]byte) error {
+				for _, body := range batch {
+					if len(held) == 0 || held[0].time > limit || !bytes.Equal(body, held[0].body) {
+						t.Fatalf("up to time %d, a wrong record was released", limit)
+					}
+					held = held[1:]
 				}
-				held = held[1:]
 				return nil
 			})
 			if err != nil || len(held) > 0 && held[0].time <= limit {

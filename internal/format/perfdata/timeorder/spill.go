@@ -52,7 +52,7 @@ func (q *Queue) spill() error {
 	q.push(inMemory[0].time, r)
 
 	out := bufio.NewWriterSize(q.file, chunkSize)
-	err := q.merge(&inMemory, math.MaxUint64, func(entry []byte) error {
+	err := q.merge(&inMemory, math.MaxUint64, func(entry []byte, _ bool) error {
 		_, err := out.Write(entry)
 		return err
 	})
