@@ -1,6 +1,7 @@
 package symbolize_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,8 +23,8 @@ func (n named) equals(t *testing.T, want named) {
 		t.Fatalf("%d frames, want %d", len(n.chains), len(want.chains))
 	}
 	for i := range n.chains {
-		if diff := cmp.Diff(want.chains[i], n.chains[i]); diff != "" {
-			t.Fatalf("frame %d (-want +got):\n%s%s", i, diff, n.messages)
+		if !slices.Equal(want.chains[i], n.chains[i]) {
+			t.Fatalf("frame %d (-want +got):\n%s%s", i, cmp.Diff(want.chains[i], n.chains[i]), n.messages)
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/profpipe/profpipe/internal/mangled"
 	"github.com/profpipe/profpipe/internal/object"
 	"github.com/profpipe/profpipe/internal/symbolize"
@@ -143,7 +142,7 @@ func TestChainsEqualLLVMs(t *testing.T) {
 			if withLines, inlined := p.compare(t, got.chains, askLLVM(w.path("prog"), p.addresses)); withLines < c.atLeast || inlined < c.atLeast/10 {
 				t.Errorf("only %d addresses have lines, and %d inlined frames", withLines, inlined)
 			}
-			if again := name(rawNames(object.Options{}), got.stream); !cmp.Equal(again.chains, got.chains) {
+			if again := name(rawNames(object.Options{}), got.stream); !slices.EqualFunc(again.chains, got.chains, slices.Equal) {
 				t.Error("a second run changed the frames")
 			}
 		})
@@ -189,8 +188,12 @@ func checkGo(t *testing.T, w *workshop) {
 	stripped := name(rawNames(object.Options{}), recording{object: w.recorded("stripped"), frames: p.frames}.stream())
 	// Symbols mark assembly with its ABI, and spell a middle dot as a full stop.
 	spelling := strings.NewReplacer(".abi0", "", ".abiinternal", "", "·", ".")
+	same := func(a, b step) bool {
+		a.Name, b.Name = spelling.Replace(a.Name), spelling.Replace(b.Name)
+		return a == b
+	}
 	for i, chain := range got.chains {
-		if len(chain) > 0 && chain[0].Line > 0 && !strings.Contains(chain[len(chain)-1].File, "/runtime/cgo/") && !cmp.Equal(chain, stripped.chains[i], cmpopts.AcyclicTransformer("spelling", spelling.Replace)) {
+		if len(chain) > 0 && chain[0].Line > 0 && !strings.Contains(chain[len(chain)-1].File, "/runtime/cgo/") && !slices.EqualFunc(chain, stripped.chains[i], same) {
 			t.Fatalf("%#x: stripped, the chain is %v, want %v", p.addresses[i], stripped.chains[i], chain)
 		}
 	}

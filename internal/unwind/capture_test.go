@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -45,12 +46,20 @@ var (
 func output(t testing.TB, dir string, words ...string) []byte {
 	t.Helper()
 	testenv.Need(t, words[0])
+	// A pipe would cost a switch of process for each of a capture's thousands of writes.
+	stdout, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	var stderr bytes.Buffer
 	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	out, err := cmd.Output()
-	if err != nil {
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, stdout, &stderr
+	if err := errors.Join(cmd.Run(), stdout.Close()); err != nil {
 		t.Fatalf("%v: %v\n%s", words, err, &stderr)
+	}
+	out, err := os.ReadFile(stdout.Name())
+	if err != nil {
+		t.Fatal(err)
 	}
 	return out
 }
@@ -95,6 +104,7 @@ type capture struct {
 	own     *Code // the program's mapping
 	binary  *elf.File
 	symbols []elf.Symbol
+	names   map[uint64]string // the answers of function
 }
 
 func (c toolchain) capture(t testing.TB, program string) *capture {
@@ -107,7 +117,7 @@ func (c toolchain) capture(t testing.TB, program string) *capture {
 		command = slices.Concat(c.runner, []string{"-L", filepath.Dir(filepath.Dir(c.library(t, "libc.so.6")))}, command)
 	}
 	samples := bytes.NewReader(output(t, filepath.Dir(program), command...))
-	run := &capture{binary: openELF(t, program)}
+	run := &capture{binary: openELF(t, program), names: map[uint64]string{}}
 	run.readMaps(t, program)
 	for samples.Len() > 0 {
 		var head struct {
@@ -164,7 +174,15 @@ func (c *capture) function(address uint64) string {
 	if !c.own.holds(address) {
 		return ""
 	}
-	offset := address - c.own.Start + c.own.Offset
+	name, known := c.names[address]
+	if !known {
+		name = c.symbolAt(address - c.own.Start + c.own.Offset)
+		c.names[address] = name
+	}
+	return name
+}
+
+func (c *capture) symbolAt(offset uint64) string {
 	segment := NewTable(c.binary, nil).segmentAt(offset)
 	for _, s := range c.symbols {
 		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && offset-segment.Off+segment.Vaddr-s.Value < s.Size {

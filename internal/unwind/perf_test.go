@@ -43,7 +43,7 @@ func asPerfPrints(t *testing.T, stack []testenv.Frame) []string {
 
 func TestStacksEqualPerfScript(t *testing.T) {
 	sh := recordingShell(t, "g++")
-	sh.OK(`g++ -std=c++17 -O2 -g -o native "$ROOT/scripts/benchmark/workloads/native.cc"; ` + record + "--call-graph dwarf -- ./native 2")
+	sh.OK(`g++ -std=c++17 -O2 -o native "$ROOT/scripts/benchmark/workloads/native.cc"; ` + record + "--call-graph dwarf -- ./native 2")
 	rows := sh.Rows("prof-read perf.data")
 	samples := strings.Split(strings.TrimSpace(sh.OK("perf script --no-inline -F tid,ip")), "\n\n")
 	if len(rows) != len(samples) || len(rows) < 500 {
@@ -53,7 +53,12 @@ func TestStacksEqualPerfScript(t *testing.T) {
 	for i, sample := range samples {
 		// The first word is the tid, and kernel frames are not unwound.
 		want := slices.DeleteFunc(strings.Fields(sample)[1:], func(address string) bool { return len(address) == 16 })
-		if got := asPerfPrints(t, rows[i].Stack); !slices.Equal(got, want) {
+		got, stack := asPerfPrints(t, rows[i].Stack), rows[i].Stack
+		// Without a copy in its cache, perf stops in the vdso. How many samples fall there depends on the load.
+		if len(want) == 1 && len(got) > 1 && stack[len(stack)-len(got)].DSO == "[vdso]" && stack[len(stack)-1].Function == "_start" {
+			got = got[:1]
+		}
+		if !slices.Equal(got, want) {
 			differing++
 			t.Logf("sample %d:\ngot  %v\nperf %v", i, got, want)
 		}

@@ -25,11 +25,20 @@ func registerNames(arch *Arch) []string {
 
 // asReadelf spells a rule as readelf does, which has one letter for "no rule" and "undefined".
 func (r rule) asReadelf() string {
-	return map[ruleKind]string{
-		unchanged: "u", undefined: "u", savedAtExpression: "exp", valueOfExpression: "vexp",
-		savedAtOffset: fmt.Sprintf("c%+d", r.offset), valueAtOffset: fmt.Sprintf("v%+d", r.offset),
-		inRegister: fmt.Sprint("r", r.register),
-	}[r.kind]
+	switch r.kind {
+	case savedAtExpression:
+		return "exp"
+	case valueOfExpression:
+		return "vexp"
+	case savedAtOffset:
+		return fmt.Sprintf("c%+d", r.offset)
+	case valueAtOffset:
+		return fmt.Sprintf("v%+d", r.offset)
+	case inRegister:
+		return fmt.Sprint("r", r.register)
+	default:
+		return "u"
+	}
 }
 
 // checkAgainstReadelf compares each row that readelf prints, at its first and last address.
