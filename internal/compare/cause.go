@@ -247,7 +247,7 @@ func (s *search) ascend(from functionID) (chain []functionID, blamed int, growth
 		switch {
 		case s.isTrunk(caller):
 		case s.growthOf(part) > growth/2 && s.growsAlone(part, whole.without(part)):
-			blamed, growth = len(chain), max(s.growthOf(part), s.Rows[caller].growth())
+			blamed, growth = len(chain), max(s.growthOf(part)-s.Rows[caller].Moved, s.Rows[caller].growth())
 		case blamed == len(chain)-1 && s.growthOf(part) > growth/2 && s.growsThroughout(caller, part):
 			blamed, growth = len(chain), s.Rows[caller].growth()
 		}
@@ -260,7 +260,8 @@ func (s *search) ascend(from functionID) (chain []functionID, blamed int, growth
 // would have shown it if the function itself were slower, did not.
 func (s *search) growsAlone(part, others costs) bool {
 	rate := s.rate(part)
-	if others[0].mean < s.growthOf(part)/20 || s.rate(others) > rate/3 {
+	// Uses that are gone show nothing: they may be this very one, under a new caller.
+	if min(others[0].mean, others[1].mean/s.Discount) < s.growthOf(part)/20 || s.rate(others) > rate/3 {
 		return false
 	}
 	if part[0].mean == 0 {

@@ -178,6 +178,14 @@ func TestSimulatedGate(t *testing.T) {
 	duration := with(func(b *bench) { b.fixedDuration = true })
 	dominated := program{"main;big": 16000, "main;a": 2000, "main;b": 1200, "main;c": 800}
 	three := program{"main;a": 8000, "main;b": 7000, "main;c": 5000}
+	longerRun := bench{runs: 1, drift: 19}
+	brief := func(rng *rand.Rand) (program, program, string) {
+		p := zipf(rng, 0.5)
+		for path := range p {
+			p[path] /= 100
+		}
+		return p, p, ""
+	}
 	const many, some = 100, 20
 	for _, c := range []struct {
 		name     string
@@ -201,6 +209,7 @@ func TestSimulatedGate(t *testing.T) {
 		{"planted, one run", single, planted(1), some},
 		{"unchanged, one run with no counts", singleFolded, unchanged(1), many},
 		{"planted, one run with no counts", singleFolded, planted(1), some},
+		{"unchanged, a brief run and a long one", longerRun, brief, some},
 		{"planted, on a faster machine", with(func(b *bench) { b.drift = -0.08 }), planted(1), some},
 		{"planted, fixed duration", duration, planted(1), some},
 		{"improved, fixed duration", duration, fixed(three, "a", -0.2), some},

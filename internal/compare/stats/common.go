@@ -22,21 +22,23 @@ const (
 	preciseEnough = 0.03
 	// bystanders is the share of the votes that, by staying put, shows a change not to be common.
 	bystanders = 0.25
+	// So many functions, with such a share of the votes, are enough to show that of a speedup.
+	fewestUntouched, untouchedShare = 3, 0.05
 )
 
 // estimateCommon takes the median of the functions' ratios.
 func estimateCommon(self []Pair, n *noise) Common {
-	var points []point
 	var baseSum, newSum, lost, largest float64
 	for _, p := range self {
 		base, next := p.Base.Mean(), p.New.Mean()
 		baseSum, newSum, lost = baseSum+base, newSum+next, lost+max(0, base-next)
-		if largest = max(largest, base); base > 0 && next > 0 {
-			vb, vn, _ := n.ofMeans(p)
-			if v := vb/square(base) + vn/square(next); v < coarsest {
-				points = append(points, newPoint(next/base, v))
-			}
-		}
+		largest = max(largest, base)
+	}
+	points := ratios(self, n, func(sides [2]Summary) [2]Summary { return sides })
+	if len(points) > 2 {
+		// Judged by its own samples, a function that a brief run caught often by chance would get more votes.
+		rough := math.Exp(median(points))
+		points = ratios(self, n, func(sides [2]Summary) [2]Summary { return n.ifUnchanged(sides, rough) })
 	}
 	unknown := Common{Ratio: 1, Low: 1, High: 1}
 	if len(points) < 2 {
@@ -78,6 +80,20 @@ func estimateCommon(self []Pair, n *noise) Common {
 	return c
 }
 
+// ratios returns the functions that were measured well enough, going by the costs that expected gives.
+func ratios(self []Pair, n *noise, expected func([2]Summary) [2]Summary) (points []point) {
+	for _, p := range self {
+		if seen := p.summaries(); seen[0].Mean > 0 && seen[1].Mean > 0 {
+			scale, _ := n.moderated(p)
+			e := expected(seen)
+			if v := scale * (n.ofMean(e[0])/square(e[0].Mean) + n.ofMean(e[1])/square(e[1].Mean)); v < coarsest {
+				points = append(points, newPoint(seen[1].Mean/seen[0].Mean, v))
+			}
+		}
+	}
+	return points
+}
+
 // roughlyAgree reports whether half of the votes are near the median; if not, no change is common to all.
 func roughlyAgree(points []point, centre float64) bool {
 	const near = 0.1
@@ -89,12 +105,16 @@ func roughlyAgree(points []point, centre float64) bool {
 // preferBystanders returns the ratio of the functions that changed far less than the
 // median, if there are many: when one change touches most functions, it is still not common to all.
 func preferBystanders(points []point, centre float64) float64 {
-	still := where(points, func(p point) bool { return math.Abs(p.value) < math.Abs(centre)/2 })
-	surely := where(still, func(p point) bool { return p.differsFrom(centre) })
-	if weightOf(surely) < bystanders*weightOf(points) {
-		return centre
+	isStill := func(p point) bool { return math.Abs(p.value) < math.Abs(centre)/2 }
+	still, moved := where(points, isStill), median(where(points, func(p point) bool { return !isStill(p) }))
+	surely := where(still, func(p point) bool { return p.differsFrom(moved) })
+	// Taking out a speedup would make a regression of every function that an optimization left as it was.
+	untouched := where(surely, func(p point) bool { return centre < 0 && !p.differsFrom(0) })
+	if votes := weightOf(points); weightOf(surely) >= bystanders*votes || 2*len(surely) > len(points) ||
+		len(untouched) >= fewestUntouched && weightOf(untouched) >= untouchedShare*votes {
+		return median(still)
 	}
-	return median(still)
+	return centre
 }
 
 // paceVariance returns the relative variance that whole runs give the ratio of the sides.

@@ -12,13 +12,14 @@ type Model struct {
 // Fit returns the model for the self costs of all functions.
 func Fit(self []Pair, sampling Sampling) *Model {
 	m := &Model{Common: Common{Ratio: 1, Low: 1, High: 1}}
-	m.raw = noise{basis: FromSampling, perSample: 1, degrees: manyDegrees}
+	m.raw = noise{basis: FromSampling, perSample: 1, degrees: manyDegrees, sampleWeight: [2]float64{1, 1}}
 	if len(self) == 0 {
 		return m
 	}
 	if oneRun := len(self[0].Base.Runs)+len(self[0].New.Runs) == 2; oneRun && !sampling.Counted {
 		m.raw = scatterNoise(self, sampling.Quantum)
 	}
+	m.raw.sampleWeight = sampleWeights(self)
 	m.raw.fitSpread(self)
 	if m.paced = m.raw; m.raw.basis == FromRuns {
 		m.paced.pace, m.paced.leverage = estimatePace(self, &m.raw)
@@ -97,8 +98,8 @@ func (t *Tester) Margin(p Pair) float64 {
 }
 
 func (t *Tester) uncertainty(p Pair) (deviation, degrees float64) {
-	base, next, degrees := t.noise.ofMeans(p)
-	return t.deviation(p.Base.Mean(), p.New.Mean()/t.common.Ratio, base, next), degrees
+	scale, degrees := t.noise.moderated(p)
+	return t.deviation(p.summaries(), scale), degrees
 }
 
 func (t *Tester) critical(degrees float64) float64 {
@@ -108,18 +109,12 @@ func (t *Tester) critical(degrees float64) float64 {
 	return t.criticals[degrees]
 }
 
-func (t *Tester) deviation(base, next, baseVariance, newVariance float64) float64 {
-	return math.Sqrt(baseVariance + newVariance/square(t.common.Ratio) + base*next*t.common.variance)
-}
+// Deviation returns the standard error that is typical of the change between two costs.
+func (t *Tester) Deviation(base, next Summary) float64 { return t.deviation([2]Summary{base, next}, 1) }
 
-// Summary is a cost on one side, for which the single runs are not at hand.
-type Summary struct {
-	Mean, Sampling float64 // as in a Series
-	Runs           int
-}
-
-// Deviation returns the standard error that is typical of the change between two such costs.
-func (t *Tester) Deviation(base, next Summary) float64 {
-	of := func(s Summary) float64 { return t.noise.variance(s.Mean, s.Sampling) / float64(s.Runs) }
-	return t.deviation(base.Mean, next.Mean/t.common.Ratio, of(base), of(next))
+func (t *Tester) deviation(sides [2]Summary, scale float64) float64 {
+	ratio := t.common.Ratio
+	of := func(s [2]Summary) float64 { return t.noise.ofMean(s[0]) + t.noise.ofMean(s[1])/square(ratio) }
+	variance := scale * max(of(sides), of(t.noise.ifUnchanged(sides, ratio)))
+	return math.Sqrt(variance + sides[0].Mean*sides[1].Mean/ratio*t.common.variance)
 }

@@ -28,6 +28,21 @@ type noise struct {
 	pace [2][]float64
 	// leverage is the part of a function's spread that fitting pace took from it.
 	leverage float64
+	// sampleWeight is what a sample typically weighs on each side, in the terms of Series.Sampling.
+	sampleWeight [2]float64
+}
+
+func sampleWeights(self []Pair) (weights [2]float64) {
+	var costs [2]float64
+	for _, p := range self {
+		for side, s := range p.sides() {
+			weights[side], costs[side] = weights[side]+s.Sampling, costs[side]+s.Mean()
+		}
+	}
+	for side := range weights {
+		weights[side] /= cmp.Or(costs[side], 1)
+	}
+	return [2]float64{cmp.Or(weights[0], weights[1], 1), cmp.Or(weights[1], weights[0], 1)}
 }
 
 // fewSamples is the count below which a run's cost is too coarse for a fitted model.
@@ -79,17 +94,38 @@ func ratioOf(sides [2]deviation, variance func(mean, sampling float64) float64) 
 	return ratio / max(degrees, 1), degrees
 }
 
-// ofMeans returns the variances of a function's two means. Its own spread is
-// moderated by the model's, as in Smyth's empirical Bayes t-test.
-func (n *noise) ofMeans(p Pair) (base, next, degrees float64) {
-	scale, degrees := 1.0, n.degrees
+// moderated returns the multiple of the model's variance that a function has. Its
+// own spread is moderated by the model's, as in Smyth's empirical Bayes t-test.
+func (n *noise) moderated(p Pair) (scale, degrees float64) {
 	if n.basis == FromRuns {
 		if ratio, own := n.spread(p); own > 0 {
-			scale, degrees = (n.degrees+own*ratio)/(n.degrees+own), n.degrees+own
+			return (n.degrees + own*ratio) / (n.degrees + own), n.degrees + own
 		}
 	}
-	of := func(s Series) float64 { return scale * n.variance(s.Mean(), s.Sampling) / float64(len(s.Runs)) }
-	return of(p.Base), of(p.New), degrees
+	return 1, n.degrees
+}
+
+// ofMean returns the model's variance of a side's mean.
+func (n *noise) ofMean(s Summary) float64 { return n.variance(s.Mean, s.Sampling) / float64(s.Runs) }
+
+// ifUnchanged returns the costs that a function would have if its sides differed
+// only by ratio. Their noise is what a change must stand out from: a brief run
+// that caught no sample of a function shows no noise of its own, and proves nothing.
+func (n *noise) ifUnchanged(sides [2]Summary, ratio float64) [2]Summary {
+	weights, scales := n.sampleWeight, [2]float64{1, ratio}
+	var samples, exposure float64
+	for side, s := range sides {
+		if s.Mean > 0 && s.Sampling > 0 {
+			weights[side] = s.Sampling / s.Mean
+		}
+		perCost := float64(s.Runs) / weights[side]
+		samples, exposure = samples+perCost*s.Mean, exposure+perCost*scales[side]
+	}
+	for side := range sides {
+		sides[side].Mean = samples / exposure * scales[side]
+		sides[side].Sampling = sides[side].Mean * weights[side]
+	}
+	return sides
 }
 
 const (

@@ -20,11 +20,10 @@ func scatterNoise(self []Pair, quantum float64) noise {
 	var ratios []point
 	for _, p := range heavy {
 		if base, next := p.Base.Mean(), p.New.Mean(); base > 0 && next > 0 {
-			ratios = append(ratios, point{value: math.Log(next / base), weight: math.Sqrt(base + next)})
+			ratios = append(ratios, point{value: math.Log(next / base), weight: 1})
 		}
 	}
 	if len(ratios) > 0 {
-		capHeaviest(ratios)
 		// The function at the median differs from it by nothing, which proves nothing.
 		if beyond := distancesFrom(math.Exp(median(ratios)), heavy)[1:]; beyond[steadyRank(beyond)-1] < distances[steadyRank(distances)-1] {
 			distances = beyond

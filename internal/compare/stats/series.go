@@ -20,10 +20,23 @@ func (s Series) Mean() float64 {
 	return sum / float64(len(s.Runs))
 }
 
+// Summary is a Series without its single runs.
+type Summary struct {
+	Mean, Sampling float64
+	Runs           int
+}
+
 // Pair is one cost of one function, on both sides.
 type Pair struct{ Base, New Series }
 
 func (p Pair) sides() [2]Series { return [2]Series{p.Base, p.New} }
+
+func (p Pair) summaries() (s [2]Summary) {
+	for side, series := range p.sides() {
+		s[side] = Summary{series.Mean(), series.Sampling, len(series.Runs)}
+	}
+	return s
+}
 
 func (p Pair) size() float64 { return p.Base.Mean() + p.New.Mean() }
 
