@@ -46,7 +46,7 @@ func TestSelecting(t *testing.T) {
 		"--event cycles": "124", "--event cycles:u,instructions": "34", "--mode kernel,guest": "24", "--mode user": "13",
 		"--dso libc": "3", "--dso /app": "1", "--dso unknown": "5", "--label host=a --label host=b": "24", "--label size=64": "2",
 		"--time 2s..10s": "24", "--time ..2s": "1", "--time 10s..": "35", "--time 0..1s --time 13s..": "15",
-		"--focus parse": "1", "--focus libc": "3", "--focus vault": "", "--ignore main": "345", "--focus main --ignore read": "1",
+		"--focus parse": "1", "--focus libc": "3", "--focus vault": "", "--ignore unknown": "1234", "--ignore main": "345", "--focus main --ignore read": "1",
 		"--pid 10 --mode user": "1", "--pid 10 --mode user --invert": "2345", "--invert --label host=a": "1345",
 		"--head 2": "12", "--head 0": "", "--pid 8 --head 1": "4", "--rename-event '^ref-=>' --event cycles": "1245",
 	} {
@@ -100,6 +100,7 @@ func TestEmptyResultsAreExplained(t *testing.T) {
 	for pipeline, phrases := range map[string][]string{
 		"prof-filter in.prof --pid 99":                            {"no sample matches", "--pid passes nothing", "8 (secret), 10 (app)"},
 		"prof-filter in.prof --event cache-misses":                {"cpu_core/cycles/, cycles:ppp, cycles:u, instructions"},
+		"echo 'a 1' | prof-read | prof-filter --pid 1 --children": {"--children: folded input does not say"},
 		"prof-filter in.prof --time 1m..":                         {"times 0s..13s"},
 		"prof-filter in.prof --pid 8 --comm sh":                   {"none passes them all"},
 		"prof-agg in.prof | prof-filter --cpu 1 --time 1s..":      {"--cpu: no sample has a cpu", "--time: no sample has a time", "prof-agg"},

@@ -43,6 +43,9 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 	copier.Finish()
 	selection.warnOfMissingFields(log)
 	frames.warnOfIdlePatterns(log)
+	if o.Children {
+		warnOfUnknownParents(tables, log)
+	}
 	if passed == 0 && contents.rows > 0 {
 		log.Warnf("no sample matches: %s", contents.describe(selection))
 	}

@@ -68,6 +68,9 @@ func newFrameJudge(t *wire.Tables, o *Options) *frameJudge {
 		return all
 	})
 	j.stacks = wire.NewCache(t, func(id wire.StackID) (all marks) {
+		if len(t.Stack(id)) == 0 {
+			return j.nameless.Get(0) & (focused | ignored) // reports show it as one nameless frame
+		}
 		for _, frame := range t.Stack(id) {
 			all |= j.frames.Get(frame)
 		}

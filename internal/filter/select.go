@@ -119,6 +119,15 @@ func (s *selection) warnOfMissingFields(log *diag.Log) {
 	}
 }
 
+func warnOfUnknownParents(t *wire.Tables, log *diag.Log) {
+	for id := range wire.SourceID(t.Sources()) {
+		if format := t.Source(id + 1).Format; format != "" && format != "perf.data" {
+			log.Warnf("--children: %s input does not say which process started which, so no descendants were selected in it; only perf.data does", format)
+			return
+		}
+	}
+}
+
 func (o *Options) judgePID(t wire.Thread) verdict {
 	wanted := func(pid wire.PID) bool { return within(o.PIDs, int64(pid)) }
 	return judge(t.PID.Known, wanted(t.PID.Value) || o.Children && slices.ContainsFunc(t.Ancestors, wanted))
