@@ -11,6 +11,7 @@ import (
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/compare/output"
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/render"
 	"github.com/profpipe/profpipe/internal/rowkey"
 	"github.com/profpipe/profpipe/internal/stage"
 	"github.com/profpipe/profpipe/wire"
@@ -41,6 +42,8 @@ func (c *command) flags() []stage.Flag {
 		}),
 		stage.Value("idle", "count time in or under functions that match `RE` as idle; '' for none (default: Linux's and IRIX's)", c.addIdle),
 		stage.Events("compare the event `NAME`; the events of one unit that it matches are added up", &c.gather.Events),
+		stage.Choice("weight", "measure samples by `period|count` (default: period)", []string{"period", "count"},
+			func(i int) { c.gather.Measure = render.Measure(i) }),
 	}, stage.SearchFlags(&c.symbols.Search)...)
 }
 
@@ -74,7 +77,9 @@ func (c *command) check(s *stage.Stage) (base, next []string, err error) {
 		c.options.Cutoff = c.cutoff.Value
 	}
 	if c.format.Name == "" {
-		c.format = output.ForPath(s.OutputPath)
+		if c.format = output.ForPath(s.OutputPath); c.format.Extensions == nil {
+			render.WarnIfMisnamed(s.Log, s.OutputPath)
+		}
 	}
 	at := 1
 	switch {

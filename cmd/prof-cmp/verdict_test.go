@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +67,14 @@ func sides(t *testing.T, base, next string) *testenv.Shell {
 
 const rest = ", main;x 3001, main;y 2003, main;z 4007"
 
+// many returns n lines that cost the same.
+func many(prefix string, n, cost int) (lines string) {
+	for i := range n {
+		lines += fmt.Sprintf("%sg%d %d\n", prefix, i, cost)
+	}
+	return lines
+}
+
 func TestCause(t *testing.T) {
 	for _, c := range []struct{ name, base, next, flags, want string }{
 		{"identical", "main;f 1000" + rest, "main;f 1000" + rest, "", ""},
@@ -87,6 +96,11 @@ func TestCause(t *testing.T) {
 			"main;f;a 4002, main;f;b 4002, main;f;c 4002, main;g 2001, main;h 2001", "", "main;f"},
 		{"most functions faster", "main;f;a 4002, main;f;b 4002, main;f;c 4002, main;g 2001, main;h 2001",
 			"main;f;a 2001, main;f;b 2001, main;f;c 2001, main;g 2001, main;h 2001", "", ""},
+		{"a few heavy functions slower", many("main;", 3, 300003) + "main;a 201, main;b 202, main;c 203, main;d 204",
+			many("main;", 3, 500003) + "main;a 201, main;b 202, main;c 203, main;d 204", "", "main;g0"},
+		{"nearly all functions faster", many("main;f;", 30, 2002) + many("main;other_", 4, 2003), many("main;f;", 30, 1001) + many("main;other_", 4, 2003), "", ""},
+		{"a slower callee of a new wrapper", "main;f 3000" + rest, "main;wrap;f 6000" + rest, "", "main;wrap;f"},
+		{"a slower callee of a renamed function", "main;old 100, main;old;f 3000" + rest, "main;new 100, main;new;f 6000" + rest, "", "main;new;f"},
 		{"all slower alike", "main;f 6000, main;g 2000, main;h 1000", "main;f 9000, main;g 3000, main;h 1500", "", ""},
 		{"all slower, absolute", "main;f 6000, main;g 2000, main;h 1000", "main;f 9000, main;g 3000, main;h 1500", "--absolute", "main;f"},
 		{"a rename", "main;old;h 3000" + rest, "main;new;h 3000" + rest, "", ""},
@@ -122,7 +136,7 @@ func TestGate(t *testing.T) {
 func TestCommonSlowdown(t *testing.T) {
 	sh := sides(t, "f 6000, g 2000, h 1000", "f 9000, g 3000, h 1500")
 	sh.Expect("prof-cmp a b --fail-above 2", 0, "50% slower", "-O2")
-	sh.Expect("prof-cmp a b --fail-above 2 --absolute", 3)
+	sh.Expect("prof-cmp a b --fail-above 2 --absolute", 3, "regression: all functions alike are 50.0% slower; among them, f grew by 3000")
 	if r := compareAsJSON(t, sh, "a b"); r.Common.Ratio != 1.5 || r.row("f").Change != 3000 || r.row("f").Significant {
 		t.Errorf("%+v", r)
 	}
@@ -190,4 +204,11 @@ func TestSpreadBetweenRuns(t *testing.T) {
 			t.Errorf("%s: cause %q in %+v", arguments, r.path(), r)
 		}
 	}
+}
+
+func TestEmptyComparisonsDoNotPassQuietly(t *testing.T) {
+	sh := sides(t, "main;f 1000"+rest, "main;f 0")
+	sh.Expect("prof-cmp a b --fail-above 2", 1, "b: this run has no samples")
+	sh.Expect("prof-cmp a a --fail-above 2 --idle main", 0, "idle throughout")
+	sh.Expect("prof-cmp a a --fail-above 2 --by comm", 0, "no comm names")
 }

@@ -76,7 +76,9 @@ func (c *command) flags() []stage.Flag {
 
 func (c *command) run(s *stage.Stage) error {
 	if c.format == nil {
-		c.format = format.ForOutput(s.OutputPath)
+		if c.format = format.ForOutput(s.OutputPath); c.format.Extensions == nil {
+			render.WarnIfMisnamed(s.Log, s.OutputPath)
+		}
 	}
 	for _, name := range formatFlags {
 		if s.Given(name) && !slices.Contains(strings.Fields(c.format.Flags), name) {

@@ -48,7 +48,7 @@ func newPruner(limits limits, total float64, memory spill.Bytes) *pruner {
 	if limits.MinShare.Known {
 		share = limits.MinShare.Value
 	}
-	return &pruner{limits: limits, memory: memory, threshold: share * math.Abs(total), frames: map[string]*Frame{}}
+	return &pruner{limits: limits, memory: memory, threshold: share * total, frames: map[string]*Frame{}}
 }
 
 // tooSmall forgives rounding, by which a tenth of 30 would be more than 3.

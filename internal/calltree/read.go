@@ -36,7 +36,11 @@ func ReadTree(j *render.Job, defaultShare float64) (*render.Group, Tree, error) 
 		return nil, Tree{}, err
 	}
 	s := source{paths, j.Measure, limits{MinShare: j.MinShare, DefaultShare: defaultShare, Nodes: profileNodes}, j.Memory}
-	tree, err := s.tree(group.Key, j.Measure.Of(group.Totals).Float64())
+	size, err := s.sizeOf(group)
+	if err != nil {
+		return nil, Tree{}, err
+	}
+	tree, err := s.tree(group.Key, size)
 	return group, tree, err
 }
 
@@ -52,12 +56,14 @@ func ReadProfiles(j *render.Job) ([]*render.Group, map[string]*Profile, error) {
 	if err != nil || len(groups) == 0 {
 		return nil, nil, err
 	}
-	totals := map[string]float64{}
-	for _, g := range groups {
-		totals[g.Key] = j.Measure.Of(g.Totals).Float64()
-	}
 	const fewestNodes = 200
 	s := source{paths, j.Measure, limits{MinShare: j.MinShare, Nodes: max(profileNodes/len(groups), fewestNodes)}, j.Memory}
-	profiles, err := s.profiles(totals)
+	sizes := map[string]float64{}
+	for _, g := range groups {
+		if sizes[g.Key], err = s.sizeOf(g); err != nil {
+			return nil, nil, err
+		}
+	}
+	profiles, err := s.profiles(sizes)
 	return groups, profiles, err
 }

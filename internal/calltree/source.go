@@ -6,6 +6,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/render"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/wire"
 )
 
 // Profile holds three views of the same paths. Each is summed from all of them
@@ -41,6 +42,21 @@ type source struct {
 	measure render.Measure
 	limits  limits
 	memory  spill.Bytes
+}
+
+// sizeOf returns what an event's shares are of: its paths' costs without their signs.
+func (s *source) sizeOf(g *render.Group) (float64, error) {
+	if !g.Negative {
+		return s.measure.Of(g.Totals).Float64(), nil
+	}
+	var size wire.Weight
+	err := s.paths.Each(func(path []string, _ int, totals spill.Totals) (err error) {
+		if path[0] == g.Key {
+			size, err = size.Add(s.measure.Of(totals).Abs())
+		}
+		return err
+	})
+	return size.Float64(), err
 }
 
 // tree returns the tree of one event, whose total is given.

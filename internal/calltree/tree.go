@@ -63,7 +63,14 @@ func (t *Tree) FoldingNote() string {
 	if t.Threshold == 0 {
 		return ""
 	}
-	share, _ := strconv.ParseFloat(strconv.FormatFloat(100*t.Threshold/t.Total().Size(), 'g', 2, 64), 64)
+	toDigits := func(n int) float64 {
+		share, _ := strconv.ParseFloat(strconv.FormatFloat(100*t.Threshold/t.Total().Size(), 'g', n, 64), 64)
+		return share
+	}
+	share := toDigits(5)
+	if share != toDigits(10) { // so it is not one that the user typed
+		share = toDigits(2)
+	}
 	return "Frames below " + strconv.FormatFloat(share, 'f', -1, 64) + "% are folded into their parent. Totals are exact."
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/compare/match"
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/compare/stats"
@@ -48,10 +49,13 @@ func (o *Options) Threshold() float64 {
 // Compare compares two sides, each of at least one run. It takes them over.
 func Compare(base, next *runs.Side, o Options, log *diag.Log) (*Result, error) {
 	all := slices.Concat(base.Runs, next.Runs)
-	if err := runs.KeepOneEvent(all, log); err != nil {
+	if err := runs.KeepOneEvent(all, base.Measure, log); err != nil {
 		return nil, err
 	}
 	r := &Result{Options: o, By: base.Level(), Event: all[0].Event().Event, functions: match.Unify(base, next, o.Aliases, log)}
+	if base.Measure == render.ByCount {
+		r.Event = wire.Event{Name: r.Event.Name, Unit: wire.UnitSamples, Period: 1}
+	}
 	if r.Unit = r.Event.Unit; o.Normalize {
 		r.Unit = UnitPercent
 	}
@@ -71,7 +75,10 @@ func Compare(base, next *runs.Side, o Options, log *diag.Log) (*Result, error) {
 		// What grew beyond the rest is the better explanation, if anything did.
 		r.judge(model, self, total, true)
 	}
-	r.judge(model, self, total, !o.Absolute)
+	explained := r.Cause != nil
+	if r.judge(model, self, total, !o.Absolute); o.Absolute && !explained && r.Cause != nil {
+		r.Cause.Common = r.Common.Ratio > 1
+	}
 
 	r.Rows = slices.DeleteFunc(r.Rows, func(row Row) bool { return row.Total.Base+row.Total.New == 0 })
 	r.SortByIncrease(r.Rows, func(row Row) Change { return row.Total })
@@ -151,6 +158,12 @@ func (r *Result) warn(all []*runs.Run, model *stats.Model) {
 	if hasPlace := func(n runs.Name) bool { return n.Place != "" }; r.By == rowkey.Line &&
 		(!slices.ContainsFunc(r.sides[0].Names, hasPlace) || !slices.ContainsFunc(r.sides[1].Names, hasPlace)) {
 		warnf("a side has no source lines, so its rows are functions; build with -g, and keep both binaries")
+	}
+	isKnown := func(n runs.Name) bool { return n.Text != callpath.Unknown }
+	if r.Base.Busy == 0 || r.New.Busy == 0 {
+		warnf("a side was idle throughout, so there is nothing to compare; --idle says which functions are idle")
+	} else if !slices.ContainsFunc(r.sides[0].Names, isKnown) || !slices.ContainsFunc(r.sides[1].Names, isKnown) {
+		warnf("a side has no %s names, so all its cost is in the row %s", r.By, callpath.Unknown)
 	}
 	if model.Blind() {
 		warnf("the input has no sample counts, and too few functions to tell noise from change; compare several runs a side")

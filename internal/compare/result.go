@@ -95,6 +95,8 @@ type Cause struct {
 	Growth  float64 // beyond the Discount
 	// New is set if the base never ran the function.
 	New bool
+	// Common is set if the function is only the largest part of a slowdown of all alike.
+	Common bool
 }
 
 // Function returns the function to blame.

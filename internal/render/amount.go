@@ -34,7 +34,11 @@ func Amount(value float64, unit string) string {
 			return strconv.FormatFloat(value/s.size, 'f', 2, 64) + s.suffix
 		}
 	}
-	plain := strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(value, 'f', 3, 64), "0"), ".")
+	decimals := 3
+	if size := math.Abs(value); size > 0 && size < 1 { // three digits, however small
+		decimals = 2 - int(math.Floor(math.Log10(size)))
+	}
+	plain := strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(value, 'f', decimals, 64), "0"), ".")
 	return plain + scales[len(scales)-1].suffix
 }
 

@@ -19,9 +19,17 @@ type Group struct {
 	Key    string     // distinct for each group, to put first in a path
 	Event  wire.Event // the first of them; Name joins all their names with "+"
 	Totals spill.Totals
+	// Negative is set if some row's weight was, as in a difference of two profiles.
+	Negative bool
 
 	names []string
 }
+
+// Names returns the names of the events that are added up, in order.
+func (g *Group) Names() []string { return g.names }
+
+// LacksCounts reports whether the group says nothing of its number of samples. A folded line's weight does.
+func (g *Group) LacksCounts() bool { return g.Totals.Uncounted && g.Event.Unit != wire.UnitSamples }
 
 // Summary gives the group's totals for people, as in "4000 samples, 1.00 s".
 func (g *Group) Summary() string {
@@ -43,6 +51,7 @@ func (g *Group) Summary() string {
 // --event does not match. Only at the end is it known which group is largest.
 type Events struct {
 	patterns []string
+	measure  Measure
 	log      *diag.Log
 	groups   []*Group
 	byKey    map[string]*Group
@@ -52,7 +61,7 @@ type Events struct {
 
 // NewEvents returns the Events of a job.
 func NewEvents(j *Job) *Events {
-	e := &Events{patterns: j.Events, log: j.Log, byKey: map[string]*Group{}, left: map[string]bool{}}
+	e := &Events{patterns: j.Events, measure: j.Measure, log: j.Log, byKey: map[string]*Group{}, left: map[string]bool{}}
 	tables := j.In.Tables()
 	e.ofEvent = wire.NewCache(tables, func(id wire.EventID) *Group { return e.groupOf(tables.Event(id)) })
 	return e
@@ -92,6 +101,7 @@ func (e *Events) Add(s *wire.Sample) (*Group, error) {
 	if g == nil {
 		return nil, nil
 	}
+	g.Negative = g.Negative || s.Weight.Sign() < 0
 	return g, g.Totals.Add(spill.TotalsOf(s))
 }
 
@@ -116,10 +126,17 @@ func (e *Events) All() ([]*Group, error) {
 	slices.SortFunc(e.groups, func(a, b *Group) int {
 		return cmp.Or(b.Totals.Samples().Compare(a.Totals.Samples()), strings.Compare(a.Key, b.Key))
 	})
+	var uncounted []string
 	for _, g := range e.groups {
 		if len(g.names) > 1 {
 			e.log.Notef("adding up the events %s", diag.List(g.names, 20))
 		}
+		if e.measure == ByCount && g.LacksCounts() {
+			uncounted = append(uncounted, g.Event.Name)
+		}
+	}
+	if uncounted != nil {
+		e.log.Warnf("--weight count: there are no sample counts for %s, so weights are shown", diag.List(uncounted, 20))
 	}
 	return e.groups, nil
 }
@@ -133,7 +150,7 @@ func (e *Events) One() (*Group, error) {
 	}
 	var names []string
 	for _, g := range groups {
-		names = append(names, fmt.Sprintf("%s (%s samples, weighed in %s)", g.Event.Name, g.Totals.Samples(), cmp.Or(g.Event.Unit, "no unit")))
+		names = append(names, fmt.Sprintf("%s (%s)", g.Event.Name, g.Summary()))
 	}
 	if len(groups) > 1 {
 		e.log.Notef("this format holds one event: showing %s and leaving out %s; choose with --event",

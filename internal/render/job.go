@@ -67,9 +67,9 @@ func (m Measure) Of(t spill.Totals) wire.Weight {
 }
 
 // Unit returns the unit of the measured quantity.
-func (m Measure) Unit(e wire.Event) string {
-	if m == ByCount {
+func (m Measure) Unit(g *Group) string {
+	if m == ByCount && !g.LacksCounts() {
 		return wire.UnitSamples
 	}
-	return e.Unit
+	return g.Event.Unit
 }

@@ -25,7 +25,9 @@ func writeMarkdown(j *Job) error {
 	}
 	r := report{&shortened, func(name string) string { return codeSpan(texttable.Truncate(safetext.Line(name), longestName)) }}
 	heading := "No regression"
-	if j.Regressed {
+	if j.Regressed && j.Cause.Common {
+		heading = "Regression in all functions alike"
+	} else if j.Regressed {
 		heading = "Regression in " + r.quote(j.Cause.Function())
 	}
 	fmt.Fprintf(j.Out, "### %s\n\n", heading)

@@ -34,10 +34,7 @@ func (r report) amount(cost float64) string {
 // amountIn keeps three digits of a cost, be it a mean of runs or divided by their work.
 func amountIn(cost float64, unit string) string {
 	if size := math.Abs(cost); size > 0 {
-		step := math.Pow(10, math.Floor(math.Log10(size))-2)
-		if step = min(step, 1); size < 0.01 {
-			return strings.Replace(render.Amount(0, unit), "0", strconv.FormatFloat(cost, 'g', 3, 64), 1)
-		}
+		step := min(math.Pow(10, math.Floor(math.Log10(size))-2), 1)
 		cost = math.Round(cost/step) * step
 	}
 	return render.Amount(cost, unit)
@@ -157,6 +154,9 @@ func (r report) growth() string {
 	text += r.amount(c.Growth)
 	if s := r.Share(c.Growth); s.Known {
 		text += fmt.Sprintf(" (%s%% of the base's total)", fixed(100*s.Value, 1))
+	}
+	if c.Common {
+		return fmt.Sprintf("all functions alike are %s%% slower; among them, %s", fixed(100*(r.Common.Ratio-1), 1), text)
 	}
 	return text
 }

@@ -7,11 +7,12 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/render"
 )
 
 // KeepOneEvent leaves each run with the event to compare as its only one: of
 // those that all runs have, the one with the most samples. It refuses runs that cannot be compared.
-func KeepOneEvent(all []*Run, log *diag.Log) error {
+func KeepOneEvent(all []*Run, measure render.Measure, log *diag.Log) error {
 	for _, r := range all {
 		if err := r.check(); err != nil {
 			return fmt.Errorf("%s: %w", r.Name, err)
@@ -28,10 +29,15 @@ func KeepOneEvent(all []*Run, log *diag.Log) error {
 		return cmp.Or(a.Totals.Samples().Compare(b.Totals.Samples()), cmp.Compare(b.Key, a.Key))
 	}).Key
 	var others []*Event
+	var sums []string
 	for _, r := range all {
 		kept := r.event(key)
-		if kept.Negative {
-			return fmt.Errorf("%s: some weights are negative, so this is already a difference, not a run", r.Name)
+		if err := kept.check(measure); err != nil {
+			return fmt.Errorf("%s: %w", r.Name, err)
+		}
+		if sum := diag.List(kept.Names(), 10); len(kept.Names()) > 1 && !slices.Contains(sums, sum) {
+			sums = append(sums, sum)
+			log.Notef("adding up the events %s, as in %s", sum, r.Name)
 		}
 		for _, e := range r.Events {
 			if e != kept && !slices.ContainsFunc(others, func(o *Event) bool { return o.Key == e.Key }) {
@@ -55,6 +61,18 @@ func (r *Run) check() error {
 		return errors.New("this run was interrupted, so its totals are too low to compare; record it again")
 	case len(r.Events) == 0:
 		return errors.New("this run has no samples to compare")
+	}
+	return nil
+}
+
+func (e *Event) check(measure render.Measure) error {
+	switch {
+	case e.Negative:
+		return errors.New("some weights are negative, so this is already a difference, not a run")
+	case e.Idle+e.Busy == 0:
+		return errors.New("this run has no samples to compare, as all its weights are 0")
+	case measure == render.ByCount && e.LacksCounts():
+		return fmt.Errorf("--weight count: this run does not say how many samples of %s it has", e.Event.Name)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/render"
 	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -192,10 +193,9 @@ func (c *collector) add(s *wire.Sample) error {
 	if cpu := s.CPU; cpu.Known && c.fewCPUs>>cpu.Value&1 == 0 {
 		c.fewCPUs, c.cpus[cpu.Value] = c.fewCPUs|1<<cpu.Value, true
 	}
-	e, stack, cost := c.events.Get(s.Event), c.stacks.Get(s.Stack), s.Weight.Float64()
+	e, stack, cost := c.events.Get(s.Event), c.stacks.Get(s.Stack), c.Measure.Of(spill.TotalsOf(s)).Float64()
 	switch {
 	case cost <= 0:
-		e.Negative = e.Negative || cost < 0
 		return nil
 	case stack.idle:
 		e.Idle += cost

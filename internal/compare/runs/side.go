@@ -13,9 +13,10 @@ import (
 
 // Options says what is gathered.
 type Options struct {
-	By     rowkey.Field   // function, which is the default, line, dso or comm
-	Idle   *regexp.Regexp // the idle functions, or nil for the kernels' own
-	Events []string       // as in [render.Options]
+	By      rowkey.Field   // function, which is the default, line, dso or comm
+	Idle    *regexp.Regexp // the idle functions, or nil for the kernels' own
+	Events  []string       // as in [render.Options]
+	Measure render.Measure
 }
 
 // Side is the runs of one version of a program.
@@ -51,8 +52,7 @@ type Event struct {
 	Idle, Busy float64
 	Cells      []Cell // the busy paths
 	// Counted is set if the number of samples behind every weight is known.
-	Counted  bool
-	Negative bool // some weight was
+	Counted bool
 	// Quantum is the least that a sample can weigh, if not Counted.
 	Quantum float64
 

@@ -4,7 +4,7 @@ const NANOSECONDS_PER = new Map([['nanoseconds', 1], ['microseconds', 1e3], ['mi
 const TIME_SCALES = [[1e9, ' s'], [1e6, ' ms'], [1e3, ' µs'], [1, ' ns']];
 const BYTE_SCALES = [[2 ** 40, ' TiB'], [2 ** 30, ' GiB'], [2 ** 20, ' MiB'], [2 ** 10, ' KiB'], [1, ' B']];
 const COUNT_SCALES = [[1e12, ' T'], [1e9, ' G'], [1e6, ' M'], [1, '']];
-const plainNumber = new Intl.NumberFormat('en', { maximumFractionDigits: 3 });
+const plainNumber = new Intl.NumberFormat('en', { maximumFractionDigits: 3, maximumSignificantDigits: 3, roundingPriority: 'morePrecision' });
 
 // Under `brief`, a number of things does not say of what.
 function amount(graph, value, brief = false) {

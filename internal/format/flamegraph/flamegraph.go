@@ -16,7 +16,7 @@ func WritePage(j *render.Job) error {
 	page := flamepage.Page{Heading: headingOf(j.In.Tables()), Callers: j.Callers}
 	for _, g := range groups {
 		page.Graphs = append(page.Graphs, flamepage.Graph{
-			Event: g.Event.Name, Unit: j.Measure.Unit(g.Event), Facts: factsOf(g), Profile: profiles[g.Key],
+			Event: g.Event.Name, Unit: j.Measure.Unit(g), Facts: factsOf(g), Profile: profiles[g.Key],
 		})
 	}
 	return page.WriteHTML(j.Out)
@@ -28,7 +28,7 @@ func WriteSVG(j *render.Job) error {
 	if err != nil {
 		return err
 	}
-	picture := flamepage.Picture{Heading: headingOf(j.In.Tables()), Unit: j.Measure.Unit(group.Event), Tree: &tree}
+	picture := flamepage.Picture{Heading: headingOf(j.In.Tables()), Unit: j.Measure.Unit(group), Tree: &tree}
 	picture.Facts = append(picture.Facts, factsOf(group)...)
 	if j.Callers {
 		picture.Facts = append(picture.Facts, flamepage.Fact{Label: "View", Value: "callers"})

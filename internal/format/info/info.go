@@ -70,13 +70,21 @@ func (f facts) write(j *render.Job, indent string) {
 func writeTotals(j *render.Job, c *census, groups []*render.Group) error {
 	var all spill.Totals
 	for _, g := range groups {
-		if err := all.Add(spill.Totals{Weight: g.Totals.Samples()}); err != nil {
+		if g.LacksCounts() {
+			all.Uncounted = true
+		} else if err := all.Add(spill.Totals{Weight: g.Totals.Samples()}); err != nil {
 			return err
 		}
 	}
+	samples := all.Weight.String()
+	if all.Uncounted && all.Weight.Sign() == 0 {
+		samples = "unknown"
+	} else if all.Uncounted {
+		samples = "at least " + samples
+	}
 	var f facts
 	f.add("sources", strconv.Itoa(j.In.Tables().Sources()))
-	f.add("samples", all.Weight.String())
+	f.add("samples", samples)
 	f.add("rows", strconv.FormatUint(c.rows[wire.KindSample], 10))
 	f.addCount("branch rows", c.rows[wire.KindBranch])
 	f.addCount("range rows", c.rows[wire.KindRange])

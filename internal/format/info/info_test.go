@@ -1,6 +1,7 @@
 package info_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/profpipe/profpipe/internal/format/info"
@@ -51,4 +52,14 @@ source 1
   lost samples: 4
   incomplete:   1 line not understood
 `)
+}
+
+func TestBytesAreNoSamples(t *testing.T) {
+	heap := streamtest.Row{Event: wire.Event{Name: "inuse_space", Unit: "bytes"}, Weight: wire.WeightOf(4096)}
+	counted := streamtest.Row{Count: wire.Some[uint64](3), Weight: wire.WeightOf(500)}
+	for want, rows := range map[string][]streamtest.Row{"unknown": {heap}, "at least 3": {heap, counted}} {
+		if got := streamtest.Render(t, info.Write, render.Options{}, streamtest.Stream{Rows: rows}.Bytes(t)); !strings.Contains(got, "samples:      "+want+"\n") {
+			t.Errorf("want %s samples in:\n%s", want, got)
+		}
+	}
 }

@@ -24,8 +24,8 @@ func WriteCSV(j *render.Job) error {
 		return err
 	}
 	for _, group := range r.groups {
-		whole := j.Measure.Of(group.Totals)
-		record = append(record[:0], safetext.CSVCell(group.Event.Name), safetext.CSVCell(j.Measure.Unit(group.Event)))
+		whole := r.wholes[group.Key]
+		record = append(record[:0], safetext.CSVCell(group.Event.Name), safetext.CSVCell(j.Measure.Unit(group)))
 		err := r.each(group, j.Top, func(v *row) error {
 			samples := ""
 			if v.samples.Known {

@@ -17,6 +17,8 @@ type ranking struct {
 	fields *fields
 	groups []*render.Group
 	counts map[string]int // of rows, by group
+	// wholes is what shares are of: the rows' self costs by their magnitudes, which in a difference do not cancel.
+	wholes map[string]wire.Weight
 	// rows has the paths (group, costs, sample cells, site cells), with the self totals.
 	rows *spill.Tally
 }
@@ -29,7 +31,7 @@ type row struct {
 
 // rank reads the job's input. The caller closes the ranking's rows.
 func rank(j *render.Job) (*ranking, error) {
-	r := &ranking{Job: j, fields: newFields(j.By), counts: map[string]int{}, rows: spill.NewTally(j.Memory / 2)}
+	r := &ranking{Job: j, fields: newFields(j.By), counts: map[string]int{}, wholes: map[string]wire.Weight{}, rows: spill.NewTally(j.Memory / 2)}
 	events := render.NewEvents(j)
 	sums, err := gather(j, r.fields, events)
 	if err != nil {
@@ -42,10 +44,11 @@ func rank(j *render.Job) (*ranking, error) {
 	r.warnOfMissingFields()
 	var key sortkey.Key
 	var self spill.Totals
-	err = sums.Each(func(path []string, _ int, totals spill.Totals) error {
+	err = sums.Each(func(path []string, _ int, totals spill.Totals) (err error) {
 		if path[3] == selfSum {
 			self = totals
-			return nil
+			r.wholes[path[0]], err = r.wholes[path[0]].Add(j.Measure.Of(self).Abs())
+			return err
 		}
 		own := self
 		self = spill.Totals{}

@@ -55,7 +55,7 @@ func (r *ranking) writeLine(style texttable.Style, text string) {
 func (r *ranking) writeTable(group *render.Group, limit int) error {
 	r.writeLine(texttable.Bold, group.Event.Name+": "+group.Summary())
 	r.Out.WriteByte('\n')
-	whole, layout := r.Measure.Of(group.Totals), texttable.NewLayout(r.Terminal, r.columns(group)...)
+	whole, layout := r.wholes[group.Key], texttable.NewLayout(r.Terminal, r.columns(group)...)
 	var cells []string
 	err := r.each(group, limit, func(v *row) error {
 		cells = r.appendCells(cells[:0], v, whole)

@@ -103,3 +103,20 @@ func TestFitsTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestSharesOfADifference(t *testing.T) {
+	row := func(name string, weight int64) streamtest.Row {
+		return streamtest.Row{Stack: []streamtest.Frame{streamtest.Named(name)}, Weight: wire.WeightOfInt(weight)}
+	}
+	got := streamtest.Render(t, report.WriteCSV, render.Options{}, streamtest.Stream{Rows: []streamtest.Row{row("grew", 10), row("shrank", -30)}}.Bytes(t))
+	if !strings.Contains(got, ",10,10,25.00,25.00,") || !strings.Contains(got, ",-30,-30,-75.00,-75.00,") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestWeightsAreNotCalledSamples(t *testing.T) {
+	heap := streamtest.Stream{Rows: []streamtest.Row{{Event: wire.Event{Name: "inuse_space", Unit: "bytes"}, Weight: wire.WeightOf(4096)}}}
+	if got := streamtest.Render(t, report.WriteCSV, render.Options{Measure: render.ByCount}, heap.Bytes(t)); !strings.Contains(got, "inuse_space,bytes,4096") {
+		t.Errorf("got:\n%s", got)
+	}
+}

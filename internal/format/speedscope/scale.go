@@ -21,10 +21,10 @@ func chooseScale(j *render.Job, g *render.Group, samples *timeline) (scale, erro
 	if rows == nil {
 		return byWeight, nil
 	}
-	if rows.negative && (j.Measure == render.ByPeriod || g.Totals.Uncounted) {
+	if g.Negative && (j.Measure == render.ByPeriod || g.Totals.Uncounted) {
 		return scale{}, errors.New("speedscope cannot show negative weights, which this profile has; --format flamegraph can")
 	}
-	unit := j.Measure.Unit(g.Event)
+	unit := j.Measure.Unit(g)
 	perSecond, isTime := map[string]float64{wire.UnitNanoseconds: 1e9, "microseconds": 1e6, "milliseconds": 1e3, "seconds": 1}[unit]
 	switch {
 	case isTime && !rows.untimed:

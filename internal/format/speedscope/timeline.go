@@ -30,7 +30,7 @@ type timeline struct {
 }
 
 // traits tells what the rows of an event have been like.
-type traits struct{ untimed, merged, negative bool }
+type traits struct{ untimed, merged bool }
 
 type sample struct {
 	startsThread bool
@@ -98,7 +98,6 @@ func (t *timeline) read(events *render.Events) error {
 func (t *traits) note(s *wire.Sample) {
 	t.untimed = t.untimed || !s.Time.Known
 	t.merged = t.merged || s.Duration.Known || s.Count.Value != 1
-	t.negative = t.negative || s.Weight.Sign() < 0
 }
 
 func (t *timeline) putNumber(tokens []spill.Token, n uint64) {

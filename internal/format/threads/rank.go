@@ -1,6 +1,8 @@
 package threads
 
 import (
+	"cmp"
+
 	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/render"
@@ -51,8 +53,9 @@ func gather(j *render.Job, events *render.Events, sums *spill.Tally) error {
 	})
 }
 
-// rank reads the job's input, and returns the paths (thread) and (thread,
-// symbol, its hottest address) of its one event, in their order. The caller closes the Tally.
+// rank reads the job's input, and returns the paths (thread) and (thread, symbol, its hottest
+// address) of its one event, in their order. What their shares are of comes before them, as
+// (wholeMark) and (thread, wholeMark). The caller closes the Tally.
 func rank(j *render.Job) (*render.Group, *spill.Tally, error) {
 	events, sums := render.NewEvents(j), spill.NewTally(j.Memory/2)
 	defer sums.Close()
@@ -80,6 +83,12 @@ func rank(j *render.Job) (*render.Group, *spill.Tally, error) {
 	return group, r.ranked, nil
 }
 
+// wholeMark sorts before every rank.
+const wholeMark = ""
+
+// magnitude is a row's part of a whole: in a difference, gains and losses must not cancel.
+func magnitude(w wire.Weight) spill.Totals { return spill.Totals{Weight: w.Abs()} }
+
 // ranker adds up the addresses of each symbol.
 type ranker struct {
 	measure render.Measure
@@ -101,7 +110,7 @@ func (r *ranker) add(path []string, totals spill.Totals) error {
 	measure := r.measure.Of(totals)
 	if len(path) == 1 {
 		r.thread = withRank(measure, path[0])
-		return r.ranked.AddStrings(totals, r.thread)
+		return cmp.Or(r.ranked.AddStrings(totals, r.thread), r.ranked.AddStrings(magnitude(measure), wholeMark))
 	}
 	if r.symbol == "" || measure.Compare(r.hottestMeasure) > 0 {
 		r.symbol, r.hottest, r.hottestMeasure = path[1], path[2], measure
@@ -113,7 +122,8 @@ func (r *ranker) endSymbol() error {
 	if r.symbol == "" {
 		return nil
 	}
-	err := r.ranked.AddStrings(r.totals, r.thread, withRank(r.measure.Of(r.totals), r.symbol), r.hottest)
+	measure := r.measure.Of(r.totals)
+	err := cmp.Or(r.ranked.AddStrings(r.totals, r.thread, withRank(measure, r.symbol), r.hottest), r.ranked.AddStrings(magnitude(measure), r.thread, wholeMark))
 	r.symbol, r.totals = "", spill.Totals{}
 	return err
 }

@@ -29,10 +29,14 @@ func Write(j *render.Job) error {
 	if l.limit == 0 && j.Terminal != nil {
 		l.limit = terminalRows
 	}
+	count := "Count"
+	if group.LacksCounts() {
+		count = "Weight"
+	}
 	layout := texttable.NewLayout(j.Terminal,
 		texttable.Column{Title: "Address", Right: true}, texttable.Column{Title: "Level"},
 		texttable.Column{Title: "Object", Shrink: true}, texttable.Column{Title: "Symbol", Shrink: true},
-		texttable.Column{Title: "Count", Right: true}, texttable.Column{Title: "Share", Right: true})
+		texttable.Column{Title: count, Right: true}, texttable.Column{Title: "Share", Right: true})
 	if err := l.each(func(string) {}, layout.Measure); err != nil {
 		return err
 	}
@@ -62,17 +66,22 @@ type listing struct {
 }
 
 func (l *listing) each(heading func(string), row func(cells []string)) error {
-	var ofThread wire.Weight
+	var ofAll, ofThread wire.Weight
 	rows := 0
 	return l.ranked.Each(func(path []string, _ int, totals spill.Totals) error {
-		if len(path) == 1 {
-			ofThread, rows = l.Measure.Of(totals), 0
+		rows++
+		switch {
+		case path[0] == wholeMark:
+			ofAll = totals.Weight
+		case len(path) == 1:
 			thread := render.Group{Event: l.group.Event, Totals: totals}
-			share := render.Share(ofThread, l.Measure.Of(l.group.Totals))
+			share := render.Share(l.Measure.Of(totals), ofAll)
 			heading(fmt.Sprintf("%s: %s, %.2f%%", titleOf(readThread(path[0])), thread.Summary(), share))
-		} else if rows++; l.limit > 0 && rows > l.limit {
+		case path[1] == wholeMark:
+			ofThread, rows = totals.Weight, 0
+		case l.limit > 0 && rows > l.limit:
 			l.isCut = true
-		} else {
+		default:
 			s := readSymbol(path[1])
 			share := fmt.Sprintf("%.2f%%", render.Share(l.Measure.Of(totals), ofThread))
 			row([]string{path[2], s.level, s.object, s.name, totals.Samples().String(), share})

@@ -71,3 +71,14 @@ func TestBudgetChangesNothing(t *testing.T) {
 		t.Errorf("with room:\n%.600s\nspilling:\n%.600s", roomy, tight)
 	}
 }
+
+func TestSharesOfADifference(t *testing.T) {
+	got := rendertest.Recording{Samples: []rendertest.Sample{
+		{TID: 1, Stack: "grew", Weight: 10}, {TID: 1, Stack: "shrank", Weight: -30}, {TID: 2, Stack: "grew", Weight: 20},
+	}}.Output(t, render.Options{}, Write)
+	for _, want := range []string{"20 ns, 50.00%", "-20 ns, -50.00%", " 25.00%", "-75.00%"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from:\n%s", want, got)
+		}
+	}
+}

@@ -24,7 +24,7 @@ func Write(j *render.Job) error {
 	if err != nil || group.Event.Name == "" {
 		return err
 	}
-	t := table{Tree: &tree, unit: j.Measure.Unit(group.Event), callers: j.Callers, indents: deepestIndent}
+	t := table{Tree: &tree, unit: j.Measure.Unit(group), callers: j.Callers, indents: deepestIndent}
 	if j.Terminal != nil {
 		const otherColumns = 72
 		t.indents = max((j.Terminal.Width-otherColumns)/2, 6)

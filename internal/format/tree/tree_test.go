@@ -86,3 +86,11 @@ func TestNoSamples(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 }
+
+func TestMinShareOfADifference(t *testing.T) {
+	recording := rendertest.Recording{Samples: []rendertest.Sample{{Stack: "grew", Weight: 45}, {Stack: "shrank", Weight: -50}, {Stack: "small", Weight: 5}}}
+	got := recording.Output(t, render.Options{MinShare: wire.Some(0.125)}, Write)
+	if !strings.Contains(got, "-50.00%") || strings.Contains(got, "small") || !strings.Contains(got, "below 12.5% are") {
+		t.Errorf("got:\n%s", got)
+	}
+}
