@@ -21,7 +21,7 @@ type loss struct {
 
 func (s *Symbolizer) summarize() {
 	for _, path := range s.finder.UnusedBinaries() {
-		s.log.Warnf("--binary %s was not used: no frame needed it, or its build ID is not the recorded one", path)
+		s.log.Warnf("--binary %s was not used: no frame needed it, or the recording has another build ID or, lacking one, another file name", path)
 	}
 	for _, o := range s.order {
 		o.reportDebugInfo()
