@@ -3,7 +3,6 @@ package rendertest
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/render"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -53,27 +53,15 @@ func HostileNames() []string {
 // Stream encodes the recording.
 func (r Recording) Stream(t testing.TB) []byte {
 	t.Helper()
-	var stream bytes.Buffer
-	w, err := wire.NewWriter(&stream)
-	if err != nil {
-		t.Fatal(err)
-	}
-	source := w.AddSource(r.Source)
-	w.AddAccount(source, r.Account)
+	stream := streamtest.Stream{Sources: []wire.Source{r.Source}, Accounts: []wire.Account{1: r.Account}}
 	for _, s := range r.Samples {
-		row := wire.Sample{
-			Event:  w.AddEvent(cmp.Or(s.Event, CPUClock())),
-			Thread: w.AddThread(wire.Thread{Source: source, PID: unlessZero(s.PID), TID: unlessZero(s.TID), Comm: unlessZero(s.Comm)}),
-			Stack:  addStack(w, s), Time: unlessZero(s.Time), Count: wire.Some(max(s.Count, 1)), Weight: wire.WeightOfInt(s.Weight),
-		}
-		if err := w.Write(&row); err != nil {
-			t.Fatal(err)
-		}
+		stream.Rows = append(stream.Rows, streamtest.Row{
+			Event:  cmp.Or(s.Event, CPUClock()),
+			Thread: wire.Thread{Source: 1, PID: unlessZero(s.PID), TID: unlessZero(s.TID), Comm: unlessZero(s.Comm)},
+			Stack:  s.frames(), Time: unlessZero(s.Time), Count: wire.Some(max(s.Count, 1)), Weight: wire.WeightOfInt(s.Weight),
+		})
 	}
-	if err := w.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return stream.Bytes()
+	return stream.Bytes(t)
 }
 
 func unlessZero[T comparable](v T) wire.Opt[T] {
@@ -81,41 +69,41 @@ func unlessZero[T comparable](v T) wire.Opt[T] {
 	return wire.Opt[T]{Value: v, Known: v != zero}
 }
 
-func addStack(w *wire.Writer, s Sample) wire.StackID {
+// frames returns the sample's stack, from its leaf.
+func (s Sample) frames() (frames []streamtest.Frame) {
 	if s.Stack == "" {
-		return 0
+		return nil
 	}
-	var frames []wire.Frame
 	for text := range strings.SplitSeq(s.Stack, ";") {
-		object, mode, prefix := wire.Object{Path: "/opt/demo/app"}, wire.ModeUser, ""
+		var f streamtest.Frame
+		prefix := ""
 		if len(text) >= 2 && text[1] == '!' && strings.Contains("kjli", text[:1]) {
 			prefix, text = text[:1], text[2:]
 		}
-		var lines []wire.Line
 		if text != "" {
-			lines = []wire.Line{{Function: w.AddFunction(wire.Function{Name: text})}}
+			f = streamtest.Named(text)
 		}
+		f.Object.Path, f.Mode = "/opt/demo/app", wire.ModeUser
 		switch prefix {
 		case "i":
 			outer := &frames[len(frames)-1]
-			outer.Lines = append(lines, outer.Lines...)
+			outer.Lines = append(f.Lines, outer.Lines...)
 			continue
 		case "k":
-			object, mode = wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel}, wire.ModeKernel
+			f.Object, f.Mode = wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel}, wire.ModeKernel
 		case "j":
-			object = wire.Object{Path: "/tmp/perf-7.map", Kind: wire.ObjectJIT}
+			f.Object = wire.Object{Path: "/tmp/perf-7.map", Kind: wire.ObjectJIT}
 		case "l":
-			object.Path = "/usr/lib/libc.so.6"
+			f.Object.Path = "/usr/lib/libc.so.6"
 		}
-		frames = append(frames, wire.Frame{Mapping: w.AddMapping(wire.Mapping{Object: w.AddObject(object)}), Mode: mode, Lines: lines})
+		frames = append(frames, f)
 	}
-	frames[len(frames)-1].Address = unlessZero(s.Address)
-	var ids []wire.FrameID
-	for _, f := range slices.Backward(frames) {
-		ids = append(ids, w.AddFrame(f))
-	}
-	return w.AddStack(ids)
+	slices.Reverse(frames)
+	frames[0].Address = unlessZero(s.Address)
+	return frames
 }
+
+const defaultMemory = 128 * spill.MiB
 
 // Result is what a writer did.
 type Result struct {
@@ -123,11 +111,11 @@ type Result struct {
 	Err      error
 }
 
-// Run runs a writer on a stream. The job needs only its options and terminal.
+// Run runs a writer that may fail or warn. The job needs only its options and terminal.
 func Run(stream []byte, job render.Job, write func(*render.Job) error) Result {
 	var out, log strings.Builder
-	job.In, job.Out, job.Log = wire.NewReader(bytes.NewReader(stream)), bufio.NewWriter(&out), diag.New(&log, "prof-write", false)
-	job.Memory = cmp.Or(job.Memory, 128*spill.MiB)
+	job.In, job.Out, job.Log = streamtest.NewReader(stream), bufio.NewWriter(&out), diag.New(&log, "prof-write", false)
+	job.Memory = cmp.Or(job.Memory, defaultMemory)
 	err := write(&job)
 	err = cmp.Or(err, job.Out.Flush())
 	return Result{out.String(), log.String(), err}
@@ -136,9 +124,6 @@ func Run(stream []byte, job render.Job, write func(*render.Job) error) Result {
 // Output returns what a writer, which must succeed, makes of the recording.
 func (r Recording) Output(t testing.TB, options render.Options, write func(*render.Job) error) string {
 	t.Helper()
-	result := Run(r.Stream(t), render.Job{Options: options}, write)
-	if result.Err != nil {
-		t.Fatal(result.Err)
-	}
-	return result.Out
+	options.Memory = cmp.Or(options.Memory, defaultMemory)
+	return streamtest.Render(t, write, options, r.Stream(t))
 }
