@@ -26,7 +26,7 @@ type Page struct {
 // Graph is the profile of one event.
 type Graph struct {
 	Event   string
-	Unit    string // of the costs, as in wire.Event; or "percent"
+	Unit    string // of the costs, as in wire.Event
 	Facts   []Fact // shown after those of the heading
 	Profile *calltree.Profile
 }

@@ -9,7 +9,6 @@ const plainNumber = new Intl.NumberFormat('en', { maximumFractionDigits: 3, maxi
 // Under `brief`, a number of things does not say of what.
 function amount(graph, value, brief = false) {
   if (value < 0) return '−' + amount(graph, -value, brief);
-  if (graph.unit === 'percent') return percent(value, 100);
   let [scales, noun] = [COUNT_SCALES, graph.unit === 'count' ? graph.event : graph.unit];
   if (NANOSECONDS_PER.has(graph.unit)) {
     [scales, noun, value] = [TIME_SCALES, '', value * NANOSECONDS_PER.get(graph.unit)];
