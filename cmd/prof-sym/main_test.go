@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -93,21 +92,6 @@ func TestReplacedWithoutBuildIDs(t *testing.T) {
 	r := sh.Expect("prof-sym app.prof | prof-write --format folded", 0, "no name for")
 	if strings.Contains(r.Stdout, "wrong") || !strings.Contains(r.Stdout, "[app") || !strings.Contains(r.Stdout, "[bare") {
 		t.Errorf("a replaced file was used:\n%s", r.Stdout)
-	}
-}
-
-func TestOneSummaryInAPipeline(t *testing.T) {
-	sh := withApp(t)
-	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
-		t.Skip("the kernel does not list a process's children")
-	}
-	sh.OK(record + " -o app.data ./app; mv app moved")
-	// The input is held back until the last stage has started.
-	const read = "rm -f out; { until [ -s out ]; do sleep 0.05; done; cat app.data; } | prof-read | "
-	for rest, want := range map[string]int{"prof-agg": 1, "prof-sym": 1, "prof-agg | prof-sym": 1, "prof-sym --binary moved": 0} {
-		if r := sh.Run(read + rest + " >out"); r.Status != 0 || strings.Count(r.Stderr, "/app: missing") != want {
-			t.Errorf("%s: status %d, want %d summaries:\n%s", rest, r.Status, want, r.Stderr)
-		}
 	}
 }
 

@@ -104,7 +104,7 @@ func (f *File) stubAt(address uint64, local func(uint64) *Symbol) *Symbol {
 	if name, _, _ = strings.Cut(name, "@"); name == "" {
 		return nil
 	}
-	return &Symbol{Name: name + "@plt", Address: stub.Start, Size: stub.Limit - stub.Start, Binding: elf.STB_GLOBAL}
+	return &Symbol{Name: name + "@plt", Address: stub.Start, Size: stub.Limit - stub.Start}
 }
 
 func (f *File) readStubs() {

@@ -3,7 +3,6 @@ package object
 import (
 	"debug/elf"
 	"encoding/binary"
-	"fmt"
 	"iter"
 	"strings"
 
@@ -15,8 +14,6 @@ type Symbol struct {
 	Name    string // as linked, so mangled
 	Address uint64
 	Size    uint64
-	Binding elf.SymBind
-	File    string // set by Functions for a local symbol: the STT_FILE entry before it
 }
 
 // rawSymbol is an entry of an ELF symbol table.
@@ -81,32 +78,6 @@ func (f *File) symbolSections(kind elf.SectionType) (table, names *Section) {
 		return nil, nil
 	}
 	return table, f.section(link)
-}
-
-// Functions returns every defined function symbol of .symtab, or else of
-// .dynsym, in the table's order, with aliases and with sizes as stated.
-func (f *File) Functions() ([]Symbol, error) {
-	table, names := f.symbolSections(elf.SHT_SYMTAB)
-	if table == nil {
-		table, names = f.symbolSections(elf.SHT_DYNSYM)
-	}
-	var functions []Symbol
-	var source string
-	for raw := range f.rawSymbols(table) {
-		if elf.ST_TYPE(raw.info) == elf.STT_FILE {
-			source = names.String(uint64(raw.name))
-		} else if raw.isFunction() && raw.section != elf.SHN_UNDEF {
-			s := Symbol{Name: names.String(uint64(raw.name)), Address: raw.value, Size: raw.size, Binding: elf.ST_BIND(raw.info)}
-			if s.Binding == elf.STB_LOCAL {
-				s.File = source
-			}
-			functions = append(functions, s)
-		}
-	}
-	if f.Damage != nil {
-		return nil, fmt.Errorf("%s: %w", f.Path, f.Damage)
-	}
-	return functions, nil
 }
 
 // addressOfSymbol searches .symtab for a name.

@@ -102,7 +102,7 @@ func (t *SymbolTable) Lookup(address uint64) *Symbol {
 		return nil
 	}
 	e := t.entries[best]
-	s := &Symbol{Name: t.name(e.Value.name), Address: e.Start, Size: e.Limit - e.Start, Binding: elf.SymBind(e.Value.binding)}
+	s := &Symbol{Name: t.name(e.Value.name), Address: e.Start, Size: e.Limit - e.Start}
 	if s.Name == "" {
 		return nil
 	}

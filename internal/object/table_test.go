@@ -7,7 +7,11 @@ import (
 
 func TestChoiceOfSymbol(t *testing.T) {
 	const local, global, weak = elf.STB_LOCAL, elf.STB_GLOBAL, elf.STB_WEAK
-	symbols := []Symbol{
+	symbols := []struct {
+		Name          string
+		Address, Size uint64
+		Binding       elf.SymBind
+	}{
 		{Name: "weak_and_long", Address: 0x100, Size: 16, Binding: weak}, {Name: "_local", Address: 0x100, Size: 16, Binding: local},
 		{Name: "local_and_long", Address: 0x200, Size: 16, Binding: local}, {Name: "_global", Address: 0x200, Size: 16, Binding: global},
 		{Name: "__libc_malloc", Address: 0x300, Size: 16}, {Name: "malloc", Address: 0x300, Size: 16},

@@ -91,7 +91,7 @@ func (s *Symbolizer) summarizeNameless() {
 			Cure:  "read perf.data itself, or text from perf script --show-mmap-events",
 		})
 	}
-	if total == 0 || feedsProfSym() {
+	if total == 0 {
 		return
 	}
 	s.log.Warnf("no name for %s:", diag.Count(total, "frame"))

@@ -16,7 +16,8 @@ func shellWithWorkload(t *testing.T) *testenv.Shell {
 	testenv.NeedRecording(t)
 	testenv.Need(t, "gcc")
 	sh := testenv.NewShell(t)
-	sh.OK(`gcc -O0 -pthread -o work "$TESTDATA/work.c"`)
+	// perf calls the first entry of a PLT _init, after the symbol before it.
+	sh.OK(`gcc -O0 -fno-plt -pthread -o work "$TESTDATA/work.c"`)
 	return sh
 }
 
