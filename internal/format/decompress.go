@@ -99,6 +99,8 @@ func (u *unpacker) Read(b []byte) (int, error) {
 		u.err = io.EOF
 	case errors.Is(err, io.EOF):
 		u.err = io.EOF
+	case errors.Is(err, zstd.ErrWindowSizeExceeded):
+		u.err = fmt.Errorf("the zstd data needs a window over the limit of %d MiB; decompress it first, with zstd -dc --long=31", maxWindow>>20)
 	case err != nil:
 		u.err = fmt.Errorf("the %s data is cut or damaged before byte %d: %w", u.name, u.packed.count, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/content"
@@ -31,11 +32,13 @@ func read(j *ingest.Job, f *Format) (err error) {
 	if err := Decompress(j); err != nil {
 		return err
 	}
-	switch magic, err := j.Reader.Peek(16); {
+	magic, err := j.Reader.Peek(16)
+	marked := hasByteOrderMark(magic)
+	switch {
 	case len(magic) == 0 && !errors.Is(err, io.EOF):
 		return err
 	case len(magic) == 0:
-		return errors.New("the input is empty: the command that should have written it failed or never ran")
+		return errEmpty
 	case wire.HasMagic(magic):
 		return copyStreams(j)
 	}
@@ -46,6 +49,11 @@ func read(j *ingest.Job, f *Format) (err error) {
 	}
 	if f == nil || !f.Binary {
 		j.Through(transform.NewReader(j.Reader, unicode.BOMOverride(transform.Nop)))
+		if _, err := j.Reader.Peek(1); errors.Is(err, io.EOF) {
+			return errEmpty
+		} else if err != nil {
+			return err
+		}
 	}
 	if f == nil {
 		var head []byte
@@ -53,9 +61,17 @@ func read(j *ingest.Job, f *Format) (err error) {
 			return err
 		} else if f == nil {
 			return unrecognised(head)
+		} else if f.Binary && marked {
+			return fmt.Errorf("this is a %s recording that was converted to text, as by PowerShell's >, which damages it; copy it with scp", f.Name)
 		}
 	}
 	return j.Run(f.Name, f.Read)
+}
+
+var errEmpty = errors.New("the input is empty: the command that should have written it failed or never ran")
+
+func hasByteOrderMark(head []byte) bool {
+	return slices.ContainsFunc([]string{"\ufeff", "\xff\xfe", "\xfe\xff"}, func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) })
 }
 
 func unrecognised(head []byte) error {
@@ -80,7 +96,11 @@ const (
 func detect(in *ingest.Input, binary bool) (found *Format, head []byte, err error) {
 	for enough := unsureHead; ; {
 		var whole bool
-		if head, whole, err = in.PeekMore(len(head), enough); err != nil {
+		have := len(head)
+		if have >= unsureHead {
+			have = enough - 1 // to look again at every write to a pipe would take quadratic time
+		}
+		if head, whole, err = in.PeekMore(have, enough); err != nil {
 			return nil, nil, err
 		}
 		if binary {
@@ -92,7 +112,7 @@ func detect(in *ingest.Input, binary bool) (found *Format, head []byte, err erro
 			return found, head, nil
 		case binary && found == nil && (len(head) >= binaryHead || isLineOfText(head)):
 			return nil, head, nil
-		case len(head) >= enough && (found != nil || binary):
+		case len(head) >= enough && (confidence >= ingest.Maybe || binary):
 			return found, head, nil
 		case len(head) >= enough:
 			enough = min(4*enough, longestHead)
@@ -107,7 +127,8 @@ func isLineOfText(head []byte) bool {
 
 func best(head []byte, whole, binary bool) (found *Format, confidence ingest.Confidence) {
 	for i, f := range table {
-		if f.Detect != nil && f.Binary == binary {
+		// On a pipe, a login banner arrives before the recording that follows it, and looks like text.
+		if f.Detect != nil && (f.Binary == binary || f.Name == "perf.data") {
 			if c := f.Detect(head, whole); c > confidence {
 				found, confidence = &table[i], c
 			}

@@ -84,6 +84,8 @@ type Confidence uint8
 // The answers.
 const (
 	No Confidence = iota
+	// Faint is for what any program might print. It counts only if no format has a better claim to the longest head.
+	Faint
 	// Maybe counts only if no format is Sure of a long head; the first such format wins.
 	Maybe
 	// Sure ends detection at once, which lets live input start. More input must not change it.

@@ -4,6 +4,7 @@ package ingest
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/diag"
@@ -42,6 +43,8 @@ type Job struct {
 	formatName  string
 	source      wire.SourceID
 	begun       bool // some recording was
+	wrote       bool // some sample
+	unparsed    bool // some line
 	first, last wire.Opt[wire.Nanos]
 	labels      *wire.Cache[wire.LabelsID, wire.LabelsID]
 	row         wire.Sample
@@ -55,6 +58,9 @@ func (j *Job) Run(formatName string, read func(*Job) error) error {
 	}
 	if err := read(j); err != nil {
 		return err
+	}
+	if j.unparsed && !j.wrote && !j.stopped() {
+		return fmt.Errorf("read as %s, it has no samples, and lines that are not understood", formatName)
 	}
 	if !j.begun {
 		j.Begin(wire.Source{})
@@ -85,6 +91,7 @@ func (j *Job) Queue(s *wire.Sample, frames []wire.FrameID) error {
 
 // complete notes a sample's time, and returns it as the command line asks.
 func (j *Job) complete(s *wire.Sample) *wire.Sample {
+	j.wrote = true
 	if t := s.Time; t.Known {
 		if !j.first.Known {
 			j.first, j.last = t, t
@@ -143,6 +150,7 @@ func (j *Job) CutShortf(format string, args ...any) {
 
 // Unparsed records and warns that a line was not understood.
 func (j *Job) Unparsed(number int64, line []byte) {
+	j.unparsed = true
 	j.Account.UnparsedLines++
 	j.Log.Repeatf("%s: line %d: not understood, and skipped: %.80q", j.Name, number, line)
 }

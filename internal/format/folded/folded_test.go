@@ -83,6 +83,7 @@ func TestForms(t *testing.T) {
 		{"a space for a name", "a;  3\n", "a;  3\n", ""},
 		{"one stack begins with another", "a;bc 1\na;b 1\na;b;c 1\na 1\na;b 1\n", "a 1\na;b 2\na;b;c 1\na;bc 1\n", ""},
 		{"files joined with their byte order marks", "\ufeffa;b 1\n\ufeffa;b 2\n", "a;b 3\n", ""},
+		{"lines that end in CR, and a last that ends in LF", "a;b 1\ra;c 2\ra;d 3\n", "a;b 1\na;c 2\na;d 3\n", ""},
 		{"no weight", "a;b 1\na;c\n", "a;b 1\n", `line 2: not understood, and skipped: "a;c"`},
 		{"a comma in a weight", "a;b 1\na;c 1,234\n", "a;b 1\n", `line 2: not understood, and skipped: "a;c 1,234"`},
 		{"not a number", "a;b 1\na;c NaN\n", "a;b 1\n", "line 2: not understood"},

@@ -34,8 +34,11 @@ func Detect(head []byte, whole bool) ingest.Confidence {
 			good++
 		}
 	}
-	if good == 0 || bad > good {
+	switch {
+	case good == 0 || bad > good:
 		return ingest.No
+	case !bytes.Contains(head, []byte(";")):
+		return ingest.Faint // as is "iteration 12", from a program whose profile follows
 	}
 	return ingest.Maybe
 }
@@ -83,10 +86,9 @@ func parse(text []byte) (line, error) {
 func Read(j *ingest.Job) error {
 	r := reader{job: j, source: j.Begin(wire.Source{}), known: map[string]wire.FrameID{}}
 	return j.EachLine(func(l ingest.Line) error {
-		if l.Number > 1 || l.Ended {
+		if !isSeveral(l) {
 			return r.line(l.Text, l.Number)
 		}
-		// Text with no LF at all may end its lines as on an old Mac.
 		for text := range bytes.SplitSeq(l.Text, []byte("\r")) {
 			if err := r.line(text, l.Number); err != nil {
 				return err
@@ -95,6 +97,17 @@ func Read(j *ingest.Job) error {
 		}
 		return nil
 	})
+}
+
+// isSeveral reports whether a line is really several that end in CR, as on an old Mac.
+// Where there are LFs too, a CR that does not follow a weight is part of a name.
+func isSeveral(l ingest.Line) bool {
+	first, _, found := bytes.Cut(l.Text, []byte("\r"))
+	if !found || l.Number == 1 && !l.Ended {
+		return found
+	}
+	_, err := parse(first)
+	return err == nil
 }
 
 type reader struct {
