@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"sync"
 )
 
 // MaxLine is the longest line of text that any reader takes, in bytes.
@@ -48,3 +50,17 @@ func (in *Input) EachLine(visit func(Line) error) error {
 		}
 	}
 }
+
+// Plain returns a line without what terminals, web pages and editors add to it: colour
+// codes, no-break spaces, and the byte order mark of a file that was joined to another.
+func Plain(line []byte) []byte {
+	if bytes.IndexByte(line, '\x1b') >= 0 {
+		line = colour().ReplaceAll(line, nil)
+	}
+	if noBreakSpace := []byte("\u00a0"); bytes.Contains(line, noBreakSpace) {
+		line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
+	}
+	return bytes.TrimPrefix(line, []byte("\ufeff"))
+}
+
+var colour = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b(\\[[0-9;]*[mK]|\\(B)") })

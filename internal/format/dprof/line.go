@@ -3,11 +3,10 @@ package dprof
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
-	"sync"
 
 	"github.com/profpipe/profpipe/internal/addrmap"
+	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -45,17 +44,14 @@ const keyword = "DPROF"
 
 // parse reads text that has no CR or LF within it.
 func (l *line) parse(text []byte) {
-	if bytes.IndexByte(text, '\x1b') >= 0 { // captured from a terminal
-		text = colour().ReplaceAll(text, nil)
+	// A path may really hold a no-break space, so the line is first tried as it is.
+	if bytes.IndexByte(text, '\x1b') < 0 {
+		if l.parseAnywhere(text); l.kind != foreign && l.kind != malformed {
+			return
+		}
 	}
-	l.parseAnywhere(text)
-	const noBreakSpace = "\u00a0" // pasted from a web page or mail
-	if (l.kind == foreign || l.kind == malformed) && bytes.Contains(text, []byte(noBreakSpace)) {
-		l.parseAnywhere(bytes.ReplaceAll(text, []byte(noBreakSpace), []byte(" ")))
-	}
+	l.parseAnywhere(ingest.Plain(text))
 }
-
-var colour = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
 
 func (l *line) parseAnywhere(text []byte) {
 	if l.parseFrom(text); l.kind != foreign {

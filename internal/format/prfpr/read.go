@@ -20,7 +20,7 @@ const BelowCutoff = "[below cutoff]"
 // Detect takes text with the heading of a CPU's block, or a report that holds only a failure.
 func Detect(head []byte, _ bool) ingest.Confidence {
 	for line := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("CPU")) {
+		if line = bytes.TrimSpace(ingest.Plain(line)); bytes.HasPrefix(line, []byte("CPU")) {
 			if _, ok := parseCPUHeader(string(line)); ok {
 				return ingest.Sure
 			}
@@ -78,7 +78,7 @@ func Read(j *ingest.Job) error {
 }
 
 func (r *reader) readLine(line ingest.Line) error {
-	text := strings.TrimSpace(string(line.Text))
+	text := strings.TrimSpace(string(ingest.Plain(line.Text)))
 	if text == "" {
 		return nil
 	}
@@ -97,7 +97,8 @@ func (r *reader) readLine(line ingest.Line) error {
 	if isTime(text) {
 		return r.abandonInterval()
 	}
-	if row, ok := parseRow(text); ok && r.inInterval {
+	row, isRow := parseRow(text)
+	if isRow && r.inInterval {
 		// A function may be called Total, but its figure has four decimals, and fits in its CPU.
 		fits := r.block.samples > 0 && row.share <= wholeCPU
 		switch {
@@ -107,11 +108,14 @@ func (r *reader) readLine(line ingest.Line) error {
 			return r.addRow(row)
 		}
 	}
-	if uname := strings.Fields(text); first || strings.HasPrefix(text, "IRIX") && len(uname) >= 5 {
+	if uname := strings.Fields(text); first && !isRow || strings.HasPrefix(text, "IRIX") && len(uname) >= 5 {
 		return r.startReport(uname)
 	}
 	r.Unparsed(line.Number, line.Text)
 	r.block.damaged = true
+	if strings.HasPrefix(text, "CPU ") || strings.Contains(text, " total samples") {
+		return r.endBlock() // the rows after a damaged heading are not this CPU's
+	}
 	return nil
 }
 

@@ -102,6 +102,19 @@ var reports = []struct {
 		rows: []string{"0 a 1000 1000"}, account: wire.Account{Elapsed: 1e9, CutShort: true}, warning: "prfpr failed (error: bad data file 2)",
 	},
 	{
+		name: "colour codes, no-break spaces and a stray byte order mark",
+		text: uname + times + "\x1b[1mCPU\u00a00 - 1000 total samples; cutoff 1.000000\x1b(B\x1b[m\n\x1b[01;31m\x1b[Ka\x1b[0m  100.0000\n\ufeff" + total,
+		rows: []string{"0 a 1000 1000"}, account: wire.Account{Elapsed: 1e9},
+	},
+	{
+		name: "a damaged heading", text: uname + times + cpu0 + "a  50.0000\nCPU 1 - 9?0 total samples\nb  50.0000\n" + total,
+		rows: []string{"0 a 500 500"}, account: wire.Account{Elapsed: 1e9, UnparsedLines: 2, Skipped: 500}, warning: "not understood",
+	},
+	{
+		name: "a row in place of the first line", text: "b  50.0000\n" + cpu0 + "a  100.0000\n" + total,
+		rows: []string{"0 a 1000 1000"}, account: wire.Account{Elapsed: 1e9, UnparsedLines: 1}, warning: "line 1: not understood",
+	},
+	{
 		name: "a lost heading", text: uname + times + cpu0 + "a  100.0000\nb  50.0000\n" + total,
 		rows: []string{"0 a 1000 1000", "0 b 500 0"}, account: wire.Account{Elapsed: 1e9}, warning: "add up to 150.00%",
 	},
