@@ -75,9 +75,9 @@ func parseCPU(text []byte) (cpu wire.Opt[uint32], ok bool) {
 	return cpu, string(text) == "[-01]"
 }
 
-// isMisc reports whether text could be the letters of the misc field.
+// isMisc reports whether text could be the letters of the misc field. A side-band record may lack the first, its mode.
 func isMisc(text []byte) bool {
-	return len(text) > 0 && len(text) < miscWidth && strings.IndexByte("KUHGg", text[0]) >= 0 &&
+	return len(text) > 0 && len(text) < miscWidth && strings.IndexByte("KUHGgMES", text[0]) >= 0 &&
 		len(bytes.Trim(text, "KUHGgMESp")) == 0
 }
 

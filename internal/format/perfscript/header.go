@@ -67,7 +67,7 @@ func parseHeader(line []byte, usual fields) header {
 			h.score = paddedScore
 		}
 		h.parse(line, w.end, usual)
-		if h.trust == notHeader || long && h.trust != certain || h.isTail(w, line, usual) {
+		if h.trust == notHeader || long && h.trust != certain || h.isTail(w, line, usual) || h.isField(usual) {
 			continue
 		}
 		// On a tie the longer comm wins, unless the shorter gives the usual fields.
@@ -88,12 +88,21 @@ func (h *header) isTail(last word, line []byte, usual fields) bool {
 	return h.fields == hasComm && (isAddr || hasBranches(h.comm))
 }
 
+// isField reports whether a comm is rather a time or an event that opens the line, and happens to fill the comm's column.
+func (h *header) isField(usual fields) bool {
+	if !h.padded || h.fields&(hasTID|hasCPU|hasTime) != 0 || usual.has(hasComm) {
+		return false
+	}
+	_, decimals := parseTime(h.comm)
+	return decimals >= microDecimals || h.fields == hasComm && isEvent(h.comm) && bytes.IndexByte(h.comm, ' ') < 0
+}
+
 // withoutGuest drops the machine_pid and vcpu fields.
 func withoutGuest(line []byte) []byte {
-	for _, label := range [...]string{"VM:", "VCPU:"} {
+	for i, label := range [...]string{"VM:", "VCPU:"} {
 		if hasPrefix(line, label) {
 			w := wordAt(line[len(label):], 0)
-			if _, ok := parseDecimal(w.text); ok && w.width >= 3 && len(label)+w.end < len(line) {
+			if _, ok := parseDecimal(w.text); ok && w.width >= [...]int{oldIDWidth, len("000")}[i] && len(label)+w.end < len(line) {
 				line = line[len(label)+w.end+1:]
 			}
 		}
@@ -220,7 +229,7 @@ func (h *header) parseEvent(c *cursor) {
 	if hasPrefix(c.next.text, recordPrefix) {
 		h.isRecord = true
 		h.score += firmScore
-	} else if isEvent(c.next.text) {
+	} else if isEvent(c.next.text) && !isArgument(c.line[c.next.start():]) {
 		h.event = c.line[start : c.next.end-1]
 		h.add(hasEvent, true)
 		c.at = c.next.end
@@ -281,10 +290,11 @@ func (h *header) judge(line []byte) {
 		aligned && h.padded && h.firmID:
 		h.trust = certain
 	case spaced && h.fields != 0 && (named || exact && (others != 0 || h.padded)),
+		exact && (others != 0 || h.padded || h.fields == 0) && isPayload(h.tail), h.padded && kind == codeTail,
 		h.padded && h.fields.has(hasEvent), h.fields == hasEvent && isTracepoint(h.event):
 		h.trust = likely
 	case kind != otherTail && (h.fields != 0 || kind == codeTail),
-		named || h.fields.has(hasTime) || isTracepoint(h.event):
+		exact && others != 0, named || h.fields.has(hasTime) || isTracepoint(h.event):
 		h.trust = possible
 	}
 }

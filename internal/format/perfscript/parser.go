@@ -43,6 +43,8 @@ type shape struct {
 	padded bool // so no call chain is expected
 	bare   bool // nothing follows its last field
 	tabbed bool // its call chain is indented as perf does it
+	// payloadOnly is set if a tracepoint's payload opens the line, as under -F trace. Any text may then be a sample.
+	payloadOnly bool
 }
 
 func newParser(j *ingest.Job) *parser {
@@ -149,11 +151,14 @@ func (p *parser) indented(line, raw []byte) error {
 func (p *parser) unindented(h *header, line, raw []byte) error {
 	open := p.state == afterHeader || p.state == inCallChain
 	accepted := h.trust == certain || h.trust >= possible && p.isUsual(h) || h.trust == likely && !p.sawHeader && !p.sawChains
+	if p.last.payloadOnly && !accepted && p.state == afterHeader {
+		*h, accepted = header{tail: line}, true
+	}
 	canBeFrame := isHex(wordAt(line, 0).text) && !h.firmTime && !h.isRecord
 	switch {
 	case canBeFrame && p.state == inCallChain && !p.last.tabbed && p.blanks == 0 && (!accepted || endsInObject(line) || !p.isUsual(h) && !h.fields.has(hasEvent)):
 		return p.frame(line, raw)
-	case h.firmTime && accepted:
+	case accepted && (h.firmTime || line[0] == '|' && h.firmID && h.fields == p.usual): // a comm may look like source code
 	case open && hasPrefix(line, "  ") && !isBlank(line[2]) && p.sourceLine(line[2:]):
 		return nil
 	case canBeFrame && p.state == afterHeader && p.opensChain(h, line):
@@ -186,6 +191,9 @@ func (p *parser) opensChain(h *header, line []byte) bool {
 	}
 	if front, _ := cutTrailer(line); len(front) == 0 {
 		return false
+	}
+	if h.firmID && h.fields == p.usual && !p.last.bare && !p.usual.has(hasEvent) {
+		return false // it has a payload too
 	}
 	return !p.isUsual(h) || h.trust == notHeader || h.trust == possible && !hasSuffix(line, " ") && !p.last.padded
 }

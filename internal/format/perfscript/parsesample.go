@@ -34,7 +34,9 @@ func (p *parser) header(h *header, line []byte) error {
 	if hasPrefix(trimStart(h.tail), "metric: ") || string(h.event) == "metric" && index(line, "\tmetric: ") >= 0 {
 		return nil // it repeats the start of the sample before
 	}
-	p.state, p.usual, p.sawHeader, p.last = afterHeader, h.fields, true, shape{padded: h.padded, bare: len(trimEnd(h.tail)) == 0}
+	payloadOnly := h.fields == 0 && (p.last.payloadOnly || isPayload(h.tail))
+	p.last = shape{padded: h.padded, bare: len(trimEnd(h.tail)) == 0, payloadOnly: payloadOnly}
+	p.state, p.usual, p.sawHeader = afterHeader, h.fields, true
 	p.sampler.start(h, line, p.number)
 	p.stack.start()
 	p.tail(h)
@@ -61,8 +63,9 @@ func (p *parser) comment(h *header, line []byte) error {
 		return nil
 	}
 	// A comm may begin with "#" too.
+	hasID := h.firmID && h.fields == p.usual && len(h.comm) < commWidth && !hasSuffix(h.comm, ":")
 	if len(h.comm) <= commWidth && h.trust == certain && (h.firmTime || p.isUsual(h) || len(trimEnd(h.tail)) == 0) ||
-		h.trust >= possible && p.isUsual(h) && hasSuffix(line, " ") && !hasPrefix(line, "# ") {
+		h.trust >= possible && p.isUsual(h) && (hasSuffix(line, " ") && !hasPrefix(line, "# ") || hasID) {
 		return p.header(h, line)
 	}
 	key, value := cutComment(line)

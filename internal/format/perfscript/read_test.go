@@ -196,6 +196,9 @@ func TestOtherTextIsNotTakenForSamples(t *testing.T) {
 		"Warning:\nThe perf.data file has no samples!\n",
 		"main.c:12: error: expected ';'\nmake: *** [all] Error one\n",
 		"[    0.123456] usb 1-1: new device\n[    0.223456] usb 1-2: new device\n",
+		"# Total Lost Samples: 0\n#\n    13.41%  app  [k] schedule\n               |  4102 \n",
+		"level=info msg=started\nlevel=info msg=stopped\n",
+		"    13.41%     0.00%  app  [k] schedule\n            |\n            ---schedule\n               |          \n",
 		"name: value\nother: thing\n",
 		"12:00:01.123456 read(3, \"\", 4096) = -1 EAGAIN\n",
 	} {

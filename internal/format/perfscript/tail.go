@@ -119,3 +119,28 @@ func isDetail(line []byte) bool {
 	isDump := first.width == len("0000:") && hasSuffix(first.text, ":") && isHex(first.text[:4]) && len(line)-len(text) > commWidth
 	return isDump || hasPrefix(text, "BPF output: ") || hasPrefix(text, "BPF string: ")
 }
+
+// isPayload reports whether a tail begins as most tracepoints' payloads do. That
+// is all there is to go by where neither event nor time is printed.
+func isPayload(tail []byte) bool {
+	first := wordAt(tail, 0)
+	if string(first.text) == "NR" {
+		return len(tail) > first.end+1 && (isDigit(tail[first.end+1]) || tail[first.end+1] == '-')
+	}
+	key, _, isSetting := bytes.Cut(first.text, []byte("="))
+	return isSetting && isIdentifier(key) && bytes.IndexByte(tail[first.end:], '=') > 0 || isArgument(tail)
+}
+
+// isArgument reports whether text begins with a system call's argument, such as "fd: 0x00000003", which looks like an event.
+func isArgument(text []byte) bool {
+	colon := bytes.IndexByte(text, ':')
+	if colon < 0 || !hasPrefix(text[colon:], ": 0x") || !isIdentifier(text[:colon]) {
+		return false
+	}
+	value := bytes.TrimSuffix(wordAt(text, colon+len(": 0x")).text, []byte(","))
+	return len(value) >= len("00000000") && isHex(value)
+}
+
+func isIdentifier(text []byte) bool {
+	return len(text) > 0 && len(bytes.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789_")) == 0
+}
