@@ -12,14 +12,14 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rowtest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/internal/testenv"
 	"github.com/profpipe/profpipe/wire"
 )
 
-func randomRow(random *rand.Rand, source wire.SourceID) rowtest.Row {
-	r := rowtest.Row{
+func randomRow(random *rand.Rand, source wire.SourceID) streamtest.Row {
+	r := streamtest.Row{
 		Event:  wire.Event{Name: fmt.Sprint("event", random.IntN(2))},
 		Thread: wire.Thread{Source: source, TID: wire.Some(wire.PID(random.IntN(9))), Comm: wire.Some(fmt.Sprint("comm", random.IntN(3)))},
 		Count:  wire.Some[uint64](1), Weight: wire.WeightOf(random.Uint64()),
@@ -28,7 +28,7 @@ func randomRow(random *rand.Rand, source wire.SourceID) rowtest.Row {
 		r.Thread.PID, r.Labels = wire.Some(wire.PID(random.IntN(4))), []wire.Label{{Key: "k", Text: fmt.Sprint(random.IntN(2))}}
 	}
 	for range random.IntN(4) {
-		f := rowtest.Frame{Address: wire.Some(random.Uint64N(9)), Lines: []rowtest.Line{{Function: wire.Function{Name: fmt.Sprint("f", random.IntN(9))}}}}
+		f := streamtest.Frame{Address: wire.Some(random.Uint64N(9)), Lines: []streamtest.Line{{Function: wire.Function{Name: fmt.Sprint("f", random.IntN(9))}}}}
 		f.Object.Path = fmt.Sprint("/lib", random.IntN(2))
 		r.Stack = append(r.Stack, f)
 	}
@@ -38,25 +38,25 @@ func randomRow(random *rand.Rand, source wire.SourceID) rowtest.Row {
 func TestEachPartHasItsRowsInOrderAndItsRecordingsOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 0))
 	var stream []byte
-	var rows []rowtest.Row
+	var rows []streamtest.Row
 	for host := range 2 { // each stream is another generation
-		data, err := rowtest.Build(func(w *wire.Writer) error {
+		data, err := streamtest.Build(func(w *wire.Writer) error {
 			source := w.AddSource(wire.Source{Host: fmt.Sprint("web", host)})
 			for range 400 {
 				r := randomRow(random, source)
-				rowtest.Must(t, r.Add(w))
-				r.Thread.Source = 0
+				streamtest.Must(t, r.Write(w))
+				r.Thread.Source = wire.SourceID(host + 1) // as the joined streams number it
 				rows = append(rows, r)
 			}
 			w.AddAccount(source, wire.Account{Lost: 3})
 			return nil
 		})
-		rowtest.Must(t, err)
+		streamtest.Must(t, err)
 		stream = append(stream, data...)
 	}
 	for _, key := range []Key{ByEvent, ByPID, ByTID, ByComm} {
 		for _, memory := range []spill.Bytes{16 * spill.KiB, 16 * spill.MiB} {
-			want := map[wire.Opt[string]][]rowtest.Row{}
+			want := map[wire.Opt[string]][]streamtest.Row{}
 			for _, r := range rows {
 				value := map[Key]wire.Opt[string]{
 					ByEvent: wire.Some(r.Event.Name), ByComm: r.Thread.Comm, ByTID: wire.Some(fmt.Sprint(r.Thread.TID.Value)),
@@ -68,13 +68,14 @@ func TestEachPartHasItsRowsInOrderAndItsRecordingsOnce(t *testing.T) {
 				want[value] = append(want[value], r)
 			}
 			parts, err := Divide(&render.Job{Options: render.Options{Memory: memory}, In: wire.NewReader(bytes.NewReader(stream)), Log: diag.Discard()}, key)
-			rowtest.Must(t, err)
+			streamtest.Must(t, err)
 			if len(parts.List) != len(want) {
 				t.Errorf("by %s: %d parts, want %d", key, len(parts.List), len(want))
 			}
 			for _, part := range parts.List {
-				rowtest.Must(t, parts.Read(part, func(r *wire.Reader) error {
-					got, err := rowtest.Rows(r)
+				streamtest.Must(t, parts.Read(part, func(r *wire.Reader) error {
+					all, err := streamtest.Read(r)
+					got := all.Rows
 					if tables := r.Tables(); !reflect.DeepEqual(got, want[part.Value]) || part.Samples != wire.WeightOf(uint64(len(got))) ||
 						tables.Sources() != 2 || tables.Source(2).Host != "web1" || tables.TotalAccount().Lost != 6 {
 						t.Errorf("by %s, in %d bytes: part %v differs", key, memory, part.Value)
@@ -88,19 +89,19 @@ func TestEachPartHasItsRowsInOrderAndItsRecordingsOnce(t *testing.T) {
 }
 
 func TestBranchesOutliveTheReadersRow(t *testing.T) {
-	stream, err := rowtest.Build(func(w *wire.Writer) error {
+	stream, err := streamtest.Build(func(w *wire.Writer) error {
 		for i := range uint64(50) {
 			frame := w.AddFrame(wire.Frame{Address: wire.Some(i)})
-			rowtest.Must(t, w.Write(&wire.Sample{Weight: wire.WeightOf(i), Branches: []wire.Branch{{From: frame}, {To: frame}}}))
+			streamtest.Must(t, w.Write(&wire.Sample{Weight: wire.WeightOf(i), Branches: []wire.Branch{{From: frame}, {To: frame}}}))
 		}
 		return nil
 	})
-	rowtest.Must(t, err)
+	streamtest.Must(t, err)
 	parts, err := Divide(&render.Job{Options: render.Options{Memory: spill.MiB}, In: wire.NewReader(bytes.NewReader(stream))}, ByPID)
-	rowtest.Must(t, err)
+	streamtest.Must(t, err)
 	defer parts.Close()
 	var n uint64
-	rowtest.Must(t, parts.Read(parts.List[0], func(r *wire.Reader) error {
+	streamtest.Must(t, parts.Read(parts.List[0], func(r *wire.Reader) error {
 		return r.Each(func(s *wire.Sample) error {
 			if from, to := r.Tables().Frame(s.Branches[0].From), r.Tables().Frame(s.Branches[1].To); from.Address.Value != n || to.Address.Value != n {
 				t.Errorf("row %d has branches at %v and %v", n, from.Address, to.Address)
@@ -141,7 +142,7 @@ func TestValuesThatDifferInCaseStayApartWhereNamesDoNot(t *testing.T) {
 	prefix := filepath.Join(t.TempDir(), "out")
 	upper, lower := &Part{Value: wire.Some("X")}, &Part{Value: wire.Some("x")}
 	names := NewNames(prefix, []*Part{upper, lower})
-	rowtest.Must(t, os.WriteFile(names.Path(upper), nil, 0o666))
+	streamtest.Must(t, os.WriteFile(names.Path(upper), nil, 0o666))
 	_ = os.Link(prefix+".X", prefix+".x") // fails where the file system itself ignores case
 	if got := names.Path(lower); got != prefix+".x~2" {
 		t.Errorf("got %s", got)

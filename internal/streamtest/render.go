@@ -2,8 +2,8 @@ package streamtest
 
 import (
 	"bufio"
+	"bytes"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -13,18 +13,54 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
-// Render returns what a format's writer makes of streams.
+// RunWriter returns what a format's writer makes of streams, and its messages.
+func RunWriter(write func(*render.Job) error, o render.Options, streams ...[]byte) (output []byte, messages string, err error) {
+	var out, said bytes.Buffer
+	j := render.Job{Options: o, In: NewReader(streams...), Out: bufio.NewWriter(&out), Log: diag.New(&said, "write", false)}
+	if err = write(&j); err == nil {
+		err = j.Out.Flush()
+	}
+	j.Log.Flush()
+	return out.Bytes(), said.String(), err
+}
+
+// Render is [RunWriter] for a writer that must succeed.
 func Render(t testing.TB, write func(*render.Job) error, o render.Options, streams ...[]byte) string {
 	t.Helper()
-	var b strings.Builder
-	j := render.Job{Options: o, In: NewReader(streams...), Out: bufio.NewWriter(&b), Log: diag.Discard()}
-	if err := write(&j); err != nil {
-		t.Fatal(err)
+	output, _, err := RunWriter(write, o, streams...)
+	Must(t, err)
+	return string(output)
+}
+
+// WriteRows is [RunWriter] for rows, whose sources are dropped.
+func WriteRows(write func(*render.Job) error, rows []Row, o render.Options) (output []byte, messages string, err error) {
+	stream, err := Build(func(w *wire.Writer) error {
+		for _, r := range rows {
+			r.Thread.Source = 0
+			if err := r.Write(w); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, "", err
 	}
-	if err := j.Out.Flush(); err != nil {
-		t.Fatal(err)
+	return RunWriter(write, o, stream)
+}
+
+// T is the part of testing.TB that property tests have too.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// Must fails the test on an error.
+func Must(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
 	}
-	return b.String()
 }
 
 // Equal fails the test if two values differ.

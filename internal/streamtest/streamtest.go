@@ -1,8 +1,10 @@
-// Package streamtest gives tests the rows of a stream by value, with no IDs to keep track of.
+// Package streamtest gives tests the rows of a stream by value, with no IDs to keep track of,
+// and runs a stage, a reader or a writer within the test's process.
 package streamtest
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"testing"
 
@@ -74,6 +76,17 @@ func (s Stream) Bytes(t testing.TB) []byte {
 		t.Fatal(err)
 	}
 	return b.Bytes()
+}
+
+// Build returns the stream that fill writes, which is whole even if that fails. It is not compressed, which is quicker.
+func Build(fill func(*wire.Writer) error) ([]byte, error) {
+	var b bytes.Buffer
+	w, err := wire.NewWriterLevel(&b, wire.NoCompression)
+	if err != nil {
+		return nil, err
+	}
+	fillErr, closeErr := fill(w), w.Close()
+	return b.Bytes(), cmp.Or(fillErr, closeErr)
 }
 
 // Fill writes s to a new Writer, and closes that.

@@ -1,7 +1,6 @@
 package dprof
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,13 +8,13 @@ import (
 	"testing"
 
 	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/rowtest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
 // describe spells rows as "pid event frame frame...", with "; " between.
-func describe(rows []rowtest.Row) string {
+func describe(rows []streamtest.Row) string {
 	var all []string
 	for _, r := range rows {
 		text := fmt.Sprint(r.Thread.PID.Value, " ", r.Event.Name)
@@ -80,20 +79,20 @@ func TestLines(t *testing.T) {
 		"cut in a stack":            {"[1] 00010a40\n[1] BT (depth=3): 00010a40", "1 Timer0_flat 10a40", "line 2: the input ends in the middle"},
 	} {
 		input := expand(c.input)
-		got, err := rowtest.Read(Read, strings.NewReader(input), ingest.Options{Memory: spill.MiB})
-		if err != nil || describe(got.Rows) != c.rows || !strings.Contains(got.Said, c.said) || c.said == "" && got.Said != "" {
-			t.Errorf("%s: %v\n got %s\nwant %s\nsaid %s", name, err, describe(got.Rows), c.rows, got.Said)
+		got, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(input), ingest.Options{Memory: spill.MiB})
+		if err != nil || describe(got.Rows) != c.rows || !strings.Contains(got.Messages, c.said) || c.said == "" && got.Messages != "" {
+			t.Errorf("%s: %v\n got %s\nwant %s\nsaid %s", name, err, describe(got.Rows), c.rows, got.Messages)
 		}
 		isDamage := c.said != "" && c.said != "may be wrong"
-		if _, err := rowtest.Read(Read, strings.NewReader(input), ingest.Options{Strict: true}); (err != nil) != isDamage {
+		if _, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(input), ingest.Options{Strict: true}); (err != nil) != isDamage {
 			t.Errorf("%s: under --strict: %v", name, err)
 		}
 	}
 }
 
 func TestPeriodIsTheTimersAlone(t *testing.T) {
-	got, err := rowtest.Read(Read, strings.NewReader(expand("[1] BT (depth=2): 10 20\n[1] 00000010\n[1] BT EVENT EXEC (depth=1): 10\n")), ingest.Options{Period: 1e7})
-	rowtest.Must(t, err)
+	got, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(expand("[1] BT (depth=2): 10 20\n[1] 00000010\n[1] BT EVENT EXEC (depth=1): 10\n")), ingest.Options{Period: 1e7})
+	streamtest.Must(t, err)
 	for i, want := range []string{"10000000 nanoseconds", "10000000 nanoseconds", "1 samples"} {
 		if r := got.Rows[i]; r.Weight.String()+" "+r.Event.Unit != want || r.Count != wire.Some[uint64](1) {
 			t.Errorf("row %d is %+v, want %s", i, r, want)
@@ -114,7 +113,7 @@ func TestARepeatedLineOutlivesGenerations(t *testing.T) {
 		}
 		input.WriteString("\n")
 	}
-	got, err := rowtest.Read(Read, strings.NewReader(input.String()), ingest.Options{Memory: spill.GiB})
+	got, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(input.String()), ingest.Options{Memory: spill.GiB})
 	if err != nil || len(got.Rows) != 2*long || describe(got.Rows[2*long-2:][:1]) != "1 Timer0_flat 10" {
 		t.Errorf("%d rows (%v)", len(got.Rows), err)
 	}
@@ -126,7 +125,7 @@ func TestRefusals(t *testing.T) {
 		"limit of 65535":        expand("[1] BT (depth=65536):") + strings.Repeat(" 1", 1<<16) + "\n",
 		"longer than the limit": strings.Repeat("x", ingest.MaxLine+1),
 	} {
-		if _, err := rowtest.Read(Read, strings.NewReader(input), ingest.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(input), ingest.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v, want an error with %q", err, want)
 		}
 	}
@@ -153,17 +152,17 @@ func FuzzRead(f *testing.F) {
 	paths, _ := filepath.Glob("testdata/*/input.dprof")
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
-		rowtest.Must(f, err)
+		streamtest.Must(f, err)
 		f.Add(data)
 	}
 	f.Add([]byte(expand("[1] 01010\n[1] MAP 1000-2000 RX /a\n[2] MAP 1800-3000 RX /b\n[3] 01810\n[3] 01010\n[3] 01810\n")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Detect(data, false)
-		roomy, err := rowtest.Read(Read, bytes.NewReader(data), ingest.Options{Memory: spill.MiB})
+		roomy, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(data), ingest.Options{Memory: spill.MiB})
 		if err != nil {
 			return
 		}
-		if tight, err := rowtest.Read(Read, bytes.NewReader(data), ingest.Options{}); err != nil || describe(tight.Rows) != describe(roomy.Rows) {
+		if tight, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(data), ingest.Options{}); err != nil || describe(tight.Rows) != describe(roomy.Rows) {
 			t.Fatalf("%v\n%s\n%s", err, describe(tight.Rows), describe(roomy.Rows))
 		}
 	})

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/profpipe/profpipe/internal/rowtest"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/internal/testenv"
 )
 
@@ -25,7 +25,7 @@ type decoded struct {
 func decode(t *testing.T, path string) (d decoded) {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	rowtest.Must(t, err)
+	streamtest.Must(t, err)
 	if d.WordSize = 8; data[4] != 0 {
 		d.WordSize = 4
 	}
@@ -72,7 +72,7 @@ func TestSameFilesAndSummaryAsThePerlScript(t *testing.T) {
 		sh, golden := testenv.NewShell(t), filepath.Join("testdata", c.folder)
 		r := sh.Expect(fmt.Sprintf(`cat "$TESTDATA/%s/input.dprof" | dprof2pprof - %s %s`, c.folder, c.prefix, c.pid), 0)
 		summary, err := os.ReadFile(filepath.Join(golden, c.summary))
-		rowtest.Must(t, err)
+		streamtest.Must(t, err)
 		names := namesIn(golden, c.prefix+".*")
 		if r.Stderr != string(summary) || r.Stdout != "" || !slices.Equal(namesIn(sh.Dir, "*"), names) {
 			t.Errorf("%v: wrote %v and said\n%s%s", c, namesIn(sh.Dir, "*"), r.Stdout, r.Stderr)

@@ -12,25 +12,25 @@ import (
 	"time"
 
 	"github.com/profpipe/profpipe/internal/format/folded"
-	"github.com/profpipe/profpipe/internal/format/texttest"
+	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/internal/testenv"
 	"github.com/profpipe/profpipe/wire"
 	"pgregory.net/rapid"
 )
 
-func TestCases(t *testing.T) { texttest.CheckCases(t) }
+func TestCases(t *testing.T) { formattest.CheckCases(t) }
 
 func TestCorpus(t *testing.T) {
-	for path, p := range texttest.CheckCorpus(t, "folded") {
-		if text := texttest.File(t, path); !strings.Contains(path, "utf16") && p.Write(t, "folded") != merge(t, text) {
+	formattest.CheckCorpus(t, "folded", func(t *testing.T, path string, p formattest.Profile) {
+		if text := formattest.File(t, path); !strings.Contains(path, "utf16") && p.Write(t, "folded") != merge(t, text) {
 			t.Errorf("%s changes in more than order and merging", path)
 		}
-	}
+	})
 }
 
 // merge adds up the equal stacks of plain folded text, and sorts them frame by frame.
-func merge(t texttest.T, text string) string {
+func merge(t streamtest.T, text string) string {
 	sums := map[string]wire.Weight{}
 	for line := range strings.Lines(text) {
 		if line = strings.TrimRight(line, "\r\n"); line == "" || strings.HasPrefix(line, "# ") {
@@ -61,7 +61,7 @@ func TestOnlyOrderAndMergingChange(t *testing.T) {
 		for range rapid.IntRange(1, 12).Draw(t, "lines") {
 			text += strings.Join(rapid.SliceOfN(name, 0, 4).Draw(t, "stack"), ";") + " " + weight.Draw(t, "weight") + "\n"
 		}
-		p, err := texttest.TryRead(strings.NewReader(text), "folded", 0)
+		p, err := formattest.TryRead(strings.NewReader(text), "folded", 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -90,7 +90,7 @@ func TestForms(t *testing.T) {
 		{"a title above", "Stacks of the test run\na;b 1\n", "a;b 1\n", "line 1: not understood"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			p := texttest.Read(t, c.text)
+			p := formattest.Read(t, c.text)
 			if got := p.Write(t, "folded"); got != c.want {
 				t.Errorf("got:\n%s\nwant:\n%s", got, c.want)
 			}
@@ -104,8 +104,8 @@ func TestForms(t *testing.T) {
 func TestNoStackIsWrittenAsAComment(t *testing.T) {
 	for root, want := range map[string]string{"# 1": `\x23 1`, "##": `\x23#`, " # a": ` \x23 a`, "#rate:": `\x23rate:`, "#pool": "#pool"} {
 		row := streamtest.Row{Stack: []streamtest.Frame{streamtest.Named(root)}, Weight: wire.WeightOf(5)}
-		written := texttest.Profile{Stream: streamtest.Stream{Rows: []streamtest.Row{row}}.Bytes(t)}.Write(t, "folded")
-		if again := texttest.Read(t, written).Write(t, "folded"); written != want+" 5\n" || again != written {
+		written := formattest.Profile{Stream: streamtest.Stream{Rows: []streamtest.Row{row}}.Bytes(t)}.Write(t, "folded")
+		if again := formattest.Read(t, written).Write(t, "folded"); written != want+" 5\n" || again != written {
 			t.Errorf("%q is written as %q, which reads back as %q", root, written, again)
 		}
 	}
@@ -113,7 +113,7 @@ func TestNoStackIsWrittenAsAComment(t *testing.T) {
 
 func TestRowsHaveAWeightAndNoCount(t *testing.T) {
 	want := `{"event":"samples","weight":2.5,"stack":[{"mode":"kernel","function":"read_[k]"},{},{"function":"main"}]}` + "\n"
-	if got := texttest.Read(t, "main;[unknown];read_[k] 2.5\n").Write(t, "jsonl"); got != want {
+	if got := formattest.Read(t, "main;[unknown];read_[k] 2.5\n").Write(t, "jsonl"); got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -124,12 +124,12 @@ func TestLimits(t *testing.T) {
 		"a;b 1\n" + strings.Repeat("f;", wire.MaxStackDepth) + "f 1\n": "line 2: the stack is deeper than the limit of 65535 frames",
 		"a;b 1\n" + strings.Repeat("f", 9<<20) + " 1\n":                "line 2: longer than the limit of 8 MiB",
 	} {
-		if _, err := texttest.TryRead(strings.NewReader(text), "", 0); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := formattest.TryRead(strings.NewReader(text), "", 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	deepest := strings.Repeat("frame;", wire.MaxStackDepth-1) + "f 1\n"
-	if texttest.Read(t, deepest).Write(t, "folded") != deepest {
+	if formattest.Read(t, deepest).Write(t, "folded") != deepest {
 		t.Error("the deepest stack changed")
 	}
 }
@@ -139,7 +139,7 @@ func TestNamesSurviveGenerations(t *testing.T) {
 	for i := range 2000 {
 		fmt.Fprintf(&text, "main;run;f%04d%s;leaf %d\n", i, strings.Repeat("x", 10_000), i)
 	}
-	p := texttest.Read(t, text.String())
+	p := formattest.Read(t, text.String())
 	if p.Tables(t).Generation() < 3 || p.Write(t, "folded") != text.String() {
 		t.Errorf("changed, or no more than %d generations", p.Tables(t).Generation())
 	}
@@ -191,14 +191,14 @@ func TestLivePipeHoldsNothingBack(t *testing.T) {
 
 // FuzzRead checks that any text gives a valid stream, and that what is written of it stays as it is.
 func FuzzRead(f *testing.F) {
-	for _, path := range texttest.Cases(f) {
-		f.Add([]byte(texttest.File(f, path)))
+	for _, path := range formattest.Cases(f) {
+		f.Add([]byte(formattest.File(f, path)))
 	}
 	f.Add([]byte("a;b_[k];c_[j] 1e3\r\na;;b -0.5\n#x;y 18446744073709551615\n#x: 1\n\ta\t2"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		folded.Detect(text, false)
 		folded.Detect(text, true)
-		p, err := texttest.TryRead(bytes.NewReader(text), "folded", 0)
+		p, err := formattest.TryRead(bytes.NewReader(text), "folded", 0)
 		if err != nil {
 			return
 		}
@@ -210,7 +210,7 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 		once := p.Write(t, "folded")
-		if back, err := texttest.TryRead(strings.NewReader(once), "folded", 0); err == nil && back.Write(t, "folded") != once {
+		if back, err := formattest.TryRead(strings.NewReader(once), "folded", 0); err == nil && back.Write(t, "folded") != once {
 			t.Fatalf("%q changes when it is read and written again", once)
 		}
 	})

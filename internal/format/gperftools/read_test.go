@@ -1,7 +1,6 @@
 package gperftools
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -10,8 +9,8 @@ import (
 
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rowtest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 )
 
 var little64 = shape{8, binary.LittleEndian}
@@ -28,19 +27,19 @@ func (s shape) file(text string, slots ...uint64) []byte {
 	return append(b, text...)
 }
 
-func read(data []byte) (rowtest.Reading, error) {
-	return rowtest.Read(Read, bytes.NewReader(data), ingest.Options{Memory: spill.MiB})
+func read(data []byte) (streamtest.Reading, error) {
+	return streamtest.ReadAs("gperftools", Read, streamtest.Pipe(data), ingest.Options{Memory: spill.MiB})
 }
 
 // describe spells rows as "count weight frame frame...", with ^ on return addresses.
-func describe(rows []rowtest.Row) string {
+func describe(rows []streamtest.Row) string {
 	var b strings.Builder
 	for _, r := range rows {
 		fmt.Fprint(&b, r.Count.Value, " ", r.Weight)
 		for _, f := range r.Stack {
 			switch {
 			case len(f.Lines) > 0:
-				fmt.Fprintf(&b, " %s(%s%s:%d)", f.Lines[0].Name, f.Object.Path, f.Lines[0].File, f.Lines[0].Line)
+				fmt.Fprintf(&b, " %s(%s%s:%d)", f.Lines[0].Function.Name, f.Object.Path, f.Lines[0].Function.File, f.Lines[0].Line)
 			case f.Offset.Known:
 				fmt.Fprintf(&b, " %s+%x", f.Object.Path, f.Offset.Value)
 			default:
@@ -68,8 +67,8 @@ func TestEveryWordSizeAndByteOrderGivesEveryFrame(t *testing.T) {
 	for _, s := range []shape{{4, binary.LittleEndian}, {4, binary.BigEndian}, little64, {8, binary.BigEndian}} {
 		data := s.file(exampleMaps, exampleSlots...)
 		got, err := read(data)
-		if err != nil || describe(got.Rows) != exampleRows || got.Said != "" || Detect(data, true) != ingest.Sure {
-			t.Errorf("%v: %v, %s\n%s", s, err, got.Said, describe(got.Rows))
+		if err != nil || describe(got.Rows) != exampleRows || got.Messages != "" || Detect(data, true) != ingest.Sure {
+			t.Errorf("%v: %v, %s\n%s", s, err, got.Messages, describe(got.Rows))
 		}
 	}
 }
@@ -99,7 +98,7 @@ func TestACutProfileGivesItsWholeRecords(t *testing.T) {
 				want++
 			}
 		}
-		if got, err := read(data[:cut]); err != nil || len(got.Rows) != want || !got.Account.CutShort || !strings.Contains(got.Said, "is cut after byte") {
+		if got, err := read(data[:cut]); err != nil || len(got.Rows) != want || !got.Account.CutShort || !strings.Contains(got.Messages, "is cut after byte") {
 			t.Fatalf("cut at %d: %v, %+v", cut, err, got)
 		}
 	}
@@ -123,14 +122,12 @@ func TestDamage(t *testing.T) {
 	}
 }
 
-func TestCorpus(t *testing.T) { rowtest.CheckCorpus(t, "gperftools") }
-
 // FuzzRead also checks that writing what was read keeps the number of samples.
 func FuzzRead(f *testing.F) {
 	f.Add(little64.file(exampleMaps, exampleSlots...))
 	f.Add(shape{4, binary.BigEndian}.file(exampleMaps, exampleSlots...))
 	f.Add(shape{4, binary.LittleEndian}.file(" 0x1 a (b:1)\n", 0, 3, 1, 1, 0, 5, 1, 1, 0, 1, 0))
-	total := func(rows []rowtest.Row) (n uint64) {
+	total := func(rows []streamtest.Row) (n uint64) {
 		for _, r := range rows {
 			n += r.Count.Value
 		}
@@ -141,12 +138,12 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		written, said, err := rowtest.Write(Write, got.Rows, render.Options{Memory: spill.MiB})
+		written, said, err := streamtest.WriteRows(Write, got.Rows, render.Options{Memory: spill.MiB})
 		if err != nil || strings.Contains(said, "leaving out") {
 			return
 		}
-		if back, err := read(written); err != nil || back.Said != "" || total(back.Rows) != total(got.Rows) {
-			t.Fatalf("%v, %s: %d samples became %d", err, back.Said, total(got.Rows), total(back.Rows))
+		if back, err := read(written); err != nil || back.Messages != "" || total(back.Rows) != total(got.Rows) {
+			t.Fatalf("%v, %s: %d samples became %d", err, back.Messages, total(got.Rows), total(back.Rows))
 		}
 	})
 }

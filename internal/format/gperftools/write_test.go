@@ -11,8 +11,8 @@ import (
 
 	"github.com/profpipe/profpipe/internal/addrmap"
 	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rowtest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -25,68 +25,71 @@ var (
 
 const appLine = "\n00010000-00020000 r-xp 00001000 00:00 0 /opt/demo/app\n"
 
-func at(r addrmap.Region, address uint64, isReturn bool) rowtest.Frame {
-	return rowtest.Frame{Region: r, Address: wire.Some(address), Offset: wire.Some(address - r.Bias()), Return: isReturn}
+func at(r addrmap.Region, address uint64, isReturn bool) streamtest.Frame {
+	return streamtest.Frame{
+		Object: r.Object, Start: r.Start, Limit: r.Limit, MapOffset: r.Offset,
+		Address: wire.Some(address), Offset: wire.Some(address - r.Bias()), Return: isReturn,
+	}
 }
 
-func row(e wire.Event, count, weight uint64, stack ...rowtest.Frame) rowtest.Row {
-	return rowtest.Row{Event: e, Count: wire.Some(count), Weight: wire.WeightOf(weight), Stack: stack}
+func row(e wire.Event, count, weight uint64, stack ...streamtest.Frame) streamtest.Row {
+	return streamtest.Row{Event: e, Count: wire.Some(count), Weight: wire.WeightOf(weight), Stack: stack}
 }
 
 func TestExactBytes(t *testing.T) {
-	leaf, wide := at(app, 0x10010, false), rowtest.Frame{Address: wire.Some[uint64](1 << 32)}
+	leaf, wide := at(app, 0x10010, false), streamtest.Frame{Address: wire.Some[uint64](1 << 32)}
 	shorter := app
 	shorter.Limit -= 0x1000
-	uncounted := rowtest.Row{Event: wire.Event{Name: "cpu", Unit: wire.UnitNanoseconds, Period: 1e7}, Weight: wire.WeightOf(3e7), Stack: []rowtest.Frame{leaf}}
+	uncounted := streamtest.Row{Event: wire.Event{Name: "cpu", Unit: wire.UnitNanoseconds, Period: 1e7}, Weight: wire.WeightOf(3e7), Stack: []streamtest.Frame{leaf}}
 	for name, c := range map[string]struct {
 		options render.Options
-		rows    []rowtest.Row
+		rows    []streamtest.Row
 		want    []byte
 	}{
 		"the period of a clock, and callers as return addresses": {
-			rows: []rowtest.Row{row(clock, 2, 500_000, leaf, at(app, 0x10020, false), at(app, 0x10030, true))},
+			rows: []streamtest.Row{row(clock, 2, 500_000, leaf, at(app, 0x10020, false), at(app, 0x10030, true))},
 			want: little32.file(appLine, 0, 3, 0, 250, 0, 2, 3, 0x10010, 0x10021, 0x10030, 0, 1, 0),
 		},
 		"one record and one line for two mappings of the same code": {
-			rows: []rowtest.Row{row(cycles, 1, 999, leaf), row(cycles, 1, 5, at(shorter, 0x10010, false))},
+			rows: []streamtest.Row{row(cycles, 1, 999, leaf), row(cycles, 1, 5, at(shorter, 0x10010, false))},
 			want: little32.file(appLine, 0, 3, 0, 100, 0, 2, 1, 0x10010, 0, 1, 0),
 		},
 		"wide slots for another event's address": {
 			options: render.Options{Events: []string{"cycles"}},
-			rows:    []rowtest.Row{row(cycles, 1, 1, leaf), row(clock, 1, 1, wide)},
+			rows:    []streamtest.Row{row(cycles, 1, 1, leaf), row(clock, 1, 1, wide)},
 			want:    little64.file(appLine, 0, 3, 0, 100, 0, 1, 1, 0x10010, 0, 1, 0),
 		},
 		"wide slots on request": {
-			options: render.Options{WordSize: 64}, rows: []rowtest.Row{row(cycles, 1<<40, 1, leaf)},
+			options: render.Options{WordSize: 64}, rows: []streamtest.Row{row(cycles, 1<<40, 1, leaf)},
 			want: little64.file(appLine, 0, 3, 0, 100, 0, 1<<40, 1, 0x10010, 0, 1, 0),
 		},
 		"a count past 32 bits": {
-			rows: []rowtest.Row{row(cycles, 1<<32+4, 1, leaf)},
+			rows: []streamtest.Row{row(cycles, 1<<32+4, 1, leaf)},
 			want: little32.file(appLine, 0, 3, 0, 100, 0, 1<<32-1, 1, 0x10010, 5, 1, 0x10010, 0, 1, 0),
 		},
 		"a count that would take thousands of records": {
-			rows: []rowtest.Row{row(cycles, 1<<50, 1, leaf)},
+			rows: []streamtest.Row{row(cycles, 1<<50, 1, leaf)},
 			want: little64.file(appLine, 0, 3, 0, 100, 0, 1<<50, 1, 0x10010, 0, 1, 0),
 		},
-		"time with no count": {rows: []rowtest.Row{uncounted}, want: little32.file(appLine, 0, 3, 0, 10000, 0, 3, 1, 0x10010, 0, 1, 0)},
+		"time with no count": {rows: []streamtest.Row{uncounted}, want: little32.file(appLine, 0, 3, 0, 10000, 0, 3, 1, 0x10010, 0, 1, 0)},
 		"no stack, address 0, and a stray address inside another process's code": {
-			rows: []rowtest.Row{
-				row(cycles, 1, 1), row(cycles, 2, 1, rowtest.Frame{Address: wire.Some[uint64](0)}),
-				row(cycles, 4, 1, rowtest.Frame{Address: leaf.Address}), row(cycles, 8, 1, leaf),
+			rows: []streamtest.Row{
+				row(cycles, 1, 1), row(cycles, 2, 1, streamtest.Frame{Address: wire.Some[uint64](0)}),
+				row(cycles, 4, 1, streamtest.Frame{Address: leaf.Address}), row(cycles, 8, 1, leaf),
 			},
 			want: little32.file(appLine, 0, 3, 0, 100, 0, 7, 1, noAddress, 8, 1, 0x10010, 0, 1, 0),
 		},
 		"no samples": {want: little32.file("\n", 0, 3, 0, 100, 0, 0, 1, 0)},
 	} {
-		if got, _, err := rowtest.Write(Write, c.rows, c.options); err != nil || !bytes.Equal(got, c.want) {
+		if got, _, err := streamtest.WriteRows(Write, c.rows, c.options); err != nil || !bytes.Equal(got, c.want) {
 			t.Errorf("%s: %v\n got %q\nwant %q", name, err, got, c.want)
 		}
 	}
 }
 
 func TestAnUnknownStartIsWarnedOf(t *testing.T) {
-	f := rowtest.Frame{Region: addrmap.Region{Object: app.Object}, Offset: wire.Some[uint64](0x5010)}
-	if _, said, err := rowtest.Write(Write, []rowtest.Row{row(cycles, 1, 1, f)}, render.Options{}); err != nil || !strings.Contains(said, "/opt/demo/app starts") {
+	f := streamtest.Frame{Object: app.Object, Offset: wire.Some[uint64](0x5010)}
+	if _, said, err := streamtest.WriteRows(Write, []streamtest.Row{row(cycles, 1, 1, f)}, render.Options{}); err != nil || !strings.Contains(said, "/opt/demo/app starts") {
 		t.Errorf("said %q (%v)", said, err)
 	}
 }
@@ -95,25 +98,25 @@ func TestRefusals(t *testing.T) {
 	leaf := at(app, 0x10010, false)
 	negative := row(cycles, 1, 1, leaf)
 	negative.Weight = negative.Weight.Neg()
-	huge := func(path string) rowtest.Row {
+	huge := func(path string) streamtest.Row {
 		r := addrmap.Region{Object: wire.Object{Path: path}, Start: 0x1000, Limit: 0xf0000000}
 		return row(cycles, 1, 1, at(r, r.Start, false), at(r, r.Limit-1, true))
 	}
-	for want, rows := range map[string][]rowtest.Row{
-		"no addresses":                  {row(cycles, 1, 1, rowtest.Frame{Lines: []rowtest.Line{{Function: wire.Function{Name: "main"}}}})},
+	for want, rows := range map[string][]streamtest.Row{
+		"no addresses":                  {row(cycles, 1, 1, streamtest.Frame{Lines: []streamtest.Line{{Function: wire.Function{Name: "main"}}}})},
 		"negative":                      {negative},
-		"0x100000000 does not fit":      {row(cycles, 1, 1, rowtest.Frame{Address: wire.Some[uint64](1 << 32)})},
+		"0x100000000 does not fit":      {row(cycles, 1, 1, streamtest.Frame{Address: wire.Some[uint64](1 << 32)})},
 		"too large for slots":           {row(cycles, 1<<60, 1, leaf)},
 		"more code than fits in one ad": {huge("/a"), huge("/b")},
 	} {
-		if _, _, err := rowtest.Write(Write, rows, render.Options{WordSize: 32}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := streamtest.WriteRows(Write, rows, render.Options{WordSize: 32}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v, want an error with %q", err, want)
 		}
 	}
 }
 
 // byCode sums counts by the objects and offsets of the instructions in a stack.
-func byCode(rows []rowtest.Row) map[string]uint64 {
+func byCode(rows []streamtest.Row) map[string]uint64 {
 	sums := map[string]uint64{}
 	for _, r := range rows {
 		var key strings.Builder
@@ -140,7 +143,7 @@ func TestHoweverProcessesOverlapEveryFrameKeepsItsCode(t *testing.T) {
 				Start:  start, Limit: start + (1+random.Uint64N(4))*pageSize, Offset: random.Uint64N(3) * pageSize,
 			})
 		}
-		var rows []rowtest.Row
+		var rows []streamtest.Row
 		for range 60 {
 			r := row(cycles, 1+random.Uint64N(9), 1)
 			for range 1 + random.IntN(3) {
@@ -148,25 +151,25 @@ func TestHoweverProcessesOverlapEveryFrameKeepsItsCode(t *testing.T) {
 				f := at(in, []uint64{in.Start + 1, in.Limit - 1, in.Start + pageSize/2}[random.IntN(3)], random.IntN(2) == 0)
 				switch random.IntN(9) {
 				case 0:
-					f.Region, f.Offset = addrmap.Region{}, wire.Opt[uint64]{} // in no mapping
+					f = streamtest.Frame{Address: f.Address, Return: f.Return} // in no mapping
 				case 1:
-					f.Region = addrmap.Region{Object: in.Object} // as in perf script text
+					f = streamtest.Frame{Object: in.Object, Address: f.Address, Offset: f.Offset, Return: f.Return} // as in perf script text
 				case 2:
-					f.Region, f.Address = addrmap.Region{Object: in.Object}, wire.Opt[uint64]{} // as after prof-agg --by none
+					f = streamtest.Frame{Object: in.Object, Offset: f.Offset, Return: f.Return} // as after prof-agg --by none
 				}
 				r.Stack = append(r.Stack, f)
 			}
 			rows = append(rows, r)
 		}
-		data, _, err := rowtest.Write(Write, rows, render.Options{Memory: spill.MiB})
-		rowtest.Must(t, err)
+		data, _, err := streamtest.WriteRows(Write, rows, render.Options{Memory: spill.MiB})
+		streamtest.Must(t, err)
 		back, err := read(data)
-		rowtest.Must(t, err)
+		streamtest.Must(t, err)
 		if want, got := byCode(rows), byCode(back.Rows); !maps.Equal(got, want) {
 			t.Fatalf("seed %d:\n got %v\nwant %v", seed, got, want)
 		}
 		if seed < 8 {
-			if spilt, _, err := rowtest.Write(Write, rows, render.Options{Memory: 4 * spill.KiB}); err != nil || !bytes.Equal(spilt, data) {
+			if spilt, _, err := streamtest.WriteRows(Write, rows, render.Options{Memory: 4 * spill.KiB}); err != nil || !bytes.Equal(spilt, data) {
 				t.Fatalf("seed %d: the output differs with little memory (%v)", seed, err)
 			}
 		}

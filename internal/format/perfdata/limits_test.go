@@ -12,12 +12,13 @@ import (
 	pt "github.com/profpipe/profpipe/internal/format/perfdata/perfdatatest"
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
 func readInto(t testing.TB, out io.Writer, in *ingest.Input) error {
 	w, err := wire.NewWriterLevel(out, wire.NoCompression)
-	must(t, err)
+	streamtest.Must(t, err)
 	j := &ingest.Job{Options: ingest.Options{Memory: 16 * spill.MiB}, Input: in, Out: w, Log: diag.Discard()}
 	if err := j.Run("perf.data", perfdata.Read); err != nil {
 		return err
@@ -40,10 +41,10 @@ func TestNoAllocationPerSample(t *testing.T) {
 				b.Round()
 			}
 		}
-		in := fileInput(b.File())
+		in := streamtest.File(b.File())
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		must(t, readInto(t, io.Discard, in))
+		streamtest.Must(t, readInto(t, io.Discard, in))
 		runtime.ReadMemStats(&after)
 		return after.Mallocs - before.Mallocs
 	}
@@ -70,7 +71,7 @@ func TestAQuietPipeReleasesItsSamples(t *testing.T) {
 	}()
 	send := func(data []byte) {
 		_, err := perf.Write(data)
-		must(t, err)
+		streamtest.Must(t, err)
 	}
 	expect := func(want wire.Nanos) {
 		t.Helper()
@@ -99,7 +100,7 @@ func TestAQuietPipeReleasesItsSamples(t *testing.T) {
 	send(b.Records())
 	expect(20)
 	expect(30)
-	must(t, perf.Close())
+	streamtest.Must(t, perf.Close())
 	expect(0)
 }
 
@@ -108,7 +109,7 @@ func TestCompressedRecordsMayNotExpandWithoutLimit(t *testing.T) {
 	b := pt.New(cycles(0))
 	// A frame header, and blocks that each repeat one byte 128 Ki times: records of an unknown type.
 	b.Record(81, 0, append([]byte("\x28\xb5\x2f\xfd\x00\x50"), bytes.Repeat([]byte{0x02, 0x00, 0x10, 0x1f}, 3000)...))
-	wantError(t, read(t, b.Pipe()), "expand more than the limit")
+	wantError(t, read(b.Pipe()), "expand more than the limit")
 }
 
 func FuzzRead(f *testing.F) {
@@ -136,11 +137,11 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// read fails the test if the stream is not valid.
-		file, pipe := read(t, data), readInput(t, pipeInput(data), ingest.Options{})
-		if (file.err == nil) != (pipe.err == nil) || len(file.rows) != len(pipe.rows) {
-			t.Errorf("a file gives %d rows and %v, a pipe %d and %v", len(file.rows), file.err, len(pipe.rows), pipe.err)
+		file, pipe := read(data), readInput(streamtest.Pipe(data), ingest.Options{})
+		if (file.err == nil) != (pipe.err == nil) || len(file.Rows) != len(pipe.Rows) {
+			t.Errorf("a file gives %d rows and %v, a pipe %d and %v", len(file.Rows), file.err, len(pipe.Rows), pipe.err)
 		}
-		if err := perfdata.Dump(&ingest.Job{Input: fileInput(data), Log: diag.Discard()}, io.Discard); err != nil && file.err == nil {
+		if err := perfdata.Dump(&ingest.Job{Input: streamtest.File(data), Log: diag.Discard()}, io.Discard); err != nil && file.err == nil {
 			t.Errorf("it can be read but not dumped: %v", err)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/internal/testenv"
 )
 
@@ -22,14 +23,16 @@ func shellWithWorkload(t *testing.T) *testenv.Shell {
 }
 
 // sums holds samples and periods by event, by thread, and by leaf: the function in the workload, else the object.
-type sums map[string]eventFigures
+type sums map[string]totals
+
+type totals struct{ Samples, Period uint64 }
 
 func (s sums) add(event, comm string, tid int, object, function string, period uint64) {
 	if path.Base(object) != "work" {
 		function = ""
 	}
 	for _, key := range []string{event, fmt.Sprint(event, " ", comm, "/", tid), event + " " + path.Base(object) + " " + function} {
-		s[key] = eventFigures{s[key].Samples + 1, s[key].Period + period}
+		s[key] = totals{s[key].Samples + 1, s[key].Period + period}
 	}
 }
 
@@ -37,7 +40,7 @@ func ourSums(t *testing.T, sh *testenv.Shell, pipeline string) sums {
 	s := sums{}
 	for _, r := range sh.Rows(pipeline) {
 		period, err := strconv.ParseUint(r.Weight.String(), 10, 64)
-		must(t, err)
+		streamtest.Must(t, err)
 		leaf := r.Stack[0]
 		for i := 1; r.Stack[i-1].Inlined; i++ {
 			leaf = r.Stack[i]
@@ -62,9 +65,9 @@ func perfSums(t *testing.T, sh *testenv.Shell, input string) sums {
 			t.Fatalf("perf script printed %q", line)
 		}
 		tid, err := strconv.Atoi(m[2])
-		must(t, err)
+		streamtest.Must(t, err)
 		period, err := strconv.ParseUint(m[3], 10, 64)
-		must(t, err)
+		streamtest.Must(t, err)
 		s.add(m[4], m[1], tid, m[6], m[5], period)
 	}
 	return s

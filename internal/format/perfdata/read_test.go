@@ -14,6 +14,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/perfdata"
 	pt "github.com/profpipe/profpipe/internal/format/perfdata/perfdatatest"
 	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -50,16 +51,16 @@ func hit(b *pt.Builder, time uint64, task pt.Task, ip uint64) {
 // wantRows checks the rows, and that each phrase is in a warning, or else that there is none.
 func wantRows(t *testing.T, got result, want []string, phrases ...string) {
 	t.Helper()
-	must(t, got.err)
+	streamtest.Must(t, got.err)
 	if diff := cmp.Diff(want, got.lines()); diff != "" {
 		t.Errorf("rows (-want +got):\n%s", diff)
 	}
-	if len(phrases) == 0 && got.warnings != "" {
-		t.Errorf("warned: %s", got.warnings)
+	if len(phrases) == 0 && got.Messages != "" {
+		t.Errorf("warned: %s", got.Messages)
 	}
 	for _, phrase := range phrases {
-		if !strings.Contains(got.warnings, phrase) {
-			t.Errorf("no warning says %q: %s", phrase, got.warnings)
+		if !strings.Contains(got.Messages, phrase) {
+			t.Errorf("no warning says %q: %s", phrase, got.Messages)
 		}
 	}
 }
@@ -104,9 +105,9 @@ func TestEveryContainerGivesTheSameRows(t *testing.T) {
 						if perfdata.Detect(data[:16], false) != ingest.Sure {
 							t.Error("not detected")
 						}
-						wantRows(t, read(t, data), want)
-						wantRows(t, readInput(t, pipeInput(data), ingest.Options{Strict: true}), want)
-						wantRows(t, readInput(t, ingest.NewInput("input", iotest.OneByteReader(bytes.NewReader(data))), ingest.Options{}), want)
+						wantRows(t, read(data), want)
+						wantRows(t, readInput(streamtest.Pipe(data), ingest.Options{Strict: true}), want)
+						wantRows(t, readInput(ingest.NewInput("input", iotest.OneByteReader(bytes.NewReader(data))), ingest.Options{}), want)
 					}
 				})
 			}
@@ -120,19 +121,19 @@ func TestTheHeaderDescribesTheSource(t *testing.T) {
 	hit(b, 50, app, appAt)
 	hit(b, 80, app, appAt)
 	for _, data := range [][]byte{b.File(), b.Pipe()} {
-		got := read(t, data)
+		got := read(data)
 		want := wire.Source{
 			Format: "perf.data", Host: "demo", Kernel: "6.1.0-demo", Arch: "x86_64", Command: "perf record app",
 			Clock: "monotonic", CPUs: 2, FirstTime: wire.Some[wire.Nanos](50),
 		}
-		if diff := cmp.Diff([]wire.Source{want}, got.sources); diff != "" {
+		if diff := cmp.Diff([]wire.Source{want}, got.Sources); diff != "" {
 			t.Error(diff)
 		}
-		if e := got.rows[0].event; e != (wire.Event{Name: "cpu-clock", Unit: wire.UnitNanoseconds, Frequency: 99, RunningTime: true}) {
+		if e := got.Rows[0].Event; e != (wire.Event{Name: "cpu-clock", Unit: wire.UnitNanoseconds, Frequency: 99, RunningTime: true}) {
 			t.Errorf("event %+v", e)
 		}
-		if got.account != (wire.Account{Elapsed: 30}) {
-			t.Errorf("account %+v", got.account)
+		if got.Account != (wire.Account{Elapsed: 30}) {
+			t.Errorf("account %+v", got.Account)
 		}
 	}
 }
@@ -140,19 +141,19 @@ func TestTheHeaderDescribesTheSource(t *testing.T) {
 func TestFolder(t *testing.T) {
 	b, dir := twoEvents(), t.TempDir()
 	want := typical(b)
-	must(t, b.Folder(dir, 9)) // one is left empty
+	streamtest.Must(t, b.Folder(dir, 9)) // one is left empty
 	folder := &ingest.Input{Name: dir, Folder: dir}
-	wantRows(t, readInput(t, folder, ingest.Options{Strict: true}), want)
+	wantRows(t, readInput(folder, ingest.Options{Strict: true}), want)
 
 	header, err := os.ReadFile(filepath.Join(dir, "data"))
-	must(t, err)
-	wantError(t, read(t, header), "name the folder")
+	streamtest.Must(t, err)
+	wantError(t, read(header), "name the folder")
 
-	must(t, os.Remove(filepath.Join(dir, "data.6")))
-	wantRows(t, readInput(t, folder, ingest.Options{}), want[1:], "are missing")
+	streamtest.Must(t, os.Remove(filepath.Join(dir, "data.6")))
+	wantRows(t, readInput(folder, ingest.Options{}), want[1:], "are missing")
 
-	must(t, os.Remove(filepath.Join(dir, "data")))
-	wantError(t, readInput(t, folder, ingest.Options{}), "no file called data")
+	streamtest.Must(t, os.Remove(filepath.Join(dir, "data")))
+	wantError(t, readInput(folder, ingest.Options{}), "no file called data")
 }
 
 func wantError(t *testing.T, got result, phrase string) {
@@ -170,10 +171,10 @@ func TestAKilledRecordingGivesItsWholeRecords(t *testing.T) {
 			b.Compress(100, false)
 		}
 		data := append(b.Unfinished(), 9, 0, 0, 0, 2, 0, 40, 0, 1, 2, 3)
-		wantRows(t, read(t, data), []string{"cpu-clock 1 app/10 app+0x1"}, "perf was killed")
-		wantError(t, readInput(t, fileInput(data), ingest.Options{Strict: true}), "--strict")
+		wantRows(t, read(data), []string{"cpu-clock 1 app/10 app+0x1"}, "perf was killed")
+		wantError(t, readInput(streamtest.File(data), ingest.Options{Strict: true}), "--strict")
 	}
-	wantRows(t, read(t, pt.New(cycles(0)).File()), nil) // its data size is 0 too
+	wantRows(t, read(pt.New(cycles(0)).File()), nil) // its data size is 0 too
 }
 
 func TestACutRecordingNeverLooksWhole(t *testing.T) {
@@ -187,19 +188,19 @@ func TestACutRecordingNeverLooksWhole(t *testing.T) {
 	for _, data := range [][]byte{file, b.File()} {
 		kept := 0
 		for size := range data {
-			got := read(t, data[:size])
-			if got.err == nil && (!got.account.CutShort || got.warnings == "") {
+			got := read(data[:size])
+			if got.err == nil && (!got.Account.CutShort || got.Messages == "") {
 				t.Fatalf("cut at byte %d of %d, it passes for whole", size, len(data))
 			}
-			for i, r := range got.rows {
-				if r.frames[0].String() != fmt.Sprintf("app+%#x", i) {
+			for i, r := range got.Rows {
+				if describeFrame(r.Stack[0]) != fmt.Sprintf("app+%#x", i) {
 					t.Fatalf("cut at byte %d, row %d is %v", size, i, r)
 				}
 			}
-			if len(got.rows) < kept {
+			if len(got.Rows) < kept {
 				t.Fatalf("cut at byte %d, it gives fewer rows than a byte earlier", size)
 			}
-			kept = len(got.rows)
+			kept = len(got.Rows)
 		}
 		if kept != 5 {
 			t.Errorf("%d rows without the last byte", kept)
@@ -213,9 +214,9 @@ func TestAPipeCutWithinARecord(t *testing.T) {
 	hit(b, 11, app, appAt)
 	data := b.Pipe()
 	for lost := 1; lost < 40; lost++ {
-		wantRows(t, read(t, data[:len(data)-lost]), []string{"cycles 1 app/10 app+0x0"}, fmt.Sprint("cut short within a record, at byte ", len(data)-lost))
+		wantRows(t, read(data[:len(data)-lost]), []string{"cycles 1 app/10 app+0x0"}, fmt.Sprint("cut short within a record, at byte ", len(data)-lost))
 	}
-	wantRows(t, read(t, data[:16]), nil, "before it defines any event")
+	wantRows(t, read(data[:16]), nil, "before it defines any event")
 }
 
 func TestDamage(t *testing.T) {
@@ -239,13 +240,13 @@ func TestDamage(t *testing.T) {
 			c.damage(b)
 			hit(b, 12, app, appAt)
 			for _, data := range [][]byte{b.File(), b.Pipe()} {
-				wantRows(t, read(t, data), slices.Repeat(one, c.rows), c.phrase, "byte ")
-				wantError(t, readInput(t, fileInput(data), ingest.Options{Strict: true}), "--strict")
+				wantRows(t, read(data), slices.Repeat(one, c.rows), c.phrase, "byte ")
+				wantError(t, readInput(streamtest.File(data), ingest.Options{Strict: true}), "--strict")
 			}
 		})
 	}
-	wantError(t, read(t, []byte("main;f 1\nmain;g 22\n")), "not perf.data")
-	wantError(t, read(t, append([]byte("PERFILE2\x11"), make([]byte, 200)...)), "its size is 17")
+	wantError(t, read([]byte("main;f 1\nmain;g 22\n")), "not perf.data")
+	wantError(t, read(append([]byte("PERFILE2\x11"), make([]byte, 200)...)), "its size is 17")
 }
 
 func TestWhatFollowsARecording(t *testing.T) {
@@ -256,18 +257,18 @@ func TestWhatFollowsARecording(t *testing.T) {
 	for i, parts := range [][][]byte{
 		{file, file}, {file, pipe}, {pipe, file}, {pipe, pipe}, {b.Pipe(), b.Pipe()}, {b.File(), b.Injected()}, {file, {0, 0, 0, 0}, file},
 	} {
-		for _, in := range []*ingest.Input{fileInput(slices.Concat(parts...)), pipeInput(slices.Concat(parts...))} {
-			got := readInput(t, in, ingest.Options{Strict: true})
+		for _, in := range []*ingest.Input{streamtest.File(slices.Concat(parts...)), streamtest.Pipe(slices.Concat(parts...))} {
+			got := readInput(in, ingest.Options{Strict: true})
 			wantRows(t, got, slices.Concat(want, want))
-			if len(got.sources) != 2 || got.rows[0].thread.Source == got.rows[2].thread.Source {
-				t.Errorf("case %d: %d sources", i, len(got.sources))
+			if len(got.Sources) != 2 || got.Rows[0].Thread.Source == got.Rows[2].Thread.Source {
+				t.Errorf("case %d: %d sources", i, len(got.Sources))
 			}
 		}
 	}
 	for _, rest := range []string{"x", "some other file", "PERFILE2", strings.Repeat("\x00", 512)} {
-		got := read(t, slices.Concat(file, []byte(rest)))
+		got := read(slices.Concat(file, []byte(rest)))
 		wantRows(t, got, want, fmt.Sprintf("byte %d: what follows the end of the recording", len(file)))
-		if !got.account.CutShort {
+		if !got.Account.CutShort {
 			t.Errorf("%q is not accounted for", rest)
 		}
 	}
@@ -285,10 +286,10 @@ func TestLeakedTextIsReportedAndCostsNoSample(t *testing.T) {
 			if perfdata.Detect(data, true) != ingest.Sure {
 				t.Error("not detected after a banner")
 			}
-			got := readInput(t, pipeInput(data), ingest.Options{})
+			got := readInput(streamtest.Pipe(data), ingest.Options{})
 			wantRows(t, got, slices.Repeat([]string{"cycles 1 app/10 app+0x0"}, 2), "leaked", "2 more")
-			if got.account.CutShort || got.account.UnparsedLines != 3 {
-				t.Errorf("%q: account %+v", text, got.account)
+			if got.Account.CutShort || got.Account.UnparsedLines != 3 {
+				t.Errorf("%q: account %+v", text, got.Account)
 			}
 		}
 	}
@@ -300,12 +301,12 @@ func TestLossesAreCountedOnce(t *testing.T) {
 	b.Lost(11, 12)
 	b.LostSamples(12, 100, false)
 	b.LostSamples(0, 1000, true)
-	if got := read(t, b.File()); got.account.Lost != 142 || !strings.Contains(got.warnings, "lost 142 samples") {
-		t.Errorf("lost %d: %s", got.account.Lost, got.warnings)
+	if got := read(b.File()); got.Account.Lost != 142 || !strings.Contains(got.Messages, "lost 142 samples") {
+		t.Errorf("lost %d: %s", got.Account.Lost, got.Messages)
 	}
 	b.LostSamples(0, 43, false) // the last loss was never announced
-	if got := read(t, b.File()); got.account.Lost != 143 {
-		t.Errorf("with perf's total, lost %d", got.account.Lost)
+	if got := read(b.File()); got.Account.Lost != 143 {
+		t.Errorf("with perf's total, lost %d", got.Account.Lost)
 	}
 }
 
@@ -318,7 +319,7 @@ func TestHardwareTracesAndUnknownRecordsAreSkipped(t *testing.T) {
 	hit(b, 10, app, appAt)
 	b.Record(0x800a, 0, nil)
 	for _, data := range [][]byte{b.File(), b.Pipe()} {
-		wantRows(t, read(t, data), []string{"cycles 1 a\nb/10 app+0x0"}, "perf inject --itrace", "3 records of unknown type")
+		wantRows(t, read(data), []string{"cycles 1 a\nb/10 app+0x0"}, "perf inject --itrace", "3 records of unknown type")
 	}
 	want := `264 MMAP size=80 misc=0x1 pid=-1 tid=0 start=0xffffffff81000000 length=0x1000000 offset=0xffffffff81000000 path="[kernel.kallsyms]_text"
 344 COMM size=40 misc=0x2000 time=1 pid=10 tid=10 exec=true name="app"

@@ -15,6 +15,7 @@ import (
 	pt "github.com/profpipe/profpipe/internal/format/perfdata/perfdatatest"
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -46,9 +47,9 @@ func TestAnySetOfFields(t *testing.T) {
 		if fields&pt.BranchStack != 0 {
 			want = append(want, "0x1>0x2/0/0")
 		}
-		got := read(t, b.File())
+		got := read(b.File())
 		wantRows(t, got, []string{strings.Join(want, " ")})
-		if r := got.rows[0]; (r.CPU == wire.Some[uint32](3)) != (fields&pt.CPU != 0) || (r.Time == wire.Some[wire.Nanos](10)) != (fields&pt.Time != 0) {
+		if r := got.Rows[0]; (r.CPU == wire.Some[uint32](3)) != (fields&pt.CPU != 0) || (r.Time == wire.Some[wire.Nanos](10)) != (fields&pt.Time != 0) {
 			t.Fatalf("fields %#x give CPU %v and time %v", fields, r.CPU, r.Time)
 		}
 	}
@@ -57,9 +58,9 @@ func TestAnySetOfFields(t *testing.T) {
 func TestAFrequencyIsNoPeriod(t *testing.T) {
 	b := started(pt.New(pt.Event{Name: "cycles", Period: 4000, Flags: pt.Frequency, Fields: pt.Usual &^ pt.Period}))
 	hit(b, 10, app, appAt)
-	got := read(t, b.File())
-	if wantRows(t, got, []string{"cycles 1 app/10 app+0x0"}); got.rows[0].event.Unit != wire.UnitSamples {
-		t.Errorf("unit %q", got.rows[0].event.Unit)
+	got := read(b.File())
+	if wantRows(t, got, []string{"cycles 1 app/10 app+0x0"}); got.Rows[0].Event.Unit != wire.UnitSamples {
+		t.Errorf("unit %q", got.Rows[0].Event.Unit)
 	}
 }
 
@@ -81,8 +82,8 @@ func TestNamesOfEventsThatHaveNone(t *testing.T) {
 			b := pt.New(event)
 			b.BigEndian, b.Tracepoints = big, map[uint64]string{7: "irq:softirq_entry", 316: "sched:sched_switch"}
 			hit(started(b), 10, app, appAt)
-			wantRows(t, read(t, b.File()), []string{want + " 1 app/10 app+0x0"})
-			wantRows(t, read(t, b.Pipe()), []string{want + " 1 app/10 app+0x0"})
+			wantRows(t, read(b.File()), []string{want + " 1 app/10 app+0x0"})
+			wantRows(t, read(b.Pipe()), []string{want + " 1 app/10 app+0x0"})
 		}
 	}
 }
@@ -102,7 +103,7 @@ func TestGroupReads(t *testing.T) {
 			b.Sample(pt.Sample{Task: app, Time: 11, IP: appAt, CPU: 1, Counters: []uint64{7, 0}})
 			b.Sample(pt.Sample{Task: app, Time: 12, IP: appAt, Counters: []uint64{250, 40}})
 			b.Sample(pt.Sample{Task: other, Time: 13, IP: appAt, Counters: []uint64{300, 50}})
-			wantRows(t, read(t, b.File()), append([]string{
+			wantRows(t, read(b.File()), append([]string{
 				"cycles 100 app/10 app+0x0", "instructions 40 app/10 app+0x0", "cycles 7 app/10 app+0x0", "cycles 150 app/10 app+0x0",
 			}, last...))
 		}
@@ -134,15 +135,15 @@ func TestProcesses(t *testing.T) {
 	b.Fork(26, child, thread)
 	hit(b, 27, child, 0x600001)
 	hit(b, 28, pt.Task{}, appAt)
-	got := read(t, b.File())
+	got := read(b.File())
 	wantRows(t, got, []string{
 		"cycles 1 app/10 patch+0x7001", "cycles 1 worker 1/11 app+0x2001", "cycles 1 app/20 app+0x1001", "cycles 1 new/20 app+0x0",
 		"cycles 1 newer/30 0x400000", "cycles 1 new/20 new+0x1", "cycles 1 /-1 new+0x1", "cycles 1 worker 1/20 0x600001", "cycles 1 swapper/0 0x400000",
 	})
-	if ancestors := got.rows[4].thread.Ancestors; !slices.Equal(ancestors, []wire.PID{20, 10, 15, 1}) {
+	if ancestors := got.Rows[4].Thread.Ancestors; !slices.Equal(ancestors, []wire.PID{20, 10, 15, 1}) {
 		t.Errorf("ancestors %v", ancestors)
 	}
-	if first, second := got.rows[5].thread.StartTime, got.rows[7].thread.StartTime; first.Value != 10 || second.Value != 26 {
+	if first, second := got.Rows[5].Thread.StartTime, got.Rows[7].Thread.StartTime; first.Value != 10 || second.Value != 26 {
 		t.Errorf("the two uses of one PID start at %v and %v", first, second)
 	}
 }
@@ -169,17 +170,17 @@ func TestKernelsModulesAndGuests(t *testing.T) {
 		s.Task, s.Time, s.Period = app, uint64(10+i), 1
 		b.Sample(s)
 	}
-	got := read(t, b.File())
+	got := read(b.File())
 	wantRows(t, got, []string{
 		"cycles 1 vm/10 bpf_prog_01_count+0x1:bpf_prog_01_count [snd_hda]+0x2< [kernel.kallsyms]+0x5003< 0x0< vm+0x0",
 		"cycles 1 vm/10 [guest.kernel.kallsyms]+0x4 0x400000", "cycles 1 vm/10 0x400000", "cycles 1 vm/10 0xffffffff81000000",
 		"cycles 1 vm/10 [kernel.kallsyms]+0x3f100001 [snd_hda]+0x2< [kernel.kallsyms]+0x5003< 0x0< vm+0x0",
 	})
-	modes := []wire.Mode{got.rows[0].frames[0].Mode, got.rows[1].frames[0].Mode, got.rows[1].frames[1].Mode, got.rows[2].frames[0].Mode}
+	modes := []wire.Mode{got.Rows[0].Stack[0].Mode, got.Rows[1].Stack[0].Mode, got.Rows[1].Stack[1].Mode, got.Rows[2].Stack[0].Mode}
 	if !slices.Equal(modes, []wire.Mode{wire.ModeKernel, wire.ModeGuestKernel, wire.ModeGuestUser, wire.ModeHypervisor}) {
 		t.Errorf("modes %v", modes)
 	}
-	if anchor := got.rows[0].frames[2].object.Anchor; anchor != "_stext" {
+	if anchor := got.Rows[0].Stack[2].Object.Anchor; anchor != "_stext" {
 		t.Errorf("anchor %q", anchor)
 	}
 }
@@ -196,7 +197,7 @@ func TestBuildIDs(t *testing.T) {
 	b.Sample(pt.Sample{Task: app, Time: 10, Mode: pt.Kernel, IP: kernelAt, Chain: []uint64{pt.InKernel, kernelAt, moduleAt, pt.InUser, appAt, 0x500000}})
 	for _, data := range [][]byte{b.File(), b.Pipe()} {
 		for i, want := range [][]byte{id(1, 20), id(2, 20), id(3, 8), id(5, 16)} {
-			if got := read(t, data).rows[0].frames[i].object; got.BuildID != fmt.Sprintf("%x", want) {
+			if got := read(data).Rows[0].Stack[i].Object; got.BuildID != fmt.Sprintf("%x", want) {
 				t.Errorf("%+v, want build ID %x", got, want)
 			}
 		}
@@ -208,10 +209,10 @@ func TestTheLeafIsTheSampledAddress(t *testing.T) {
 	b.Sample(pt.Sample{Task: app, Time: 10, IP: appAt + 1, Chain: []uint64{pt.InUser, appAt + 5, appAt + 9}})
 	b.Sample(pt.Sample{Task: app, Time: 11, IP: appAt + 2, Chain: []uint64{pt.InUser, appAt + 5, appAt + 9}})
 	b.Sample(pt.Sample{Task: app, Time: 12, Mode: pt.Kernel, IP: kernelAt, Chain: []uint64{pt.InUser, appAt + 5}})
-	wantRows(t, read(t, b.File()), []string{
+	wantRows(t, read(b.File()), []string{
 		"cycles 0 app/10 app+0x1 app+0x9<", "cycles 0 app/10 app+0x2 app+0x9<", "cycles 0 app/10 [kernel.kallsyms]+0x0 app+0x5",
 	})
-	wantRows(t, readInput(t, fileInput(b.File()), ingest.Options{LeafOnly: true}), []string{
+	wantRows(t, readInput(streamtest.File(b.File()), ingest.Options{LeafOnly: true}), []string{
 		"cycles 0 app/10 app+0x1", "cycles 0 app/10 app+0x2", "cycles 0 app/10 [kernel.kallsyms]+0x0",
 	})
 }
@@ -222,7 +223,7 @@ func TestLBRCallStacks(t *testing.T) {
 	b.Sample(pt.Sample{Task: app, Time: 10, Mode: pt.Kernel, IP: kernelAt, Chain: []uint64{pt.InKernel, kernelAt, pt.InUser, appAt + 0x11, 0xbad}, Branches: calls})
 	b.Sample(pt.Sample{Task: app, Time: 11, IP: appAt + 0x12, Branches: calls})
 	const entries = " app+0x21>app+0x10/16/0 app+0x31>app+0x20/16/0" // marked as filtered
-	wantRows(t, read(t, b.File()), []string{
+	wantRows(t, read(b.File()), []string{
 		"cycles 0 app/10 [kernel.kallsyms]+0x0 app+0x11 app+0x21 app+0x31" + entries, "cycles 0 app/10 app+0x12 app+0x21 app+0x31" + entries,
 	})
 }
@@ -241,7 +242,7 @@ func TestAStackDumpAfterEveryOtherField(t *testing.T) {
 		Task: app, Time: 10, IP: appAt + 0x10, Counters: []uint64{3}, Branches: []pt.Branch{{From: 1, To: 2}},
 		Registers: []uint64{6: stackAt, 7: stackAt, 8: appAt + 0x10}, Stack: stack,
 	})
-	if got, want := read(t, b.File()).lines(), "cycles 3 app/10 memfd:code+0x10 memfd:code+0x20< 0x1>0x2/0/0"; !slices.Equal(got, []string{want}) {
+	if got, want := read(b.File()).lines(), "cycles 3 app/10 memfd:code+0x10 memfd:code+0x20< 0x1>0x2/0/0"; !slices.Equal(got, []string{want}) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -260,7 +261,7 @@ func TestDeferredCallChains(t *testing.T) {
 	b.Sample(pt.Sample{Task: other, Time: 14, Period: 14, IP: appAt + 3, Chain: []uint64{pt.Deferred, 2}})
 	b.DeferredChain(15, other, 2, appAt+3, appAt+4)
 	b.Sample(pt.Sample{Task: app, Time: 16, Period: 16, IP: appAt + 5, Chain: []uint64{pt.Deferred, 3}})
-	got := read(t, b.File())
+	got := read(b.File())
 	wantRows(t, got, []string{
 		"cycles 10 app/10 [kernel.kallsyms]+0x0 app+0x1 app+0x2<", "cycles 12 app/10 [kernel.kallsyms]+0x0 app+0x1 app+0x2<",
 		"cycles 11 app/11 [kernel.kallsyms]+0x0", "cycles 14 app/11 app+0x3 app+0x4<", "cycles 16 app/10 app+0x5",
@@ -274,7 +275,7 @@ func TestDeferredCallChains(t *testing.T) {
 		want = append(want, fmt.Sprintf("cycles %d app/10 [kernel.kallsyms]+0x0 app+0x1", 10+i))
 	}
 	b.DeferredChain(1000, app, 1, appAt+1)
-	wantRows(t, readInput(t, fileInput(b.File()), ingest.Options{}), want)
+	wantRows(t, readInput(streamtest.File(b.File()), ingest.Options{}), want)
 }
 
 func TestOrderDoesNotDependOnRoundsOrMemory(t *testing.T) {
@@ -295,8 +296,8 @@ func TestOrderDoesNotDependOnRoundsOrMemory(t *testing.T) {
 		}
 		slices.SortStableFunc(samples, func(a, b pt.Sample) int { return cmp.Compare(a.Time, b.Time) })
 		for _, memory := range []spill.Bytes{0, 64 * spill.MiB} {
-			got := readInput(t, fileInput(b.File()), ingest.Options{Memory: memory})
-			if !slices.EqualFunc(samples, got.rows, func(s pt.Sample, r row) bool { return r.Weight == wire.WeightOf(s.Period) }) {
+			got := readInput(streamtest.File(b.File()), ingest.Options{Memory: memory})
+			if !slices.EqualFunc(samples, got.Rows, func(s pt.Sample, r streamtest.Row) bool { return r.Weight == wire.WeightOf(s.Period) }) {
 				t.Errorf("with rounds %v and memory %d, the order is wrong (%v)", rounds, memory, got.err)
 			}
 		}
@@ -310,7 +311,7 @@ func TestAMappingThatComesTooLateIsReported(t *testing.T) {
 	b.Round()
 	mapFile(b, 10, app, 0x500000, "late.so")
 	hit(b, 15, app, 0x500000)
-	wantRows(t, read(t, b.Pipe()), []string{"cycles 1 app/10 0x500000", "cycles 1 app/10 late.so+0x0"}, "arrived after samples")
+	wantRows(t, read(b.Pipe()), []string{"cycles 1 app/10 0x500000", "cycles 1 app/10 late.so+0x0"}, "arrived after samples")
 }
 
 func TestFramesStayRightAcrossGenerations(t *testing.T) {
@@ -327,16 +328,16 @@ func TestFramesStayRightAcrossGenerations(t *testing.T) {
 	for i := range uint64(2 * samples) {
 		b.Sample(pt.Sample{Task: app, Time: 10 + i, IP: chain(i)[0], Chain: chain(i)})
 	}
-	got := read(t, b.File())
-	if last := got.rows[2*samples-1]; last.Stack > samples/2 {
-		t.Fatal("the generation never changed")
+	got := read(b.File())
+	if got.Generations < 2 || len(got.Rows) != 2*samples {
+		t.Fatalf("%d rows in %d generations, want %d in several", len(got.Rows), got.Generations, 2*samples)
 	}
-	for i, r := range got.rows {
-		same := func(address uint64, f frame) bool {
-			return f.Offset.Value == address-appAt && f.object.Path == "/opt/demo/app"
+	for i, r := range got.Rows {
+		same := func(address uint64, f streamtest.Frame) bool {
+			return f.Offset.Value == address-appAt && f.Object.Path == "/opt/demo/app"
 		}
-		if !slices.EqualFunc(chain(uint64(i)), r.frames, same) || r.thread.Comm.Value != "app" || r.event.Name != "cycles" {
-			t.Fatalf("row %d is %v", i, r)
+		if !slices.EqualFunc(chain(uint64(i)), r.Stack, same) || r.Thread.Comm.Value != "app" || r.Event.Name != "cycles" {
+			t.Fatalf("row %d is %s", i, describe(r))
 		}
 	}
 }
@@ -347,7 +348,7 @@ func TestCompiledCodeIsNamedForEachProcess(t *testing.T) {
 	parent, child, other := pt.Task{PID: 5000001, TID: 5000001}, pt.Task{PID: 5000002, TID: 5000002}, pt.Task{PID: 5000003, TID: 5000003}
 	b, dir := pt.New(cycles(pt.Callchain)), t.TempDir()
 	for task, symbols := range map[pt.Task]string{parent: "7f0000000000 10 inherited\n", child: "7f0000000010 10 own\n", other: "7f0000000000 20 unrelated\n"} {
-		must(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("perf-%d.map", task.PID)), []byte(symbols), 0o600))
+		streamtest.Must(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("perf-%d.map", task.PID)), []byte(symbols), 0o600))
 	}
 	b.Mmap(1, pt.Mmap{Task: parent, Start: codeAt, Length: 0x1000, Offset: 0x77, Path: "//anon"})
 	b.Mmap(2, pt.Mmap{Task: other, Start: codeAt, Length: 0x1000, Path: "//anon"})
@@ -355,11 +356,11 @@ func TestCompiledCodeIsNamedForEachProcess(t *testing.T) {
 	for i, task := range []pt.Task{parent, child, other, parent, child} {
 		b.Sample(pt.Sample{Task: task, Time: uint64(10 + i), IP: codeAt + 0x10, Chain: []uint64{codeAt + 0x10, codeAt + 0x10}})
 	}
-	in := fileInput(b.File())
+	in := streamtest.File(b.File())
 	in.Name = filepath.Join(dir, "perf.data")
 	var got []string
-	for _, r := range readInput(t, in, ingest.Options{NoSymbols: true}).rows {
-		got = append(got, fmt.Sprint(r.frames[0].object.Path, " ", r.frames[0].function, ";", r.frames[1].function))
+	for _, r := range readInput(in, ingest.Options{NoSymbols: true}).Rows {
+		got = append(got, fmt.Sprint(r.Stack[0].Object.Path, " ", nameOf(r.Stack[0]), ";", nameOf(r.Stack[1])))
 	}
 	first := []string{"/tmp/perf-5000001.map ;inherited", "/tmp/perf-5000001.map own;inherited", "/tmp/perf-5000003.map unrelated;unrelated"}
 	if want := append(first, first[:2]...); !slices.Equal(got, want) {

@@ -16,7 +16,7 @@ func Detect(head []byte, whole bool) ingest.Confidence {
 		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
 	}
 	var alike, comms, unlike int // lines that are like a sample's first, like a comm alone, and others
-	var before trust      // of the line before
+	var before trust             // of the line before
 	afterRule, afterBlank := false, true
 	for len(head) > 0 {
 		line := head

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/format/texttest"
+	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/testenv"
 )
 
@@ -90,7 +90,7 @@ func TestEveryFieldList(t *testing.T) {
 			}
 			want = append(want, r)
 		}
-		p, err := texttest.TryRead(strings.NewReader(text), "", 0)
+		p, err := formattest.TryRead(strings.NewReader(text), "", 0)
 		if err != nil {
 			t.Errorf("%v: %v", list, err)
 			continue

@@ -6,16 +6,17 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/format/perfscript"
-	"github.com/profpipe/profpipe/internal/format/texttest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"pgregory.net/rapid"
 )
 
 func seeds(t testing.TB) []string {
 	texts := []string{"# profpipe : escapes no-time empty-comm unit=\\x20\na\\x0a     1     0.000000000: 2.5 e: \n\t0 f ([unknown])\n# source : a.c:1\n"}
-	for _, path := range texttest.Cases(t) {
-		texts = append(texts, texttest.File(t, path))
+	for _, path := range formattest.Cases(t) {
+		texts = append(texts, formattest.File(t, path))
 	}
 	for _, l := range layouts(t) {
 		texts = append(texts, l.text)
@@ -25,19 +26,19 @@ func seeds(t testing.TB) []string {
 
 // checkAnyText checks that text gives a valid stream, which is the same however
 // the text arrives, and whose samples Write keeps.
-func checkAnyText(t texttest.T, text string) {
+func checkAnyText(t streamtest.T, text string) {
 	perfscript.Detect([]byte(text), false)
 	perfscript.Detect([]byte(text), true)
-	p, err := texttest.TryRead(strings.NewReader(text), "perf-script", spill.MiB)
+	p, err := formattest.TryRead(strings.NewReader(text), "perf-script", spill.MiB)
 	if err != nil {
 		return
 	}
 	rows := p.Write(t, "jsonl")
-	slow, err := texttest.TryRead(iotest.OneByteReader(strings.NewReader(text)), "perf-script", 0)
+	slow, err := formattest.TryRead(iotest.OneByteReader(strings.NewReader(text)), "perf-script", 0)
 	if err != nil || slow.Write(t, "jsonl") != rows {
 		t.Fatalf("%q reads differently a byte at a time, and with no cache (%v)", text, err)
 	}
-	back := texttest.Read(t, p.Write(t, "perf-script"))
+	back := formattest.Read(t, p.Write(t, "perf-script"))
 	if got, want := strings.Count(back.Write(t, "jsonl"), "\n"), strings.Count(rows, "\n"); got != want || back.Messages != "" {
 		t.Fatalf("the %d samples of %q, written and read again, are %d; %s", want, text, got, back.Messages)
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/profpipe/profpipe/internal/browsertest"
-	"github.com/profpipe/profpipe/internal/format/texttest"
+	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/testenv"
 )
 
@@ -19,7 +19,7 @@ func TestSpeedscopeImportsWhatIsWritten(t *testing.T) {
 	if dir == "" {
 		testenv.Missing(t, "the npm package speedscope (set SPEEDSCOPE_DIR to its folder)")
 	}
-	text := texttest.Read(t, strings.Repeat("main;load 5\nmain;mix it 5\n", 50)).Write(t, "perf-script")
+	text := formattest.Read(t, strings.Repeat("main;load 5\nmain;mix it 5\n", 50)).Write(t, "perf-script")
 	loader := filepath.Join(t.TempDir(), "profile.js")
 	script := fmt.Sprintf("speedscope.loadFileFromBase64('a.perf', %q)", base64.StdEncoding.EncodeToString([]byte(text)))
 	if err := os.WriteFile(loader, []byte(script), 0o666); err != nil {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/format/perfscript"
-	"github.com/profpipe/profpipe/internal/format/texttest"
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/testenv"
@@ -30,7 +30,7 @@ func TestNamesSurviveGenerationsAndFullCaches(t *testing.T) {
 			fmt.Fprintf(&text, "worker %d %5d  7301.%06d: event%d: \n", i%3, 100+i%3, i, i%2)
 			fmt.Fprintf(&text, "\t%16x %s (/opt/app)\n\t%16x caller%d (/opt/lib.so)\n%s", i+1, name(i), i%500+1, i%500, blank)
 		}
-		p, err := texttest.TryRead(&text, "", 8*1024)
+		p, err := formattest.TryRead(&text, "", 8*1024)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -48,7 +48,7 @@ func TestNamesSurviveGenerationsAndFullCaches(t *testing.T) {
 
 func TestManyShortLines(t *testing.T) {
 	const samples = 50_000
-	p := texttest.Read(t, strings.Repeat(" 4102 \n", samples))
+	p := formattest.Read(t, strings.Repeat(" 4102 \n", samples))
 	if got := p.Write(t, "folded"); got != fmt.Sprintln("", samples) {
 		t.Errorf("got %q", got)
 	}
@@ -58,10 +58,10 @@ func TestLimits(t *testing.T) {
 	const header = "app  4102  7301.205119: cycles: \n"
 	frame := func(name string) string { return "\t            1248 " + name + " (/opt/app)\n" }
 	long := strings.Repeat("n", ingest.MaxLine-100)
-	if rows := texttest.Read(t, header+frame(long)+frame("main")).Rows(t); len(rows[0].Stack) != 2 || rows[0].Stack[0].Function != long {
+	if rows := formattest.Read(t, header+frame(long)+frame("main")).Rows(t); len(rows[0].Stack) != 2 || rows[0].Stack[0].Function != long {
 		t.Error("a name just within the limit was not kept")
 	}
-	if got := len(samplesOf(t, texttest.Read(t, header+strings.Repeat(frame("f"), wire.MaxStackDepth)))[0].Stack); got != wire.MaxStackDepth {
+	if got := len(samplesOf(t, formattest.Read(t, header+strings.Repeat(frame("f"), wire.MaxStackDepth)))[0].Stack); got != wire.MaxStackDepth {
 		t.Errorf("the deepest stack has %d frames", got)
 	}
 	manyLong := ""
@@ -76,7 +76,7 @@ func TestLimits(t *testing.T) {
 		header + strings.Repeat("\t1 f (inlined)\n", wire.MaxStackDepth+1):       "line 1: the stack is deeper than the limit of 65535 frames",
 		header + strings.Repeat(" 0x1/0x2/P/-/-/0", wire.MaxStackDepth+1) + "\n": "line 1: the sample has more than the limit of 65535 branches",
 	} {
-		if _, err := texttest.TryRead(strings.NewReader(text), "", 0); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := formattest.TryRead(strings.NewReader(text), "", 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -85,7 +85,7 @@ func TestLimits(t *testing.T) {
 func TestNoAllocationPerSample(t *testing.T) {
 	var text string
 	for _, name := range []string{"comm-punctuation", "inlined", "single-line", "tracepoint-payload", "pid-tid-cpu-ns"} {
-		text += texttest.File(t, "testdata/cases/"+name+".txt")
+		text += formattest.File(t, "testdata/cases/"+name+".txt")
 	}
 	text += "app  4102 cycles: \n\t1248 f (/opt/app)\n  f.c:12\n 0x1(/opt/app)/0x2(/opt/app)/P/-/-/0\n"
 	allocations := func(repeats int) float64 {
@@ -144,7 +144,7 @@ func TestStrictRefusesWhatIsWarnedOf(t *testing.T) {
 
 func TestManual(t *testing.T) {
 	outputs := testenv.NewShell(t).RunPage("docs/text-formats.md")
-	page := texttest.File(t, testenv.Root()+"/docs/text-formats.md")
+	page := formattest.File(t, testenv.Root()+"/docs/text-formats.md")
 	for _, output := range outputs {
 		if output == "" || !strings.Contains(page, "```text\n"+output+"```") {
 			t.Errorf("the page does not show this output:\n%s", output)
@@ -156,7 +156,7 @@ func TestManual(t *testing.T) {
 func TestDeepInliningWithSourceLines(t *testing.T) {
 	const depth = 20_000
 	text := "app  4102  7301.205119: cycles: \n" + strings.Repeat("\t1248 f\n  f.c:1 (inlined)\n", depth-1) + "\t1248 f (/opt/app)\n"
-	if stack := samplesOf(t, texttest.Read(t, text))[0].Stack; len(stack) != 1 || len(stack[0].Lines) != depth {
+	if stack := samplesOf(t, formattest.Read(t, text))[0].Stack; len(stack) != 1 || len(stack[0].Lines) != depth {
 		t.Errorf("got %d frames", len(stack))
 	}
 }

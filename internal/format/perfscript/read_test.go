@@ -7,19 +7,19 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/format/texttest"
+	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/testenv"
 	"github.com/profpipe/profpipe/wire"
 )
 
-func TestCases(t *testing.T) { texttest.CheckCases(t) }
+func TestCases(t *testing.T) { formattest.CheckCases(t) }
 
 func TestCorpus(t *testing.T) {
-	for path, p := range texttest.CheckCorpus(t, "perfscript") {
-		if back := texttest.Read(t, p.Write(t, "perf-script")); back.Write(t, "jsonl") != p.Write(t, "jsonl") {
+	formattest.CheckCorpus(t, "perfscript", func(t *testing.T, path string, p formattest.Profile) {
+		if back := formattest.Read(t, p.Write(t, "perf-script")); back.Write(t, "jsonl") != p.Write(t, "jsonl") {
 			t.Errorf("%s changes when it is written and read again", path)
 		}
-	}
+	})
 }
 
 // describe puts each row on a line. A frame is "address+offset name<object>@file:line", and "*" marks it as inlined.
@@ -76,7 +76,7 @@ func describeFrame(f testenv.Frame) string {
 type layout struct{ name, text, want, messages string }
 
 func layouts(t testing.TB) (all []layout) {
-	for _, section := range strings.Split(texttest.File(t, "testdata/layouts.txt"), "\n=== ")[1:] {
+	for _, section := range strings.Split(formattest.File(t, "testdata/layouts.txt"), "\n=== ")[1:] {
 		var l layout
 		l.name, section, _ = strings.Cut(section, "\n")
 		l.text, section, _ = strings.Cut(section, "--- gives\n")
@@ -92,14 +92,14 @@ func TestLayouts(t *testing.T) {
 	addressBesideOffset := regexp.MustCompile(`\| [0-9a-f]+\+`) // a call chain has room for one number
 	for _, l := range layouts(t) {
 		t.Run(l.name, func(t *testing.T) {
-			p := texttest.Read(t, l.text)
+			p := formattest.Read(t, l.text)
 			if got := describe(p.Rows(t)); got != l.want {
 				t.Errorf("got:\n%s\nwant:\n%s", got, l.want)
 			}
 			if got := strings.TrimSpace(strings.ReplaceAll(p.Messages, "read: warning: in: ", "")); got != l.messages {
 				t.Errorf("said:\n%s\nwant:\n%s", got, l.messages)
 			}
-			back := describe(texttest.Read(t, p.Write(t, "perf-script")).Rows(t))
+			back := describe(formattest.Read(t, p.Write(t, "perf-script")).Rows(t))
 			if want := addressBesideOffset.ReplaceAllString(l.want, "| +"); back != want {
 				t.Errorf("written and read again:\n%s\nwant:\n%s", back, want)
 			}
@@ -108,8 +108,8 @@ func TestLayouts(t *testing.T) {
 }
 
 func TestPreambleDescribesEachRecording(t *testing.T) {
-	one := texttest.File(t, "testdata/cases/header-sideband.txt")
-	tables := texttest.Read(t, one+strings.ReplaceAll(one, "bench-7", "bench-8")).Tables(t)
+	one := formattest.File(t, "testdata/cases/header-sideband.txt")
+	tables := formattest.Read(t, one+strings.ReplaceAll(one, "bench-7", "bench-8")).Tables(t)
 	if tables.Sources() != 2 {
 		t.Fatalf("%d recordings, want 2", tables.Sources())
 	}
@@ -135,7 +135,7 @@ func TestPreambleDescribesEachRecording(t *testing.T) {
 
 // The first frame on each side of the system call is where code stopped; prof-sym looks up the others one byte earlier.
 func TestReturnAddresses(t *testing.T) {
-	tables := texttest.Read(t, "app 12345 1.000000: cycles: \n"+
+	tables := formattest.Read(t, "app 12345 1.000000: cycles: \n"+
 		"\tffffffff81000010 a ([kernel.kallsyms])\n\tffffffff81000010 a ([kernel.kallsyms])\n"+
 		"\t            1010 b+0x10 (/opt/app)\n\t            1010 b+0x10 (/opt/app)\n").Tables(t)
 	var got []string
@@ -151,14 +151,14 @@ func TestReturnAddresses(t *testing.T) {
 // Wherever perf's stdout was flushed, that is where its stderr lands.
 func TestMessagesAtEveryByte(t *testing.T) {
 	for _, name := range []string{"inlined", "single-line", "empty-stack"} {
-		text := texttest.File(t, "testdata/cases/"+name+".txt")
-		want := texttest.Read(t, text).Write(t, "jsonl")
+		text := formattest.File(t, "testdata/cases/"+name+".txt")
+		want := formattest.Read(t, text).Write(t, "jsonl")
 		for i := range min(len(text), 450) {
 			message := []string{
 				"Warning:\nProcessed 9 events and lost 1 chunks!\n\nCheck IO/CPU overload!\n\nWarning:\n3 out of order events recorded.\n",
 				"Failed to open /opt/libgone.so, continuing without symbols\n",
 			}[(i+len(name))%2]
-			p := texttest.Read(t, text[:i]+message+text[i:])
+			p := formattest.Read(t, text[:i]+message+text[i:])
 			if got := p.Write(t, "jsonl"); got != want || strings.Contains(p.Messages, "not understood") {
 				t.Fatalf("%s, after %q:\n%s%s", name, text[max(i-40, 0):i], got, p.Messages)
 			}
@@ -169,10 +169,10 @@ func TestMessagesAtEveryByte(t *testing.T) {
 // A cut never gives half a name, and never passes in silence unless it falls at the end of a line.
 func TestCutAtEveryByte(t *testing.T) {
 	for _, name := range []string{"java-js-jit", "single-line"} {
-		text := texttest.File(t, "testdata/cases/"+name+".txt")
-		whole := texttest.Read(t, text).Rows(t)
+		text := formattest.File(t, "testdata/cases/"+name+".txt")
+		whole := formattest.Read(t, text).Rows(t)
 		for i := max(strings.Index(text, ")\n")+1, len(text)-600); i < len(text); i++ {
-			p := texttest.Read(t, text[:i])
+			p := formattest.Read(t, text[:i])
 			rows := p.Rows(t)
 			for n, row := range rows {
 				want := whole[n]
@@ -196,13 +196,13 @@ func TestOtherTextIsNotTakenForSamples(t *testing.T) {
 		"Warning:\nThe perf.data file has no samples!\n",
 		"main.c:12: error: expected ';'\nmake: *** [all] Error one\n",
 		"[    0.123456] usb 1-1: new device\n[    0.223456] usb 1-2: new device\n",
-		"# Total Lost Samples: 0\n#\n    13.41%  app  [k] schedule\n               |  4102 \n",
+		"# Total Lost Samples: 0\n#\n    13.41%  app  [k] schedule\n            ---schedule\n               |  4102 \n",
 		"level=info msg=started\nlevel=info msg=stopped\n",
 		"    13.41%     0.00%  app  [k] schedule\n            |\n            ---schedule\n               |          \n",
 		"name: value\nother: thing\n",
 		"12:00:01.123456 read(3, \"\", 4096) = -1 EAGAIN\n",
 	} {
-		if _, err := texttest.TryRead(strings.NewReader(text), "", 0); err == nil || !strings.Contains(err.Error(), "none of the formats") {
+		if _, err := formattest.TryRead(strings.NewReader(text), "", 0); err == nil || !strings.Contains(err.Error(), "none of the formats") {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}

@@ -11,8 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"github.com/profpipe/profpipe/internal/format/texttest"
+	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/internal/testenv"
 	"github.com/profpipe/profpipe/wire"
 	"pgregory.net/rapid"
@@ -48,7 +49,7 @@ type branch struct {
 	Cycles   uint16
 }
 
-func profileOf(t texttest.T, samples ...sample) texttest.Profile {
+func profileOf(t streamtest.T, samples ...sample) formattest.Profile {
 	var stream bytes.Buffer
 	w, err := wire.NewWriterLevel(&stream, wire.NoCompression)
 	if err != nil {
@@ -82,10 +83,10 @@ func profileOf(t texttest.T, samples ...sample) texttest.Profile {
 	if err := w.Close(); err != nil {
 		t.Fatalf("%v", err)
 	}
-	return texttest.Profile{Stream: stream.Bytes()}
+	return formattest.Profile{Stream: stream.Bytes()}
 }
 
-func samplesOf(t texttest.T, p texttest.Profile) (samples []sample) {
+func samplesOf(t streamtest.T, p formattest.Profile) (samples []sample) {
 	r := wire.NewReader(bytes.NewReader(p.Stream))
 	tables := r.Tables()
 	frameOf := func(id wire.FrameID) frame {
@@ -197,7 +198,7 @@ func TestAnySamplesReadBackUnchanged(t *testing.T) {
 				t.Fatalf("other tools cannot read %q", l)
 			}
 		}
-		back := texttest.Read(t, text)
+		back := formattest.Read(t, text)
 		if diff := cmp.Diff(want, samplesOf(t, back), cmpopts.EquateEmpty()); diff != "" || back.Messages != "" {
 			t.Fatalf("%s\n%s%s", text, diff, back.Messages)
 		}
@@ -211,7 +212,7 @@ func TestOrdinarySamplesAreWrittenAsByPerf(t *testing.T) {
 		"\t            1248 sort+0x8 (/opt/app)\n" +
 		"\t    7f0000001010 [unknown] ([unknown])\n\n" +
 		"app  4103  7301.205120000: sched:sched_switch: \n\n"
-	if got := texttest.Read(t, text).Write(t, "perf-script"); got != text {
+	if got := formattest.Read(t, text).Write(t, "perf-script"); got != text {
 		t.Errorf("got:\n%s\nwant:\n%s", got, text)
 	}
 }
@@ -223,7 +224,7 @@ func TestMergedRowsAreSpreadOverTheirSamples(t *testing.T) {
 	} {
 		row := sample{Event: "cycles", Unit: wire.UnitCount, Count: wire.Some[uint64](3), Weight: weight}
 		var got []string
-		for _, s := range samplesOf(t, texttest.Read(t, profileOf(t, row).Write(t, "perf-script"))) {
+		for _, s := range samplesOf(t, formattest.Read(t, profileOf(t, row).Write(t, "perf-script"))) {
 			if got = append(got, s.Weight); s.Count.Value != 1 || s.Time.Known {
 				t.Errorf("got %+v", s)
 			}
@@ -235,7 +236,7 @@ func TestMergedRowsAreSpreadOverTheirSamples(t *testing.T) {
 }
 
 func TestFoldedInputGetsWhatOtherToolsNeed(t *testing.T) {
-	p := texttest.Read(t, "main;load 12\nmain 3\n")
+	p := formattest.Read(t, "main;load 12\nmain 3\n")
 	want := "# ========\n# profpipe : no-comm no-tid no-time no-count unit=samples\n# ========\n#\n" +
 		"[unknown]     0     0.000000000:         12 samples: \n" +
 		"\t               0 load ([unknown])\n\t               0 main ([unknown])\n\n" +
@@ -245,11 +246,11 @@ func TestFoldedInputGetsWhatOtherToolsNeed(t *testing.T) {
 	if text != want {
 		t.Errorf("got:\n%s\nwant:\n%s", text, want)
 	}
-	if got, want := texttest.Read(t, text).Write(t, "jsonl"), p.Write(t, "jsonl"); got != want {
+	if got, want := formattest.Read(t, text).Write(t, "jsonl"), p.Write(t, "jsonl"); got != want {
 		t.Errorf("read back as:\n%s\nwant:\n%s", got, want)
 	}
-	plain := texttest.File(t, "testdata/cases/java-js-jit.txt")
-	if got, want := texttest.Read(t, text+plain).Write(t, "jsonl"), p.Write(t, "jsonl")+texttest.Read(t, plain).Write(t, "jsonl"); got != want {
+	plain := formattest.File(t, "testdata/cases/java-js-jit.txt")
+	if got, want := formattest.Read(t, text+plain).Write(t, "jsonl"), p.Write(t, "jsonl")+formattest.Read(t, plain).Write(t, "jsonl"); got != want {
 		t.Errorf("perf's own text after it reads as:\n%s", got)
 	}
 }

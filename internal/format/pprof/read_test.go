@@ -11,11 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/addrmap"
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rowtest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -46,8 +45,8 @@ func encode(p *profile.Profile) []byte {
 	return b.Bytes()
 }
 
-func read(data []byte) (rowtest.Reading, error) {
-	return rowtest.Read(Read, bytes.NewReader(data), ingest.Options{Memory: 8 * spill.MiB})
+func read(data []byte) (streamtest.Reading, error) {
+	return streamtest.ReadAs("pprof", Read, streamtest.Pipe(data), ingest.Options{Memory: 8 * spill.MiB})
 }
 
 func TestReadKeepsEveryPartOfASample(t *testing.T) {
@@ -57,26 +56,26 @@ func TestReadKeepsEveryPartOfASample(t *testing.T) {
 	s.Label = map[string][]string{"comm": {"app"}, "user": {"b", "a"}}
 	s.NumLabel, s.NumUnit = map[string][]int64{"pid": {41}, "size": {-8}, "tid": {1, 2}}, map[string][]string{"size": {"bytes"}}
 	got, err := read(encode(p))
-	rowtest.Must(t, err)
-	want := rowtest.Reading{Account: wire.Account{Elapsed: 99}, Rows: []rowtest.Row{{
+	streamtest.Must(t, err)
+	want := []streamtest.Row{{
 		Event:  wire.Event{Name: "cpu", Unit: "nanoseconds", Period: 10, RunningTime: true},
-		Thread: wire.Thread{PID: wire.Some[wire.PID](41), Comm: wire.Some("app")},
+		Thread: wire.Thread{Source: 1, PID: wire.Some[wire.PID](41), Comm: wire.Some("app")},
 		Labels: []wire.Label{
 			{Key: "size", Number: wire.Some[int64](-8), Unit: "bytes"},
 			{Key: "tid", Number: wire.Some[int64](1)}, {Key: "tid", Number: wire.Some[int64](2)},
 			{Key: "user", Text: "b"}, {Key: "user", Text: "a"},
 		},
-		Stack: []rowtest.Frame{{
-			Region:  addrmap.Region{Object: wire.Object{Path: "/opt/demo/app", BuildID: "ab12"}, Start: 0x400000, Limit: 0x500000, Offset: 0x1000},
+		Stack: []streamtest.Frame{{
+			Object: wire.Object{Path: "/opt/demo/app", BuildID: "ab12"}, Start: 0x400000, Limit: 0x500000, MapOffset: 0x1000,
 			Address: wire.Some[uint64](0x400248), Offset: wire.Some[uint64](0x1248),
-			Lines: []rowtest.Line{
+			Lines: []streamtest.Line{
 				{Function: wire.Function{Name: "weigh", LinkageName: "_Z5weighi", File: "load.h", StartLine: 10}, Line: 12, Column: 3},
 				{Function: wire.Function{Name: "run", File: "main.cc"}},
 			},
 		}, {Address: wire.Some[uint64](0x77)}},
 		Count: wire.Some[uint64](3), Weight: wire.WeightOf(30),
-	}}}
-	if diff := cmp.Diff(want, got, equateWeights); diff != "" {
+	}}
+	if diff := cmp.Diff(want, got.Rows, equateWeights) + cmp.Diff(wire.Account{Elapsed: 99}, got.Account) + got.Messages; diff != "" {
 		t.Error(diff)
 	}
 }
@@ -100,7 +99,7 @@ func TestSampleTypesBecomeEvents(t *testing.T) {
 		{"twin/count twin/count", []int64{1, 2}, "twin/count:?:1 twin_2/count:?:2"},
 	} {
 		got, err := read(encode(example(c.types, c.values...)))
-		rowtest.Must(t, err)
+		streamtest.Must(t, err)
 		var rows []string
 		for _, r := range got.Rows {
 			count := "?"
@@ -109,16 +108,16 @@ func TestSampleTypesBecomeEvents(t *testing.T) {
 			}
 			rows = append(rows, r.Event.Name+"/"+r.Event.Unit+":"+count+":"+r.Weight.String())
 		}
-		if strings.Join(rows, " ") != c.want || got.Said != "" {
-			t.Errorf("%s gives %s, want %s; said %q", c.types, rows, c.want, got.Said)
+		if strings.Join(rows, " ") != c.want || got.Messages != "" {
+			t.Errorf("%s gives %s, want %s; said %q", c.types, rows, c.want, got.Messages)
 		}
 	}
 }
 
 func TestCountAgainstTheSignOfItsWeightIsWarnedOf(t *testing.T) {
 	got, err := read(encode(example("samples/count cpu/nanoseconds", -1, 7)))
-	if err != nil || !strings.Contains(got.Said, "differ in sign") {
-		t.Errorf("said %q, %v", got.Said, err)
+	if err != nil || !strings.Contains(got.Messages, "differ in sign") {
+		t.Errorf("said %q, %v", got.Messages, err)
 	}
 }
 
@@ -148,7 +147,7 @@ func TestBadProfilesAreRefusedWithTheCause(t *testing.T) {
 
 func TestACutAfterTheNamesKeepsTheWholeSamples(t *testing.T) {
 	got, err := read(append(encode(example("samples/count", 1)), 0x12, 9, 0x10))
-	if err != nil || len(got.Rows) != 1 || !got.Account.CutShort || !strings.Contains(got.Said, "is cut") {
+	if err != nil || len(got.Rows) != 1 || !got.Account.CutShort || !strings.Contains(got.Messages, "is cut") {
 		t.Errorf("%v, %+v", err, got)
 	}
 }
@@ -172,7 +171,7 @@ func TestEndlessDefinitionsAreRefused(t *testing.T) {
 		t.Skip("reads millions of fields")
 	}
 	emptyLocation := endless(appendBytes(nil, profileLocation, ""))
-	_, err := rowtest.Read(Read, io.MultiReader(bytes.NewReader(encode(example("samples/count", 1))), emptyLocation), ingest.Options{})
+	_, err := streamtest.ReadAs("pprof", Read, ingest.NewInput("in", io.MultiReader(bytes.NewReader(encode(example("samples/count", 1))), emptyLocation)), ingest.Options{})
 	if err == nil || !strings.Contains(err.Error(), "over the limit of 16 million") {
 		t.Error(err)
 	}
@@ -195,8 +194,6 @@ func TestDetectTellsProfilesFromText(t *testing.T) {
 	}
 }
 
-func TestCorpus(t *testing.T) { rowtest.CheckCorpus(t, "pprof") }
-
 // FuzzRead also checks that whatever we read, we can write as something that the pprof library takes.
 func FuzzRead(f *testing.F) {
 	labelled := example("samples/count cpu/nanoseconds", 1, -10)
@@ -209,7 +206,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		written, _, err := rowtest.Write(Write, got.Rows, render.Options{Memory: spill.MiB})
+		written, _, err := streamtest.WriteRows(Write, got.Rows, render.Options{Memory: spill.MiB})
 		if err == nil {
 			_, err = profile.ParseData(written)
 		}

@@ -8,16 +8,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/rowtest"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/internal/testenv"
 )
 
 func parseFile(t *testing.T, path string) *profile.Profile {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	rowtest.Must(t, err)
+	streamtest.Must(t, err)
 	p, err := profile.ParseData(data)
-	rowtest.Must(t, err)
+	streamtest.Must(t, err)
 	return p
 }
 

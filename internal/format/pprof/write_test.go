@@ -11,35 +11,34 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/addrmap"
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rowtest"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
 var roomy = render.Options{Memory: 64 * spill.MiB}
 
 // written returns what the pprof library reads in our output.
-func written(t *testing.T, options render.Options, rows ...rowtest.Row) (*profile.Profile, string) {
+func written(t *testing.T, options render.Options, rows ...streamtest.Row) (*profile.Profile, string) {
 	t.Helper()
-	data, said, err := rowtest.Write(Write, rows, options)
-	rowtest.Must(t, err)
+	data, said, err := streamtest.WriteRows(Write, rows, options)
+	streamtest.Must(t, err)
 	p, err := profile.ParseData(data)
-	rowtest.Must(t, err)
+	streamtest.Must(t, err)
 	return p, said
 }
 
-func named(names ...string) (stack []rowtest.Frame) {
+func named(names ...string) (stack []streamtest.Frame) {
 	for _, name := range names {
-		stack = append(stack, rowtest.Frame{Lines: []rowtest.Line{{Function: wire.Function{Name: name}}}})
+		stack = append(stack, streamtest.Frame{Lines: []streamtest.Line{{Function: wire.Function{Name: name}}}})
 	}
 	return stack
 }
 
-func counted(event string, count uint64, weight int64, stack []rowtest.Frame) rowtest.Row {
-	return rowtest.Row{Event: wire.Event{Name: event, Unit: wire.UnitCount}, Count: wire.Some(count), Weight: wire.WeightOfInt(weight), Stack: stack}
+func counted(event string, count uint64, weight int64, stack []streamtest.Frame) streamtest.Row {
+	return streamtest.Row{Event: wire.Event{Name: event, Unit: wire.UnitCount}, Count: wire.Some(count), Weight: wire.WeightOfInt(weight), Stack: stack}
 }
 
 // content sums a profile's values by all that describes them, so that IDs and order do not count.
@@ -107,22 +106,22 @@ func TestAnyProfileSurvivesAndTheBytesDoNotDependOnMemory(t *testing.T) {
 	for seed := range uint64(24) {
 		p := randomProfile(rand.New(rand.NewPCG(seed, 0)), 400)
 		got, err := read(encode(p))
-		rowtest.Must(t, err)
-		data, said, err := rowtest.Write(Write, got.Rows, roomy)
-		rowtest.Must(t, err)
+		streamtest.Must(t, err)
+		data, said, err := streamtest.WriteRows(Write, got.Rows, roomy)
+		streamtest.Must(t, err)
 		back, err := profile.ParseData(data)
-		rowtest.Must(t, err)
+		streamtest.Must(t, err)
 		if diff := cmp.Diff(content(p), content(back)); diff != "" || said != "" {
 			t.Fatalf("seed %d: %s%.2000s", seed, said, diff)
 		}
-		if spilt, _, err := rowtest.Write(Write, got.Rows, render.Options{Memory: 16 * spill.KiB}); err != nil || !bytes.Equal(spilt, data) {
+		if spilt, _, err := streamtest.WriteRows(Write, got.Rows, render.Options{Memory: 16 * spill.KiB}); err != nil || !bytes.Equal(spilt, data) {
 			t.Fatalf("seed %d: the output differs with little memory (%v)", seed, err)
 		}
 	}
 }
 
 func TestEventsShareSamplesAndReadBack(t *testing.T) {
-	rows := []rowtest.Row{counted("faults", 1, 7, named("a")), counted("cycles", 2, 100, named("a")), counted("cycles", 1, 50, named("b"))}
+	rows := []streamtest.Row{counted("faults", 1, 7, named("a")), counted("cycles", 2, 100, named("a")), counted("cycles", 1, 50, named("b"))}
 	p, _ := written(t, roomy, rows...)
 	if !strings.Contains(p.String(), "samples/count cycles/count[dflt] faults_samples/count faults/count") || len(p.Sample) != 2 ||
 		!cmp.Equal(p.Sample[0].Value, []int64{2, 100, 1, 7}) {
@@ -131,15 +130,15 @@ func TestEventsShareSamplesAndReadBack(t *testing.T) {
 	if p, _ := written(t, render.Options{Events: []string{"faults"}, Measure: render.ByCount}, rows...); !strings.Contains(p.String(), "\nsamples/count[dflt] faults/count\n") {
 		t.Errorf("with --event and --weight, got\n%s", p)
 	}
-	data, _, err := rowtest.Write(Write, rows, roomy)
-	rowtest.Must(t, err)
+	data, _, err := streamtest.WriteRows(Write, rows, roomy)
+	streamtest.Must(t, err)
 	unpacked, err := gzip.NewReader(bytes.NewReader(data))
-	rowtest.Must(t, err)
-	back, err := rowtest.Read(Read, unpacked, ingest.Options{})
-	rowtest.Must(t, err)
+	streamtest.Must(t, err)
+	back, err := streamtest.ReadAs("pprof", Read, ingest.NewInput("in", unpacked), ingest.Options{})
+	streamtest.Must(t, err)
 	var got []string
 	for _, r := range back.Rows {
-		got = append(got, fmt.Sprint(r.Event.Name, " ", r.Stack[0].Lines[0].Name, " ", r.Count.Value, " ", r.Weight))
+		got = append(got, fmt.Sprint(r.Event.Name, " ", r.Stack[0].Lines[0].Function.Name, " ", r.Count.Value, " ", r.Weight))
 	}
 	if want := []string{"cycles a 2 100", "faults a 1 7", "cycles b 1 50"}; !cmp.Equal(got, want) {
 		t.Errorf("read back %q, want %q", got, want)
@@ -173,12 +172,12 @@ func TestLabelsThatPprofWouldDropSurvive(t *testing.T) {
 }
 
 func TestLocations(t *testing.T) {
-	library := addrmap.Region{Object: wire.Object{Path: "/lib/libc.so.6", BuildID: "aa"}, Start: 0x7000, Limit: 0x8000, Offset: 0x1000}
-	program := addrmap.Region{Object: wire.Object{Path: "/opt/demo/app", BuildID: "bb"}}
-	p, _ := written(t, roomy, counted("cycles", 1, 1, []rowtest.Frame{
-		{Region: library, Address: wire.Some[uint64](0x7010)},
-		{Region: library, Address: wire.Some[uint64](0x7020), Return: true},
-		{Region: program, Offset: wire.Some[uint64](0x1235), Return: true}, // as after merging across processes
+	library := wire.Object{Path: "/lib/libc.so.6", BuildID: "aa"}
+	program := wire.Object{Path: "/opt/demo/app", BuildID: "bb"}
+	p, _ := written(t, roomy, counted("cycles", 1, 1, []streamtest.Frame{
+		{Object: library, Start: 0x7000, Limit: 0x8000, MapOffset: 0x1000, Address: wire.Some[uint64](0x7010)},
+		{Object: library, Start: 0x7000, Limit: 0x8000, MapOffset: 0x1000, Address: wire.Some[uint64](0x7020), Return: true},
+		{Object: program, Offset: wire.Some[uint64](0x1235), Return: true}, // as after merging across processes
 		{},
 	}))
 	want := "cycles/count map[] map[] map[] | 0x7010 7000-8000+1000 /lib/libc.so.6 aa | 0x701f 7000-8000+1000 /lib/libc.so.6 aa | 0x1234 0-1236+0 /opt/demo/app bb | 0x0"
@@ -189,7 +188,7 @@ func TestLocations(t *testing.T) {
 
 func TestWeightsThatPprofCannotHold(t *testing.T) {
 	half, _ := wire.ParseWeight("1.5")
-	row := rowtest.Row{Event: wire.Event{Name: "samples", Unit: wire.UnitSamples}, Stack: named("a"), Weight: half}
+	row := streamtest.Row{Event: wire.Event{Name: "samples", Unit: wire.UnitSamples}, Stack: named("a"), Weight: half}
 	if p, said := written(t, roomy, row, row); p.Sample[0].Value[0] != 3 || said != "" {
 		t.Errorf("two halves give %v; said %q", p.Sample[0].Value, said)
 	}
@@ -197,21 +196,21 @@ func TestWeightsThatPprofCannotHold(t *testing.T) {
 		t.Errorf("said %q", said)
 	}
 	row.Weight = wire.WeightOf(1 << 63)
-	if _, _, err := rowtest.Write(Write, []rowtest.Row{row}, roomy); err == nil || !strings.Contains(err.Error(), "63 bits") {
+	if _, _, err := streamtest.WriteRows(Write, []streamtest.Row{row}, roomy); err == nil || !strings.Contains(err.Error(), "63 bits") {
 		t.Error(err)
 	}
 }
 
 func TestGoIsWarnedOfUselessProfiles(t *testing.T) {
 	good := named("main.hot", "main.main")
-	good[1].Lines[0].StartLine = 5
-	for want, row := range map[string]rowtest.Row{
+	good[1].Lines[0].Function.StartLine = 5
+	for want, row := range map[string]streamtest.Row{
 		"":            counted("cycles", 1, 1, good),
 		"prof-sym":    counted("cycles", 1, 1, named("main.hot", "main.main")),
 		"no callers":  counted("cycles", 1, 1, good[1:]),
 		"CPU profile": {Event: wire.Event{Name: "inuse_space", Unit: "bytes"}, Stack: good, Weight: wire.WeightOf(1)},
 	} {
-		if _, said, err := rowtest.Write(WriteForGo, []rowtest.Row{row}, roomy); err != nil || !strings.Contains(said, want) || want == "" && said != "" {
+		if _, said, err := streamtest.WriteRows(WriteForGo, []streamtest.Row{row}, roomy); err != nil || !strings.Contains(said, want) || want == "" && said != "" {
 			t.Errorf("said %q (%v), want %q", said, err, want)
 		}
 	}

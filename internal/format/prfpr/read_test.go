@@ -1,7 +1,6 @@
 package prfpr_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,10 +8,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format"
+	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/streampipe"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -23,29 +21,17 @@ const (
 	total = "Total                    100.00\n"
 )
 
-type outcome struct {
-	rows     []string // "cpu name weight count"
-	tables   *wire.Tables
-	warnings string
+func read(t *testing.T, text, formatName string, o ingest.Options) (streamtest.Reading, error) {
+	p, err := formattest.ReadInput(streamtest.Pipe(text), formatName, o)
+	return p.Parse(t), err
 }
 
-func read(text string, f *format.Format, o ingest.Options) (got outcome, err error) {
-	var messages bytes.Buffer
-	log := diag.New(&messages, "test", false)
-	err = streampipe.Run(func(w *wire.Writer) error {
-		return format.Read(&ingest.Job{Options: o, Input: ingest.NewInput("in", strings.NewReader(text)), Out: w, Log: log}, f)
-	}, func(r *wire.Reader) error {
-		t := r.Tables()
-		got.tables = t
-		return r.Each(func(s *wire.Sample) error {
-			name := t.Function(t.Frame(t.Stack(s.Stack)[0]).Lines[0].Function).Name
-			got.rows = append(got.rows, fmt.Sprintf("%d %s %s %d", s.CPU.Value, name, s.Weight, s.Count.Value))
-			return nil
-		})
-	})
-	log.Flush()
-	got.warnings = messages.String()
-	return got, err
+// describe gives "cpu name weight count" for each row.
+func describe(rows []streamtest.Row) (lines []string) {
+	for _, r := range rows {
+		lines = append(lines, fmt.Sprintf("%d %s %s %d", r.CPU.Value, r.Stack[0].Lines[0].Function.Name, r.Weight, r.Count.Value))
+	}
+	return lines
 }
 
 var reports = []struct {
@@ -123,38 +109,38 @@ var reports = []struct {
 func TestReports(t *testing.T) {
 	for _, r := range reports {
 		t.Run(r.name, func(t *testing.T) {
-			got, err := read(r.text, nil, ingest.Options{})
+			got, err := read(t, r.text, "", ingest.Options{})
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(r.rows, got.rows) + cmp.Diff(r.account, got.tables.TotalAccount()); diff != "" {
+			if diff := cmp.Diff(r.rows, describe(got.Rows)) + cmp.Diff(r.account, got.Account); diff != "" {
 				t.Error(diff)
 			}
-			if !strings.Contains(got.warnings, r.warning) || r.warning == "" && got.warnings != "" {
-				t.Errorf("warnings %q, want %q", got.warnings, r.warning)
+			if !strings.Contains(got.Messages, r.warning) || r.warning == "" && got.Messages != "" {
+				t.Errorf("warnings %q, want %q", got.Messages, r.warning)
 			}
 		})
 	}
 }
 
 func TestMachineAndPeriod(t *testing.T) {
-	got, err := read(uname+times+cpu0+"a  100.0000\n"+total, nil, ingest.Options{Period: wire.Nanos(10 * time.Millisecond)})
+	got, err := read(t, uname+times+cpu0+"a  100.0000\n"+total, "", ingest.Options{Period: wire.Nanos(10 * time.Millisecond)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s := got.tables.Source(1); s.Host != "demo" || s.Kernel != "6.5" || s.Arch != "IP27" || got.rows[0] != "0 a 10000000000 1000" {
-		t.Errorf("source %+v, rows %q", s, got.rows)
+	if s := got.Sources[0]; s.Host != "demo" || s.Kernel != "6.5" || s.Arch != "IP27" || describe(got.Rows)[0] != "0 a 10000000000 1000" {
+		t.Errorf("source %+v, rows %q", s, describe(got.Rows))
 	}
 }
 
 func TestRefusals(t *testing.T) {
-	if _, err := read(uname+"error: cannot open /unix\n", nil, ingest.Options{}); err == nil || !strings.Contains(err.Error(), "cannot open /unix") {
+	if _, err := read(t, uname+"error: cannot open /unix\n", "", ingest.Options{}); err == nil || !strings.Contains(err.Error(), "cannot open /unix") {
 		t.Errorf("a failed prfpr: %v", err)
 	}
-	if _, err := read("main;f 1\n", format.Named("prfpr"), ingest.Options{}); err == nil || !strings.Contains(err.Error(), "no prfpr report") {
+	if _, err := read(t, "main;f 1\n", "prfpr", ingest.Options{}); err == nil || !strings.Contains(err.Error(), "no prfpr report") {
 		t.Errorf("another format: %v", err)
 	}
-	if _, err := read("CPU 0 - 9000000000000000000 total samples;\na 1.0000\n", nil, ingest.Options{}); !errors.Is(err, wire.ErrOverflow) {
+	if _, err := read(t, "CPU 0 - 9000000000000000000 total samples;\na 1.0000\n", "", ingest.Options{}); !errors.Is(err, wire.ErrOverflow) {
 		t.Errorf("a huge count: %v", err)
 	}
 }
@@ -167,11 +153,11 @@ func FuzzRead(f *testing.F) {
 		if wire.HasMagic([]byte(text)) {
 			t.Skip("a stream is passed on, whatever format is named")
 		}
-		got, err := read(text, format.Named("prfpr"), ingest.Options{})
+		got, err := read(t, text, "prfpr", ingest.Options{})
 		if errors.As(err, new(*wire.DamageError)) {
 			t.Fatalf("the reader wrote a bad stream: %v", err)
 		}
-		if err == nil && got.tables.TotalAccount().Elapsed < 0 {
+		if err == nil && got.Account.Elapsed < 0 {
 			t.Fatal("the elapsed time overflowed")
 		}
 	})

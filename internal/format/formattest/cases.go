@@ -1,4 +1,4 @@
-package texttest
+package formattest
 
 import (
 	"bytes"
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/profpipe/profpipe/internal/streamtest"
 	"github.com/profpipe/profpipe/internal/testenv"
 	"github.com/profpipe/profpipe/wire"
 	"github.com/ulikunitz/xz"
@@ -68,18 +68,23 @@ func samplesOf(row testenv.Row) json.Number {
 	return json.Number(fmt.Sprint(*row.Count))
 }
 
-func checkEvents(t *testing.T, rows []testenv.Row, events map[string]eventAnswer) {
+// checkEvents compares each event's totals. Where the rows have no counts, the answer's samples are a weight or nothing.
+func checkEvents(t *testing.T, rows []streamtest.Row, events map[string]eventAnswer, counted bool) {
 	t.Helper()
 	got, want := sums{}, sums{}
 	for _, row := range rows {
-		got.add(t, row.Event+" samples", samplesOf(row))
-		got.add(t, row.Event+" weight", row.Weight)
+		if row.Count.Known {
+			got.add(t, row.Event.Name+" count", json.Number(fmt.Sprint(row.Count.Value)))
+		}
+		got.add(t, row.Event.Name+" weight", json.Number(row.Weight.String()))
 	}
 	for name, e := range events {
 		if name == "null" {
 			name = "samples"
 		}
-		want.add(t, name+" samples", e.Samples)
+		if counted {
+			want.add(t, name+" count", e.Samples)
+		}
 		want.add(t, name+" weight", *cmp.Or(e.Period, &e.Samples))
 	}
 	got.check(t, want)
@@ -100,16 +105,6 @@ func load[V any](t *testing.T, path string) (v V) {
 	return v
 }
 
-// File returns the content of a file.
-func File(t testing.TB, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 // Cases returns the paths of the inputs in testdata/cases.
 func Cases(t testing.TB) []string {
 	t.Helper()
@@ -126,10 +121,11 @@ func CheckCases(t *testing.T) {
 		answer := load[caseAnswer](t, strings.TrimSuffix(path, "txt")+"json")
 		for way, text := range waysToSave(t, File(t, path)) {
 			t.Run(filepath.Base(path)+"/"+way, func(t *testing.T) {
-				rows := Read(t, text).Rows(t)
-				checkEvents(t, rows, answer.ByEvent)
+				p := Read(t, text)
+				parsed := p.Parse(t)
+				checkEvents(t, parsed.Rows, answer.ByEvent, parsed.Sources[0].Format != "folded")
 				got, want := sums{}, sums{}
-				for _, row := range rows {
+				for _, row := range p.Rows(t) {
 					var names []string
 					for _, f := range slices.Backward(row.Stack) {
 						names = append(names, cmp.Or(f.Function, "[unknown]"))
@@ -175,40 +171,4 @@ func waysToSave(t *testing.T, text string) map[string]string {
 		"trimmed lines":   regexp.MustCompile(`(?m) +$`).ReplaceAllString(lf, ""),
 		"tabs as spaces":  strings.ReplaceAll(lf, "\t", "        "),
 	}
-}
-
-// CheckCorpus checks the corpus's files of one kind against its expected.json,
-// and returns what they gave, by path.
-func CheckCorpus(t *testing.T, kind string) map[string]Profile {
-	type figures struct {
-		Format string
-		Events map[string]eventAnswer
-		Frames *int
-	}
-	dir := testenv.Corpus(t)
-	profiles := map[string]Profile{}
-	for name, want := range load[map[string]figures](t, filepath.Join(dir, "expected.json")) {
-		if want.Format != kind {
-			continue
-		}
-		t.Run(name, func(t *testing.T) {
-			path := filepath.Join(dir, name)
-			profiles[path] = Read(t, File(t, path))
-			rows, frames := profiles[path].Rows(t), 0
-			checkEvents(t, rows, want.Events)
-			for _, row := range rows {
-				frames += len(row.Stack)
-			}
-			if want.Frames != nil && frames != *want.Frames {
-				t.Errorf("%d frames, want %d", frames, *want.Frames)
-			}
-			if messages := profiles[path].Messages; messages != "" {
-				t.Errorf("messages: %s", messages)
-			}
-		})
-	}
-	if len(profiles) == 0 {
-		t.Fatalf("the corpus has no %s files", kind)
-	}
-	return profiles
 }

@@ -1,0 +1,9 @@
+package gperftools_test
+
+import (
+	"testing"
+
+	"github.com/profpipe/profpipe/internal/format/formattest"
+)
+
+func TestCorpus(t *testing.T) { formattest.CheckCorpus(t, "gperftools", nil) }

@@ -1,0 +1,9 @@
+package pprof_test
+
+import (
+	"testing"
+
+	"github.com/profpipe/profpipe/internal/format/formattest"
+)
+
+func TestCorpus(t *testing.T) { formattest.CheckCorpus(t, "pprof", nil) }
