@@ -83,9 +83,12 @@ func copyRecords(j *ingest.Job, to io.Writer, shape shape, offset *int64) (whole
 		case err != nil:
 			return false, fmt.Errorf("record at byte %d: %w", *offset, err)
 		}
+		start := *offset
 		*offset += int64(len(records.raw))
 		if records.isTrailer() {
 			return true, nil
+		} else if records.count() == 0 && records.depth() == 0 {
+			j.CutShortf("byte %d: the profile is damaged: zeros stand in place of a record, so samples may be missing", start)
 		}
 		if _, err := to.Write(records.raw); err != nil {
 			return false, err

@@ -117,6 +117,9 @@ func TestDamage(t *testing.T) {
 			t.Errorf("%v, want an error with %q", err, want)
 		}
 	}
+	if got, err := read(little64.file("", 0, 3, 0, 1, 0, 0, 0, 2, 1, 5, 0, 1, 0)); err != nil || len(got.Rows) != 1 || !strings.Contains(got.Messages, "byte 40: the profile is damaged") {
+		t.Errorf("with zeros for a record: %v, %+v", err, got)
+	}
 	if got, err := read(little64.file("1000-20", exampleSlots...)); err != nil || got.Account.UnparsedLines != 1 || len(got.Rows) != 2 {
 		t.Errorf("with a cut map: %v, %+v", err, got)
 	}

@@ -26,6 +26,7 @@ type header struct {
 	firmID    bool // the thread's ID cannot be the end of its name
 	firmTime  bool // the time has all of perf's decimals
 	loose     bool // some field after the thread's ID lacks its usual width
+	latency   bool // the CPU is printed as under -L
 	timeStart int
 }
 
@@ -57,6 +58,9 @@ func parseHeader(line []byte, usual fields) header {
 	first := wordAt(line, 0)
 	best := headerWithoutComm(line, first, usual)
 	for n, w := 0, first; n < maxCommWords && len(w.text) > 0; n, w = n+1, wordAt(line, w.end) {
+		if best.latency && best.fields.has(hasPID) && !best.loose {
+			break // its IDs may end where a longer comm would
+		}
 		comm := line[first.start():w.end]
 		long := len(comm) > commWidth
 		if long && best.trust == certain {
@@ -180,9 +184,9 @@ func (h *header) parseThread(c *cursor, usual fields) {
 		h.cpu = cpu
 		h.add(hasCPU, len(c.next.text) >= len("[000]"))
 		c.take()
-	} else if cpu, ok := parseDecimal(c.next.text); ok && h.firmID && commEnd == latencyCommWidth &&
+	} else if cpu, ok := parseDecimal(c.next.text); ok && h.firmID && (commEnd == latencyCommWidth || commEnd == 0 && h.fields.has(hasPID)) &&
 		c.nextFills(latencyCPUWidth) && len(c.next.text) <= latencyCPUWidth {
-		h.cpu = wire.Some(uint32(cpu))
+		h.cpu, h.latency = wire.Some(uint32(cpu)), true
 		h.add(hasCPU, true)
 		c.take()
 	}

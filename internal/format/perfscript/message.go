@@ -52,6 +52,7 @@ var warningLines = [...]warningLine{
 var notices = [...]struct{ start, end string }{
 	{"Failed to open ", ", continuing without symbols"},
 	{"no symbols found in ", ", maybe install a debug package?"},
+	{"No kallsyms or vmlinux with build-id ", " was found"},
 	{"[ perf record: ", " ]"},
 	{"'trace' not valid for ", ". Ignoring."},
 }
