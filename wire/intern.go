@@ -227,6 +227,17 @@ func (w *Writer) AddFrame(f Frame) FrameID {
 	return FrameID(id)
 }
 
+// AppendFrame is a faster AddFrame, for a stage that keeps track of its frames. It does not look for an
+// equal one, nor will AddFrame find this one. A frame that is defined twice only takes more room.
+func (w *Writer) AppendFrame(f Frame) FrameID {
+	key := keyOf(&f)
+	if !w.fits(len(f.Lines), "inlined functions in a frame") || key == (frameKey{}) {
+		return 0
+	}
+	w.tables.appendFrame(key, f.Lines)
+	return FrameID(len(w.tables.frames) - 1)
+}
+
 // AddStack returns the ID of a list of frames, leaf first, defining it if it is
 // new. Frame 0 stands for a frame of which nothing is known.
 func (w *Writer) AddStack(frames []FrameID) StackID {

@@ -1,6 +1,9 @@
 package wire
 
-import "runtime"
+import (
+	"runtime"
+	"slices"
+)
 
 // Finding a stack takes three reads that each miss the processor's cache and
 // depend on the one before. For queued rows, a Writer first touches what all of
@@ -31,7 +34,10 @@ func (w *Writer) Queue(s *Sample, frames []FrameID) error {
 	}
 	q := &w.queue
 	q.frames = append(q.frames, frames...)
-	q.rows = append(q.rows, queuedRow{*s, w.index.hashStack(frames), len(q.frames)})
+	q.rows = slices.Grow(q.rows, 1)[:len(q.rows)+1]
+	row := &q.rows[len(q.rows)-1]
+	row.Sample = *s
+	row.hash, row.end = w.index.hashStack(frames), len(q.frames)
 	// Branches stay the caller's memory, so a row with them cannot wait.
 	if len(q.rows) < queueRows && len(q.frames) < queueFrames && len(s.Branches) == 0 && w.tables.size < w.generationSize {
 		return w.failure()

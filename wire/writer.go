@@ -19,7 +19,7 @@ const (
 const (
 	flushDelay = 200 * time.Millisecond
 	// A block is full at this many rows and branches, or this much of definitions.
-	fullBlockEntries     = 1 << 15
+	fullBlockEntries     = 1 << 14
 	fullBlockDefinitions = 2 << 20
 )
 

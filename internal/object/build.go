@@ -98,6 +98,12 @@ func (b *Build) Symbol(offset uint64) (s *Symbol, start uint64) {
 	return s, offset - (address - s.Address)
 }
 
+// SymbolAt is Symbol for a caller that only tells symbols apart, and so need not wait for the memory of one.
+func (b *Build) SymbolAt(offset uint64) *Symbol {
+	s, _, _ := b.lookup(offset)
+	return s
+}
+
 // Aliases returns the names that a symbol table has for the code at an offset.
 func (b *Build) Aliases(offset uint64) []string {
 	_, t, address := b.lookup(offset)

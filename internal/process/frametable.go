@@ -3,6 +3,7 @@ package process
 import (
 	"math/bits"
 	"math/rand/v2"
+	"runtime"
 
 	"github.com/profpipe/profpipe/wire"
 )
@@ -16,9 +17,10 @@ type frameKey struct {
 // frameTable finds the frames that are already in the stream. It is asked
 // for every entry of a new call chain, where a Go map takes several times as long.
 type frameTable struct {
-	slots []frameSlot
-	count int
-	seed  uint64
+	slots    []frameSlot
+	count    int
+	seed     uint64
+	expected []uint32 // slots
 }
 
 type frameSlot struct {
@@ -26,6 +28,8 @@ type frameSlot struct {
 	place   uint32
 	frame   wire.FrameID // 0 in an empty slot
 }
+
+const slotsPerLine = 4
 
 func newFrameTable() frameTable {
 	return frameTable{slots: make([]frameSlot, 1<<10), seed: rand.Uint64()}
@@ -40,7 +44,6 @@ func (t *frameTable) home(address uint64) uint64 {
 // slot returns the key's slot, or the empty one where it belongs. After one line of the
 // processor's cache the search moves by the place, so many programs at one address do not pile up.
 func (t *frameTable) slot(key frameKey) *frameSlot {
-	const slotsPerLine = 4
 	for start := t.home(key.address); ; start += (uint64(key.place)*0x9e3779b97f4a7c15>>32 | 1) * slotsPerLine {
 		for i := range uint64(slotsPerLine) {
 			s := &t.slots[(start^i)&uint64(len(t.slots)-1)]
@@ -49,6 +52,19 @@ func (t *frameTable) slot(key frameKey) *frameSlot {
 			}
 		}
 	}
+}
+
+func (t *frameTable) expect(address uint64) { t.expected = append(t.expected, uint32(t.home(address))) }
+
+// prefetch touches the expected slots, in a loop so short that many misses overlap.
+func (t *frameTable) prefetch() {
+	var sum wire.FrameID
+	slots := t.slots
+	for _, i := range t.expected {
+		sum += slots[i].frame
+	}
+	t.expected = t.expected[:0]
+	runtime.KeepAlive(sum)
 }
 
 func (t *frameTable) add(key frameKey, frame wire.FrameID) {

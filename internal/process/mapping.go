@@ -107,3 +107,5 @@ func isAnonymous(path string) bool {
 	}
 	return false
 }
+
+func (f *file) mayBeCompiled() bool { return f.nature == anonymous || f.nature == maybeJIT }

@@ -31,9 +31,12 @@ const pageSize = 64
 
 // space is a set of regions that do not overlap. They are sorted, and kept in
 // pages that never change, so neither a fork nor a new region copies them all.
-type space struct{ pages [][]*region }
+type space struct {
+	pages [][]*region
+	last  *region // that was found, and most likely the next
+}
 
-func (s *space) clone() space { return space{slices.Clone(s.pages)} }
+func (s *space) clone() space { return space{pages: slices.Clone(s.pages)} }
 
 // pageOf returns the index of the first page that ends after the address.
 func (s *space) pageOf(address uint64) int {
@@ -42,12 +45,20 @@ func (s *space) pageOf(address uint64) int {
 
 // find returns the region that holds an address, or nil.
 func (s *space) find(address uint64) *region {
+	if s.last != nil && s.last.holds(address) {
+		return s.last
+	}
+	return s.search(address)
+}
+
+func (s *space) search(address uint64) *region {
 	i := s.pageOf(address)
 	if i == len(s.pages) {
 		return nil
 	}
 	page := s.pages[i]
 	if r := page[sort.Search(len(page), func(i int) bool { return page[i].limit > address })]; r.start <= address {
+		s.last = r
 		return r
 	}
 	return nil
@@ -55,6 +66,7 @@ func (s *space) find(address uint64) *region {
 
 // replace cuts [start, limit) out of the regions, and puts those given in its place.
 func (s *space) replace(start, limit uint64, with ...*region) {
+	s.last = nil
 	first := max(min(s.pageOf(start), len(s.pages)-1), 0)
 	end := min(first+1, len(s.pages))
 	for end < len(s.pages) && s.pages[end][0].start < limit {
@@ -96,5 +108,6 @@ func paginate(regions []*region) [][]*region {
 
 // keepImage drops the regions of all execs but one.
 func (s *space) keepImage(image uint32) {
+	s.last = nil
 	s.pages = paginate(slices.DeleteFunc(slices.Concat(s.pages...), func(r *region) bool { return r.image != image }))
 }

@@ -29,8 +29,6 @@ type View struct {
 	thread  *Thread
 	process *process
 	now     wire.Nanos
-	// last is the region of the previous address in user space, and most likely of the next.
-	last *region
 
 	generation uint64 // of the Writer
 	// Callers are few and asked for all the time, so they have a table that stays in the processor's cache.
@@ -52,7 +50,7 @@ const maxFrames = 1 << 19 * 3 / 4
 
 // Enter turns to a thread at a time. The IDs that the View gives are good until the next row is written.
 func (v *View) Enter(t *Thread, now wire.Nanos) {
-	v.thread, v.process, v.now, v.last = t, t.process, now, nil
+	v.thread, v.process, v.now = t, t.process, now
 	if generation := v.tables.Generation(); generation != v.generation || v.callers.count+v.leaves.count >= maxFrames-wire.MaxStackDepth {
 		v.generation = generation
 		v.callers.reset()
@@ -94,10 +92,7 @@ func (v *View) Thread() wire.ThreadID {
 func (v *View) region(address uint64, mode wire.Mode) *region {
 	switch mode {
 	case wire.ModeUser:
-		if v.last == nil || !v.last.holds(address) {
-			v.last = v.process.space.find(address)
-		}
-		return v.last
+		return v.process.space.find(address)
 	case wire.ModeKernel:
 		return v.machine.host.find(address)
 	case wire.ModeGuestKernel:
@@ -136,7 +131,7 @@ func (v *View) Frame(address uint64, mode wire.Mode, isReturn bool) wire.FrameID
 		if mode == wire.ModeUser && !isReturn {
 			v.process.unplaced = v.now
 		}
-	case r.file.nature == anonymous || r.file.nature == maybeJIT:
+	case r.file.mayBeCompiled():
 		key.place |= compiledBit | v.compiledPlace(v.mapping(r))<<flagBits
 	default:
 		key.place |= uint32(v.mapping(r)) << flagBits
@@ -149,13 +144,19 @@ func (v *View) Frame(address uint64, mode wire.Mode, isReturn bool) wire.FrameID
 	return frame
 }
 
-// Touch reads what Frame will for an address, to bring it into the processor's cache. The result means nothing.
-func (v *View) Touch(address uint64, isReturn bool) wire.FrameID {
-	table := &v.leaves
+// Expect notes that Frame will soon be asked about an address.
+func (v *View) Expect(address uint64, isReturn bool) {
 	if isReturn {
-		table = &v.callers
+		v.callers.expect(address)
+	} else {
+		v.leaves.expect(address)
 	}
-	return table.slots[table.home(address)].frame
+}
+
+// Prefetch brings what Frame needs for the expected addresses into the processor's cache.
+func (v *View) Prefetch() {
+	v.leaves.prefetch()
+	v.callers.prefetch()
 }
 
 // compiledPlace numbers a mapping of compiled code, as it is at present.
@@ -219,7 +220,10 @@ func (v *View) define(r *region, frame wire.Frame) wire.FrameID {
 			frame.Lines = v.lines(r.file, &frame)
 		}
 	}
-	return v.Writer.AddFrame(frame)
+	if r != nil && r.file.mayBeCompiled() {
+		return v.Writer.AddFrame(frame) // it comes again with each change to the compiled code
+	}
+	return v.Writer.AppendFrame(frame)
 }
 
 func (v *View) lines(f *file, frame *wire.Frame) []wire.Line {

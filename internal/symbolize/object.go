@@ -44,7 +44,7 @@ func (o *Object) Lines(w *wire.Writer, offset uint64, isReturn bool) []wire.Line
 		o.writer, o.generation, o.added = w, generation, map[*object.Symbol]wire.FunctionID{}
 	}
 	offset = instruction(offset, isReturn)
-	symbol, _ := o.build.Symbol(offset)
+	symbol := o.build.SymbolAt(offset)
 	id := o.added[symbol]
 	if id == 0 {
 		f := o.function(offset)

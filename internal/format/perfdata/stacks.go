@@ -1,8 +1,6 @@
 package perfdata
 
 import (
-	"runtime"
-
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
 	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/process"
@@ -64,17 +62,16 @@ func (b *stackBuilder) expect(samples []perffile.Sample) {
 		b.chains.touch(samples)
 		return
 	}
-	var sum wire.FrameID
 	order := b.recording.Order
 	for i := range samples {
 		isReturn := false
 		for chain := samples[i].Chain; len(chain) >= 8; chain = chain[8:] {
 			address := order.U64(chain)
-			sum += b.view.Touch(address, isReturn)
+			b.view.Expect(address, isReturn)
 			isReturn = address < perffile.FirstContext
 		}
 	}
-	runtime.KeepAlive(sum)
+	b.view.Prefetch()
 }
 
 func (b *stackBuilder) build(e *perffile.Event, s *perffile.Sample) []wire.FrameID {

@@ -68,7 +68,8 @@ func (d *definer) levelOf(s *site) level {
 	return userLevel
 }
 
-func (d *definer) frame(s *site, p place, isReturn bool) wire.FrameID {
+// frame returns the frame of a site, which is good until the next call.
+func (d *definer) frame(s *site, p place, isReturn bool) wire.Frame {
 	o := d.objectOf(s)
 	f := wire.Frame{Mapping: o.mapping, Mode: o.mode, Address: s.number, Return: isReturn}
 	switch n := s.number.Value; {
@@ -89,7 +90,7 @@ func (d *definer) frame(s *site, p place, isReturn bool) wire.FrameID {
 		d.lines = append(d.lines[:0], wire.Line{Function: d.out.AddFunction(function)})
 		f.Lines = d.lines
 	}
-	return d.out.AddFrame(f)
+	return f
 }
 
 // branchEnd returns the frame of one end of a branch.
@@ -99,7 +100,7 @@ func (d *definer) branchEnd(text []byte) wire.FrameID {
 		return known.frames[0]
 	}
 	s := parseBranchEnd(text)
-	frame := d.frame(&s, inBranch, false)
+	frame := d.out.AddFrame(d.frame(&s, inBranch, false))
 	d.cache.store(knownSite{key: key, frames: [2]wire.FrameID{frame}})
 	return frame
 }

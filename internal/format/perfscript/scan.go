@@ -12,7 +12,7 @@ import (
 const (
 	chunkSize = 256 << 10
 	// chunksInFlight lets the scanner run a little ahead of the parser, on any number of cores.
-	chunksInFlight = 4
+	chunksInFlight = 12
 	// maxChunkLines bounds the index of a chunk whose lines are very short.
 	maxChunkLines = chunkSize / 16
 )
@@ -119,13 +119,13 @@ func (s *scanner) index(c *chunk) (alone bool) {
 		if end == start {
 			break
 		}
-		l := scannedLine{end: uint32(end)}
+		lines = append(lines, scannedLine{end: uint32(end)})
 		if text[start] == '\t' {
-			l.fingerprint = s.hasher.of(text[start:end], inChain)
+			lines[len(lines)-1].fingerprint = s.hasher.of(text[start:end], inChain)
 		} else if text[start] == '#' && index(text[start:end], firstPreambleKey) >= 0 {
 			alone = true
 		}
-		lines, start = append(lines, l), end
+		start = end
 	}
 	if c.lines = lines; s.err != nil && len(lines) < maxChunkLines {
 		c.err = s.err

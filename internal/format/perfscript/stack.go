@@ -95,9 +95,11 @@ func (b *stackBuilder) add(text []byte, key fingerprint, p place) bool {
 	b.parsed += len(text)
 	known := knownSite{key: key, number: s.number.Value, siteTraits: siteTraits{b.levelOf(&s), s.inlined, s.hasObject}}
 	role := b.role(known.level)
-	known.frames[role] = b.frame(&s, p, role == 1)
-	if key.check != 0 && !s.guessed {
+	if frame := b.frame(&s, p, role == 1); key.check != 0 && !s.guessed && b.cache.maxSlots > 0 {
+		known.frames[role] = b.out.AppendFrame(frame)
 		b.cache.store(known)
+	} else {
+		known.frames[role] = b.out.AddFrame(frame)
 	}
 	b.push(&known, known.frames[role])
 	return true
