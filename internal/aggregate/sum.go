@@ -51,9 +51,31 @@ func EachSum(r *wire.Reader, keep Keep, visit func(*wire.Sample) error) error {
 	return r.Each(sums.add)
 }
 
+// EachSumByThreadName is EachSum for a caller that looks only at a name made from each
+// thread. The rows of threads with one name are summed, under the first of them.
+func EachSumByThreadName(r *wire.Reader, nameOf func(wire.Thread) string, visit func(*wire.Sample) error) error {
+	t, firstNamed := r.Tables(), map[string]wire.ThreadID{}
+	first := wire.NewCache(t, func(id wire.ThreadID) wire.ThreadID {
+		name := nameOf(t.Thread(id))
+		if _, ok := firstNamed[name]; !ok {
+			firstNamed[name] = id
+		}
+		return firstNamed[name]
+	})
+	sums := newSummer(Keep{Thread: true}, visit)
+	defer r.OnGenerationEnd(func() error {
+		clear(firstNamed)
+		return sums.flush()
+	})()
+	return r.Each(func(s *wire.Sample) error {
+		s.Thread = first.Get(s.Thread)
+		return sums.add(s)
+	})
+}
+
 // sumBits is small enough for the processor's cache, and large enough for the
 // hot stacks of a service.
-const sumBits = 13
+const sumBits = 14
 
 // summer is a direct-mapped cache of sums: a row pushes out the one in its slot.
 type summer struct {

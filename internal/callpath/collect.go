@@ -24,6 +24,9 @@ type Spec struct {
 // memory. A path is the Key of its event's group, the thread's string, and the
 // sites from the root to the leaf. The caller closes the Tally.
 func Collect(j *render.Job, events *render.Events, spec Spec) (*spill.Tally, error) {
+	if spec.Thread == nil {
+		spec.Thread = func(wire.Thread) string { return "" }
+	}
 	c := collector{Spec: spec, tables: j.In.Tables(), events: events, tally: spill.NewTally(j.Memory)}
 	c.groups = wire.NewCache(c.tables, func(id wire.EventID) spill.Token { return c.tally.Token(events.Of(id).Key) })
 	c.threads = wire.NewCache(c.tables, c.threadToken)
@@ -33,7 +36,7 @@ func Collect(j *render.Job, events *render.Events, spec Spec) (*spill.Tally, err
 		c.threads.Reset()
 		c.frames.Reset()
 	}
-	if err := aggregate.EachSum(j.In, aggregate.Keep{Thread: spec.Thread != nil}, c.add); err != nil {
+	if err := aggregate.EachSumByThreadName(j.In, c.Thread, c.add); err != nil {
 		c.tally.Close()
 		return nil, err
 	}
@@ -52,10 +55,8 @@ type collector struct {
 }
 
 func (c *collector) threadToken(id wire.ThreadID) wire.Opt[spill.Token] {
-	if c.Thread != nil {
-		if text := c.Thread(c.tables.Thread(id)); text != "" {
-			return wire.Some(c.tally.Token(text))
-		}
+	if text := c.Thread(c.tables.Thread(id)); text != "" {
+		return wire.Some(c.tally.Token(text))
 	}
 	return wire.Opt[spill.Token]{}
 }

@@ -1,7 +1,6 @@
 package object
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -55,20 +54,6 @@ func (h *host) moduleBuildID(name string) string {
 func buildIDInFile(path string) string {
 	notes, _ := os.ReadFile(path)
 	return buildIDInNotes(notes, binary.NativeEndian)
-}
-
-func readKallsyms(path string) (*kallsyms, error) {
-	disk, info, err := openRegular(path)
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer func() { _ = disk.Close() }()
-	const usualSize = 8 << 20 // /proc gives no size
-	text := bytes.NewBuffer(make([]byte, 0, min(max(info.Size(), usualSize), 8*usualSize)+bytes.MinRead))
-	if _, err := text.ReadFrom(disk); err != nil {
-		return nil, withoutPath(err)
-	}
-	return parseKallsyms(text.Bytes())
 }
 
 // ownVDSO returns the vdso that the kernel gave this process, or nil.

@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 
 	"github.com/profpipe/profpipe/internal/span"
@@ -12,6 +13,8 @@ import (
 
 // kernelPage is the least page size of any kernel.
 const kernelPage = 4096
+
+const maxKallsyms = math.MaxInt32
 
 var errHidden = errors.New("its addresses are all zero, as kernel.kptr_restrict shows them to most users")
 
@@ -21,37 +24,90 @@ type kallsyms struct {
 	kernel  *SymbolTable
 	modules map[string]*SymbolTable // by "[name]"
 	anchors map[string]uint64
+	lines   int
+	hidden  bool // some address is zero
 }
 
-// parseKallsyms keeps text. A line that it cannot read is an error, as the symbol before would take over its code.
+func newKallsyms(lines int) *kallsyms {
+	k := &kallsyms{modules: map[string]*SymbolTable{}, anchors: map[string]uint64{}}
+	k.kernel = &SymbolTable{name: k.name, entries: make(span.Index[entry], 0, lines)}
+	return k
+}
+
+// parseKallsyms keeps text.
 func parseKallsyms(text []byte) (*kallsyms, error) {
-	if len(text) > math.MaxInt32 {
-		return nil, errors.New("it is over 2 GiB, too large for a list of kernel symbols")
-	}
-	k := &kallsyms{text: text, modules: map[string]*SymbolTable{}, anchors: map[string]uint64{}}
-	k.kernel = &SymbolTable{name: k.name, entries: make(span.Index[entry], 0, min(bytes.Count(text, []byte{'\n'})+1, len(text)/16))}
 	if !bytes.Contains(text, []byte{'\n'}) {
 		copy(text, bytes.ReplaceAll(text, []byte{'\r'}, []byte{'\n'}))
 	}
-	hidden := false
-	for at, number := 0, 1; at < len(text); number++ {
+	k := newKallsyms(min(bytes.Count(text, []byte{'\n'})+1, len(text)/16))
+	if err := k.extend(text); err != nil {
+		return nil, err
+	}
+	return k.complete()
+}
+
+// readKallsyms parses a list while it is being read, as the kernel takes long to write /proc/kallsyms.
+func readKallsyms(path string) (*kallsyms, error) {
+	disk, info, err := openRegular(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer func() { _ = disk.Close() }()
+	const usualSize, usualLine, piece = 8 << 20, 40, 256 << 10 // /proc gives no size
+	size := min(max(info.Size(), usualSize), 8*usualSize)
+	k, texts, parsed := newKallsyms(int(size/usualLine)), make(chan []byte, size/piece), make(chan error)
+	go func() {
+		var err error
+		for text := range texts {
+			if err == nil {
+				err = k.extend(text)
+			}
+		}
+		parsed <- err
+	}()
+	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	for err == nil && text.Len() <= maxKallsyms {
+		_, err = io.CopyN(text, disk, piece)
+		texts <- text.Bytes()[:bytes.LastIndexByte(text.Bytes(), '\n')+1]
+	}
+	texts <- text.Bytes()
+	close(texts)
+	if parseErr := <-parsed; parseErr != nil {
+		return nil, parseErr
+	} else if !errors.Is(err, io.EOF) {
+		return nil, withoutPath(err)
+	}
+	return k.complete()
+}
+
+// extend parses what text has beyond k.text. A line that it cannot read is an error, as the symbol before would take over its code.
+func (k *kallsyms) extend(text []byte) error {
+	if len(text) > maxKallsyms {
+		return errors.New("it is over 2 GiB, too large for a list of kernel symbols")
+	}
+	at := len(k.text)
+	for k.text = text; at < len(text); {
 		line := text[at:]
 		if end := bytes.IndexByte(line, '\n'); end >= 0 {
 			line = line[:end]
 		}
 		address, kind, nameAt, ok := splitKallsymsLine(line)
-		switch {
+		switch k.lines++; {
 		case !ok && len(bytes.TrimSpace(line)) > 0:
-			return nil, fmt.Errorf("line %d: want an address, a type and a name, as in /proc/kallsyms, not %.60q", number, line)
+			return fmt.Errorf("line %d: want an address, a type and a name, as in /proc/kallsyms, not %.60q", k.lines, line)
 		case ok && address == 0:
-			hidden = true
+			k.hidden = true
 		case ok:
 			k.add(address, kind, uint32(at+nameAt), line[nameAt:])
 		}
 		at += len(line) + 1
 	}
+	return nil
+}
+
+func (k *kallsyms) complete() (*kallsyms, error) {
 	if len(k.kernel.entries) == 0 && len(k.modules) == 0 {
-		if hidden {
+		if k.hidden {
 			return nil, errHidden
 		}
 		return nil, errors.New("it lists no functions")
