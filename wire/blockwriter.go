@@ -25,7 +25,7 @@ func (w *blockWriter) write(kind blockKind, flags uint16, payload []byte) error 
 			var err error
 			// One encoder and a small window: by default each core gets its own, of many MiB.
 			w.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(w.level)),
-				zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false),
+				zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<19), zstd.WithEncoderCRC(false),
 				zstd.WithAllLitEntropyCompression(true))
 			if err != nil {
 				return err

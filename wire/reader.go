@@ -100,6 +100,15 @@ func (r *Reader) Each(f func(*Sample) error) error {
 	}
 }
 
+// Release frees the Reader's buffers, and all definitions but the sources. A stage that
+// has more to do after the last row can thus use that memory. Next then fails.
+func (r *Reader) Release() {
+	t := r.tables
+	*t = Tables{generation: t.generation, sources: t.sources, accounts: t.accounts}
+	t.nextGeneration()
+	r.blocks, r.rows, r.err = blockReader{}, section{}, errClosed
+}
+
 // salvage returns nil if reading can go on after err.
 func (r *Reader) salvage(err error) error {
 	var damage *DamageError

@@ -87,6 +87,29 @@ func TestQueuedRowsKeepTheirOrderAndStacks(t *testing.T) {
 	}
 }
 
+func TestDeepStacksSurvive(t *testing.T) {
+	var want [][]wire.FrameID
+	stream := streamtest.Through(t, func(_ *wire.Reader, w *wire.Writer) error {
+		// The first five fill a chunk exactly; later ones leave a gap.
+		for i, depth := range []int{65535, 65535, 65535, 65535, 4, 1, 65535, 65535, 65535, 40_000, 65535, 3} {
+			frame := w.AddFrame(wire.Frame{Address: wire.Some(uint64(i))})
+			want = append(want, slices.Repeat([]wire.FrameID{frame}, depth))
+			if err := w.Queue(&wire.Sample{}, want[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	r := streamtest.NewReader(stream)
+	var got [][]wire.FrameID
+	if err := r.Each(func(s *wire.Sample) error { got = append(got, r.Tables().Stack(s.Stack)); return nil }); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		t.Error("the stacks differ")
+	}
+}
+
 func TestConcatenatedStreamsMeanBoth(t *testing.T) {
 	a, b := streamtest.Random(1, 50), streamtest.Random(2, 50)
 	got := streamtest.Parse(t, slices.Concat(a.Bytes(t), streamtest.Stream{}.Bytes(t), b.Bytes(t)))

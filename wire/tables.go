@@ -40,11 +40,16 @@ type Tables struct {
 	labels    [][]Label
 
 	// Frames and stacks are most of the data, so they hold no pointers.
-	frames      []frameRecord
-	lines       []Line
-	stackEnds   []uint32 // stack i is stackFrames[stackEnds[i]:stackEnds[i+1]]
-	stackFrames []FrameID
+	frames []frameRecord
+	lines  []Line
+	// Stack i ends at stackEnds[i+1], counting through all chunks. It starts where the
+	// one before ends or, if it did not fit there, with its chunk.
+	stackEnds   []uint32
+	stackChunks [][]FrameID
 }
+
+// chunkFrames is the length of a chunk of stacks. One slice would be there twice while it grew.
+const chunkFrames = 4 * (MaxStackDepth + 1)
 
 type frameRecord struct {
 	frameKey
@@ -101,7 +106,9 @@ func (t *Tables) nextGeneration() {
 	t.frames = append(t.frames[:0], frameRecord{})
 	t.lines = t.lines[:0]
 	t.stackEnds = append(t.stackEnds[:0], 0, 0)
-	t.stackFrames = t.stackFrames[:0]
+	for i, chunk := range t.stackChunks {
+		t.stackChunks[i] = chunk[:0]
+	}
 }
 
 func onlyZero[T any](table []T) []T {
@@ -172,7 +179,13 @@ func (t *Tables) linesOf(r *frameRecord) []Line {
 
 // Stack looks up a stack's frames, leaf first.
 func (t *Tables) Stack(id StackID) []FrameID {
-	return slices.Clip(t.stackFrames[t.stackEnds[id]:t.stackEnds[id+1]])
+	start, end := t.stackEnds[id], t.stackEnds[id+1]
+	if start == end {
+		return nil
+	}
+	chunk := (end - 1) / chunkFrames
+	base := chunk * chunkFrames
+	return t.stackChunks[chunk][max(start, base)-base : end-base : end-base]
 }
 
 func (t *Tables) appendSource(s Source) {
@@ -214,15 +227,36 @@ func (t *Tables) appendLabels(set []Label) {
 }
 
 func (t *Tables) appendFrame(key frameKey, lines []Line) {
-	t.frames = append(doubled(t.frames, 1), frameRecord{key, uint32(len(t.lines))})
-	t.lines = append(doubled(t.lines, len(lines)), lines...)
+	t.frames = append(withRoom(t.frames, 1, t.size), frameRecord{key, uint32(len(t.lines))})
+	t.lines = append(withRoom(t.lines, len(lines), t.size), lines...)
 	t.size += frameCost + lineCost*len(lines)
 }
 
 func (t *Tables) appendStack(frames []FrameID) {
-	t.stackFrames = append(doubled(t.stackFrames, len(frames)), frames...)
-	t.stackEnds = append(doubled(t.stackEnds, 1), uint32(len(t.stackFrames)))
+	end := t.stackEnds[len(t.stackEnds)-1]
+	if len(frames) > 0 {
+		index := (end + uint32(len(frames)) - 1) / chunkFrames
+		if int(index) == len(t.stackChunks) { // the first starts small, for the sake of small streams
+			t.stackChunks = append(t.stackChunks, make([]FrameID, 0, min(index, 1)*chunkFrames))
+		}
+		chunk := &t.stackChunks[index]
+		*chunk = append(doubled(*chunk, len(frames)), frames...)
+		end = index*chunkFrames + uint32(len(*chunk))
+	}
+	t.stackEnds = append(withRoom(t.stackEnds, 1, t.size), end)
 	t.size += stackCost + entryCost*len(frames)
+}
+
+// withRoom makes room for n more entries in a table. Once the generation's size shows how
+// long the table will get, it goes there in one step: doubling could waste half of it.
+func withRoom[T any](table []T, n, size int) []T {
+	if len(table)+n <= cap(table) {
+		return table
+	} else if size < generationSize/4 {
+		return doubled(table, n)
+	}
+	expected := int(int64(len(table)) * generationSize / int64(min(size, generationSize)))
+	return append(make([]T, 0, expected+expected/8+n), table...)
 }
 
 // doubled makes room for n more elements. Left to itself, append grows a large

@@ -14,6 +14,9 @@ import (
 
 // Run writes the rows of r to w, merged and sorted.
 func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
+	if o.Window != 0 {
+		o.Memory /= 2 // the output then fills its tables while those of the input are in use
+	}
 	tally, catalog := spill.NewTally(o.Memory-o.Memory/8), newCatalog()
 	defer tally.Close()
 	a := aggregator{
@@ -30,6 +33,7 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 	if err := r.Each(a.add); err != nil {
 		return err
 	}
+	r.Release()
 	if err := checkArrivals(r.Tables(), o.Expect); err != nil {
 		return err
 	}

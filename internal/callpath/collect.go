@@ -22,7 +22,7 @@ type Spec struct {
 
 // Collect reads the job's input, and sums its samples by path within the job's
 // memory. A path is the Key of its event's group, the thread's string, and the
-// sites from the root to the leaf. The caller closes the Tally.
+// sites from the root to the leaf. It releases the input. The caller closes the Tally.
 func Collect(j *render.Job, events *render.Events, spec Spec) (*spill.Tally, error) {
 	if spec.Thread == nil {
 		spec.Thread = func(wire.Thread) string { return "" }
@@ -40,6 +40,7 @@ func Collect(j *render.Job, events *render.Events, spec Spec) (*spill.Tally, err
 		c.tally.Close()
 		return nil, err
 	}
+	j.In.Release()
 	return c.tally, nil
 }
 

@@ -14,13 +14,11 @@ import (
 // kernelPage is the least page size of any kernel.
 const kernelPage = 4096
 
-const maxKallsyms = math.MaxInt32
-
 var errHidden = errors.New("its addresses are all zero, as kernel.kptr_restrict shows them to most users")
 
 // kallsyms is a kernel's list of symbols, as /proc/kallsyms or System.map gives it.
 type kallsyms struct {
-	text    []byte
+	names   []byte // of functions, each ended by a blank; offset 0 is no name
 	kernel  *SymbolTable
 	modules map[string]*SymbolTable // by "[name]"
 	anchors map[string]uint64
@@ -28,69 +26,62 @@ type kallsyms struct {
 	hidden  bool // some address is zero
 }
 
-func newKallsyms(lines int) *kallsyms {
-	k := &kallsyms{modules: map[string]*SymbolTable{}, anchors: map[string]uint64{}}
-	k.kernel = &SymbolTable{name: k.name, entries: make(span.Index[entry], 0, lines)}
+func newKallsyms() *kallsyms {
+	const usualSymbols, usualName = 1 << 17, 24
+	k := &kallsyms{names: make([]byte, 1, usualSymbols*usualName), modules: map[string]*SymbolTable{}, anchors: map[string]uint64{}}
+	k.kernel = &SymbolTable{name: k.name, entries: make(span.Index[entry], 0, usualSymbols)}
 	return k
 }
 
-// parseKallsyms keeps text.
 func parseKallsyms(text []byte) (*kallsyms, error) {
 	if !bytes.Contains(text, []byte{'\n'}) {
-		copy(text, bytes.ReplaceAll(text, []byte{'\r'}, []byte{'\n'}))
+		text = bytes.ReplaceAll(text, []byte{'\r'}, []byte{'\n'})
 	}
-	k := newKallsyms(min(bytes.Count(text, []byte{'\n'})+1, len(text)/16))
-	if err := k.extend(text); err != nil {
+	k := newKallsyms()
+	if err := k.parse(text); err != nil {
 		return nil, err
 	}
 	return k.complete()
 }
 
-// readKallsyms parses a list while it is being read, as the kernel takes long to write /proc/kallsyms.
+// readKallsyms parses each piece of a list while the next is read, as the kernel takes long to write /proc/kallsyms.
 func readKallsyms(path string) (*kallsyms, error) {
-	disk, info, err := openRegular(path)
+	disk, _, err := openRegular(path)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
 	defer func() { _ = disk.Close() }()
-	const usualSize, usualLine, piece = 8 << 20, 40, 256 << 10 // /proc gives no size
-	size := min(max(info.Size(), usualSize), 8*usualSize)
-	k, texts, parsed := newKallsyms(int(size/usualLine)), make(chan []byte, size/piece), make(chan error)
-	go func() {
-		var err error
-		for text := range texts {
-			if err == nil {
-				err = k.extend(text)
-			}
+	const pieceSize = 256 << 10
+	k, parsed := newKallsyms(), make(chan error, 1)
+	piece, spare := make([]byte, 0, pieceSize), make([]byte, 0, pieceSize)
+	for parsed <- nil; err == nil; {
+		var n int
+		n, err = io.ReadFull(disk, piece[len(piece):pieceSize])
+		lines := piece[:len(piece)+n]
+		if parseErr := <-parsed; parseErr != nil {
+			return nil, parseErr
 		}
-		parsed <- err
-	}()
-	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	for err == nil && text.Len() <= maxKallsyms {
-		_, err = io.CopyN(text, disk, piece)
-		texts <- text.Bytes()[:bytes.LastIndexByte(text.Bytes(), '\n')+1]
+		if end := bytes.LastIndexByte(lines, '\n') + 1; err == nil && end > 0 {
+			lines, spare = lines[:end], append(spare, lines[end:]...)
+		}
+		piece, spare = spare, piece[:0]
+		go func() { parsed <- k.parse(lines) }()
 	}
-	texts <- text.Bytes()
-	close(texts)
 	if parseErr := <-parsed; parseErr != nil {
 		return nil, parseErr
-	} else if !errors.Is(err, io.EOF) {
+	} else if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, withoutPath(err)
 	}
 	return k.complete()
 }
 
-// extend parses what text has beyond k.text. A line that it cannot read is an error, as the symbol before would take over its code.
-func (k *kallsyms) extend(text []byte) error {
-	if len(text) > maxKallsyms {
+// parse adds some lines. One that it cannot read is an error, as the symbol before would take over its code.
+func (k *kallsyms) parse(text []byte) error {
+	if len(k.names)+len(text) > math.MaxInt32 {
 		return errors.New("it is over 2 GiB, too large for a list of kernel symbols")
 	}
-	at := len(k.text)
-	for k.text = text; at < len(text); {
-		line := text[at:]
-		if end := bytes.IndexByte(line, '\n'); end >= 0 {
-			line = line[:end]
-		}
+	for line := range bytes.Lines(text) {
+		line = bytes.TrimSuffix(line, []byte{'\n'})
 		address, kind, nameAt, ok := splitKallsymsLine(line)
 		switch k.lines++; {
 		case !ok && len(bytes.TrimSpace(line)) > 0:
@@ -98,9 +89,8 @@ func (k *kallsyms) extend(text []byte) error {
 		case ok && address == 0:
 			k.hidden = true
 		case ok:
-			k.add(address, kind, uint32(at+nameAt), line[nameAt:])
+			k.add(address, kind, line[nameAt:])
 		}
-		at += len(line) + 1
 	}
 	return nil
 }
@@ -148,11 +138,11 @@ func splitKallsymsLine(line []byte) (address uint64, kind byte, nameAt int, ok b
 	return address, line[kindAt], nameAt, true
 }
 
-func (k *kallsyms) add(address uint64, kind byte, nameAt uint32, rest []byte) {
+func (k *kallsyms) add(address uint64, kind byte, rest []byte) {
 	for isBlank(rest[len(rest)-1]) {
 		rest = rest[:len(rest)-1]
 	}
-	e := entry{name: nameAt, unsized: true}
+	e := entry{name: uint32(len(k.names)), unsized: true}
 	switch kind {
 	case 'T':
 		e.binding = uint8(elf.STB_GLOBAL)
@@ -182,6 +172,9 @@ func (k *kallsyms) add(address uint64, kind byte, nameAt uint32, rest []byte) {
 	if last := len(t.entries) - 1; rest[0] == '$' || e.name == 0 && (last < 0 || t.entries[last].Start == address) {
 		return
 	}
+	if e.name != 0 {
+		k.names = append(append(k.names, rest...), ' ')
+	}
 	t.entries.Add(address, math.MaxUint64, e)
 }
 
@@ -206,10 +199,10 @@ func (k *kallsyms) name(offset uint32) string {
 		return ""
 	}
 	end := int(offset)
-	for end < len(k.text) && !isBlank(k.text[end]) {
+	for end < len(k.names) && !isBlank(k.names[end]) {
 		end++
 	}
-	return string(k.text[offset:end])
+	return string(k.names[offset:end])
 }
 
 // module returns a module's symbols and the address of its code, which starts a page, or nil.

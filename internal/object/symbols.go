@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/span"
@@ -132,6 +133,9 @@ func (f *File) readSymbolTable(kind elf.SectionType) *SymbolTable {
 			size, e.unsized = section.limit-raw.value, true
 		}
 		t.entries.Add(raw.value, raw.value+size, e)
+	}
+	if len(t.entries) < cap(t.entries)*3/4 { // the rest were data
+		t.entries = slices.Clone(t.entries)
 	}
 	t.finish()
 	return t

@@ -61,14 +61,27 @@ func (s *Stage) limitMemory() error {
 	return nil
 }
 
-// easeLimit keeps the limit a little above the live heap after each collection.
+// easeLimit keeps the limit a little above what is held after each collection.
 // Symbols and pprof files are held whole even past the budget, and with a limit
 // below them the collector would run without pause.
 func easeLimit(limit int64) {
 	runtime.AddCleanup(new([32]byte), func(limit int64) {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		debug.SetMemoryLimit(max(limit, int64(live[0].Value.Uint64())/4*5+int64(4*spill.MiB)))
+		held := heldMemory()
+		// Once the budget is lost anyway, speed counts for more.
+		room := limit/16 + max(held-limit-int64(outsideHeap)/2, 0)/2
+		debug.SetMemoryLimit(max(limit, held+room))
 		easeLimit(limit)
 	}, limit)
+}
+
+// heldMemory returns what no collection could free: the live heap, and the runtime's own memory.
+func heldMemory() int64 {
+	const classes = "/memory/classes/"
+	read := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: classes + "total:bytes"},
+		{Name: classes + "heap/objects:bytes"}, {Name: classes + "heap/free:bytes"}, {Name: classes + "heap/released:bytes"},
+	}
+	metrics.Read(read)
+	of := func(i int) int64 { return int64(read[i].Value.Uint64()) }
+	return of(0) + of(1) - of(2) - of(3) - of(4)
 }

@@ -13,6 +13,7 @@ type Object struct {
 	recorded   wire.Object
 	build      *object.Build
 	dwarfFile  *object.File // the file whose DWARF was asked for, if any
+	stripped   wire.Opt[bool]
 
 	// added holds the functions that Lines has given to one generation of a writer.
 	added      map[*object.Symbol]wire.FunctionID
@@ -77,7 +78,7 @@ func (o *Object) function(offset uint64) wire.Function {
 		name = symbol.Name
 	} else {
 		address, ok := o.build.AddressOf(offset)
-		if !ok {
+		if !ok || !o.lacksSymbols() {
 			return wire.Function{}
 		}
 		var entry uint64
@@ -89,6 +90,14 @@ func (o *Object) function(offset uint64) wire.Function {
 	f := o.symbolizer.function(name)
 	f.Start = wire.Some(start)
 	return f
+}
+
+// lacksSymbols reports whether Go's own table, which is large, could name more than the symbol tables do.
+func (o *Object) lacksSymbols() bool {
+	if !o.stripped.Known {
+		o.stripped = wire.Some(o.build.Problem().Cause != "")
+	}
+	return o.stripped.Value
 }
 
 // ELF returns the object's file, with its code, or nil if it was not found.
