@@ -11,9 +11,9 @@ description: |
   files, comparisons and compiler profiles, in bounded memory.
 suggests: [linux-perf]
 contents:
-  - {src: "${TREE}/bin/", dst: /usr/bin/, expand: true}
-  - {src: "${TREE}/share/man/", dst: /usr/share/man/, expand: true}
-  - {src: "${TREE}/share/doc/", dst: /usr/share/doc/, expand: true}
-  - {src: "${TREE}/share/bash-completion/", dst: /usr/share/bash-completion/, expand: true}
-  - {src: "${TREE}/share/fish/", dst: /usr/share/fish/, expand: true}
-  - {src: "${TREE}/share/zsh/site-functions/", dst: /usr/share/zsh/vendor-completions/, expand: true}
+  - {src: "${TREE}/bin/*", dst: /usr/bin/, expand: true}
+  - {src: "${TREE}/share/man/man1/*", dst: /usr/share/man/man1/, expand: true}
+  - {src: "${TREE}/share/doc/profpipe", dst: /usr/share/doc/profpipe, type: tree, expand: true}
+  - {src: "${TREE}/share/bash-completion/completions/*", dst: /usr/share/bash-completion/completions/, expand: true}
+  - {src: "${TREE}/share/fish/vendor_completions.d/*", dst: /usr/share/fish/vendor_completions.d/, expand: true}
+  - {src: "${TREE}/share/zsh/site-functions/*", dst: /usr/share/zsh/vendor-completions/, expand: true}

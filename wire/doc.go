@@ -3,15 +3,16 @@
 //
 // A stream defines each thread, frame and stack once, in [Tables], and a
 // [Sample] refers to them by ID. A stage should do its work once per
-// definition, and remember the answer in a [Cache].
+// definition, and remember the answer in a [Cache]. Different IDs may stand for
+// equal definitions.
 //
 // # Generations
 //
 // To bound memory, both ends drop their tables whenever these grow large, and
 // IDs start again from 1. An ID from a [Reader] is therefore good until the next
 // call of [Reader.Next], and one from a [Writer] until the next call of
-// [Writer.Write]. Cache and [Copier] notice the change by themselves. Only a
-// [SourceID] lasts for the life of its Reader or Writer.
+// [Writer.Write] or [Writer.Queue]. Cache and [Copier] notice the change by
+// themselves. Only a [SourceID] lasts for the life of its Reader or Writer.
 //
 // # Failure
 //
