@@ -16,9 +16,18 @@ type definer struct {
 	// addresses is set once call chains have proved to hold addresses, not offsets.
 	addresses bool
 
-	object lastObject
-	files  map[string]string // so that a source line allocates nothing
-	lines  []wire.Line
+	functions []knownFunction // by their names' fingerprints
+	object    lastObject
+	files     map[string]string // so that a source line allocates nothing
+	lines     []wire.Line
+}
+
+const recentFunctions = 1 << 14
+
+type knownFunction struct {
+	name  fingerprint
+	id    wire.FunctionID
+	start wire.Opt[uint64]
 }
 
 // lastObject saves classifying an object again for each of a run of its frames.
@@ -33,13 +42,14 @@ type lastObject struct {
 }
 
 func newDefiner(out *wire.Writer, budget spill.Bytes) definer {
-	return definer{out: out, cache: newSiteCache(budget), files: map[string]string{}}
+	return definer{out: out, cache: newSiteCache(budget), functions: make([]knownFunction, recentFunctions), files: map[string]string{}}
 }
 
 // forget drops all that holds IDs, or that depends on how text is read.
 func (d *definer) forget() {
 	d.cache.reset()
 	d.object.valid = false
+	clear(d.functions)
 	clear(d.files)
 }
 
@@ -83,14 +93,24 @@ func (d *definer) frame(s *site, p place, isReturn bool) wire.Frame {
 		f.Address, f.Offset = wire.Opt[uint64]{}, s.number
 	}
 	if len(s.name) > 0 {
-		function := wire.Function{Name: d.text(s.name)}
+		var start wire.Opt[uint64]
 		if f.Offset.Known && s.inFunction.Known && s.inFunction.Value <= f.Offset.Value {
-			function.Start = wire.Some(f.Offset.Value - s.inFunction.Value)
+			start = wire.Some(f.Offset.Value - s.inFunction.Value)
 		}
-		d.lines = append(d.lines[:0], wire.Line{Function: d.out.AddFunction(function)})
+		d.lines = append(d.lines[:0], wire.Line{Function: d.function(s.name, start)})
 		f.Lines = d.lines
 	}
 	return f
+}
+
+// function defines a function. Each has many sites, and this spares most of them the Writer's larger index.
+func (d *definer) function(name []byte, start wire.Opt[uint64]) wire.FunctionID {
+	key := d.cache.hasher.of(name, inChain)
+	known := &d.functions[key.low%recentFunctions]
+	if known.name != key || known.start != start {
+		*known = knownFunction{key, d.out.AddFunction(wire.Function{Name: d.text(name), Start: start}), start}
+	}
+	return known.id
 }
 
 // branchEnd returns the frame of one end of a branch.

@@ -22,6 +22,7 @@ type sampler struct {
 	// openings remembers headers by their text up to the time, which is all that is hard to parse.
 	openings    map[string]opening
 	maxOpenings int
+	ending      ending
 	threads     map[threadKey]wire.ThreadID
 	events      map[eventKey]knownEvent
 	// The last event, which is mostly the next one too.
@@ -35,6 +36,15 @@ type opening struct {
 	thread wire.ThreadID
 	cpu    wire.Opt[uint32]
 	padded bool
+}
+
+// ending is what the last header with a known opening had after its time, and what that was read as.
+type ending struct {
+	opening, fields fields
+	text, event     []byte
+	period          wire.Weight
+	loose           bool
+	score           int
 }
 
 type threadKey struct {
@@ -126,7 +136,16 @@ func (s *sampler) recognise(line []byte, h *header) bool {
 		return false
 	}
 	*h = header{fields: o.fields, thread: o.thread, cpu: o.cpu, padded: o.padded, time: t, firmTime: true, trust: certain}
+	if last := &s.ending; o.fields == last.opening && len(last.text) > 0 && bytes.Equal(line[end:], last.text) {
+		h.fields, h.period, h.loose, h.score = last.fields, last.period, last.loose, last.score
+		h.event, h.tail = last.event, line[len(line):]
+		return true
+	}
 	h.parseEvent(&cursor{line: line, at: end, next: wordAt(line, end)})
+	if last := &s.ending; len(h.tail) == 0 && !h.isRecord {
+		last.opening, last.text, last.event = o.fields, append(last.text[:0], line[end:]...), append(last.event[:0], h.event...)
+		last.fields, last.period, last.loose, last.score = h.fields, h.period, h.loose, h.score
+	}
 	return true
 }
 
