@@ -2,13 +2,11 @@
 package rendertest
 
 import (
-	"bufio"
 	"cmp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/render"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/streamtest"
@@ -113,12 +111,9 @@ type Result struct {
 
 // Run runs a writer that may fail or warn. The job needs only its options and terminal.
 func Run(stream []byte, job render.Job, write func(*render.Job) error) Result {
-	var out, log strings.Builder
-	job.In, job.Out, job.Log = streamtest.NewReader(stream), bufio.NewWriter(&out), diag.New(&log, "prof-write", false)
 	job.Memory = cmp.Or(job.Memory, defaultMemory)
-	err := write(&job)
-	err = cmp.Or(err, job.Out.Flush())
-	return Result{out.String(), log.String(), err}
+	out, log, err := streamtest.RunJob(write, job, stream)
+	return Result{string(out), log, err}
 }
 
 // Output returns what a writer, which must succeed, makes of the recording.

@@ -15,8 +15,13 @@ import (
 
 // RunWriter returns what a format's writer makes of streams, and its messages.
 func RunWriter(write func(*render.Job) error, o render.Options, streams ...[]byte) (output []byte, messages string, err error) {
+	return RunJob(write, render.Job{Options: o}, streams...)
+}
+
+// RunJob is [RunWriter] for a job that has more than options, such as a terminal.
+func RunJob(write func(*render.Job) error, j render.Job, streams ...[]byte) (output []byte, messages string, err error) {
 	var out, said bytes.Buffer
-	j := render.Job{Options: o, In: NewReader(streams...), Out: bufio.NewWriter(&out), Log: diag.New(&said, "write", false)}
+	j.In, j.Out, j.Log = NewReader(streams...), bufio.NewWriter(&out), diag.New(&said, "prof-write", false)
 	if err = write(&j); err == nil {
 		err = j.Out.Flush()
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // patience is the time after which a job is not run again.
-const patience = 6 * time.Second
+const patience = 20 * time.Second
 
 // bench is one run of the benchmark.
 type bench struct {
@@ -71,22 +71,17 @@ func (b *bench) measureRow(r row) result {
 	return res
 }
 
-func (b *bench) fill(res *result) (err error) {
+func (b *bench) fill(res *result) error {
 	r := res.row
 	for _, name := range r.traces() {
 		if err := b.warm(name); err != nil {
 			return err
 		}
 	}
-	runs := max(b.runs, r.leastRuns)
-	if res.ours, err = b.measure(r.ours, runs); err != nil {
+	if err := b.measure(max(b.runs, r.leastRuns), r.ours, r.peer); err != nil {
 		return err
 	}
-	if r.peer != "" {
-		if res.peer, err = b.measure(r.peer, runs); err != nil {
-			return err
-		}
-	}
+	res.ours, res.peer = b.measured[r.ours], b.measured[r.peer]
 	for _, judge := range r.targets {
 		c, err := judge(b, res)
 		if err != nil {
@@ -107,19 +102,29 @@ func (b *bench) warm(name string) error {
 	return errors.Join(err, f.Close())
 }
 
-// measure returns the run of median wall time, with each stage's greatest peak over all runs.
-func (b *bench) measure(j job, runs int) (measurement, error) {
-	if m, ok := b.measured[j]; ok {
-		return m, nil
-	}
-	var all []measurement
-	for start := time.Now(); len(all) < runs && time.Since(start) < patience; {
-		m, err := b.runner().run(j)
-		if err != nil {
-			return measurement{}, err
+// measure measures the jobs that it has not yet. They take turns, so that a machine whose speed drifts favours neither.
+func (b *bench) measure(runs int, jobs ...job) error {
+	all, spent := map[job][]measurement{}, map[job]time.Duration{}
+	for range runs {
+		for _, j := range jobs {
+			if _, done := b.measured[j]; done || j == "" || spent[j] >= patience {
+				continue
+			}
+			m, err := b.runner().run(j)
+			if err != nil {
+				return err
+			}
+			all[j], spent[j] = append(all[j], m), spent[j]+m.wall
 		}
-		all = append(all, m)
 	}
+	for j, list := range all {
+		b.measured[j] = medianOf(list)
+	}
+	return nil
+}
+
+// medianOf returns the run of median wall time, with each stage's greatest peak over all runs.
+func medianOf(all []measurement) measurement {
 	slices.SortFunc(all, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
 	median := all[len(all)/2]
 	for _, m := range all {
@@ -127,8 +132,7 @@ func (b *bench) measure(j job, runs int) (measurement, error) {
 			median.stages[i].peak = max(median.stages[i].peak, s.peak)
 		}
 	}
-	b.measured[j] = median
-	return median, nil
+	return median
 }
 
 func (b *bench) runner() runner { return runner{dir: b.cache, commands: b.scratch, out: b.scratch} }

@@ -39,7 +39,7 @@ func run() error {
 	}
 	root := flag.String("root", ".", "the `folder` of the source to measure")
 	cache := flag.String("cache", userCache, "the `folder` of the traces; delete one to have it recorded again")
-	runs := flag.Int("runs", 5, "take the median of up to `N` runs; a slow job gets fewer")
+	runs := flag.Int("runs", 7, "take the median of up to `N` runs; a slow job gets fewer")
 	list := flag.Bool("list", false, "print the rows and their commands, and run nothing")
 	recordOnly := flag.Bool("record-only", false, "record the rows' traces, and measure nothing")
 	flag.Usage = func() {

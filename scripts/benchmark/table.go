@@ -102,7 +102,7 @@ func troubles(results []result) []string {
 		}
 		for _, s := range r.ours.stages {
 			for message := range strings.SplitSeq(s.stderr, "\n") {
-				if !seen[message] {
+				if isDetail := strings.Contains(message, ":   "); !seen[message] && !isDetail {
 					seen[message] = true
 					notes = append(notes, fmt.Sprintf("In %s: `%s`", r.row.name, message))
 				}
