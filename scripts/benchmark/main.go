@@ -19,7 +19,7 @@ import (
 const usage = `Usage: scripts/bench [FLAGS] [ROW...]
 
 Measures every row, or those that match a pattern such as 'folded-*'. Run it on an idle machine.
-Traces are recorded with perf when first needed, which takes about ten minutes and 3 GB for all.
+Traces are recorded with perf when first needed, which takes about ten minutes and 4 GB for all.
 A row whose peer is not on PATH is skipped. The exit status is 1 if a row fails or misses its target.
 
 `
