@@ -91,6 +91,16 @@ func TestFoldedFunctionsGetTheLinesOfOne(t *testing.T) {
 	}
 }
 
+func TestASignalHandlerReturnsToATrampoline(t *testing.T) {
+	w := newWorkshop(t, "gcc")
+	w.run(`define() { printf '%s\n' ".type $1, %function" "$1: .zero 4" ".size $1, 4"; }
+		{ echo .text; define calls_last; define adjacent; echo .zero 12; define trampoline; } >signal.s
+		gcc -shared -nostdlib -Wl,--build-id -o signal.so signal.s`)
+	frames := []wire.Frame{w.frameAt("signal.so", "adjacent"), w.frameAt("signal.so", "trampoline")}
+	frames[0].Return, frames[1].Return = true, true
+	recording{object: w.recorded("signal.so"), frames: frames}.name(object.Options{}).expect(t, "calls_last trampoline")
+}
+
 func TestReturnAddressBelongsToTheCall(t *testing.T) {
 	w := newWorkshop(t, "gcc")
 	w.run("gcc -O0 -g -o prog spin.c")

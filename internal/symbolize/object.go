@@ -44,7 +44,7 @@ func (o *Object) Lines(w *wire.Writer, offset uint64, isReturn bool) []wire.Line
 	if generation := w.Tables().Generation(); o.writer != w || o.generation != generation {
 		o.writer, o.generation, o.added = w, generation, map[*object.Symbol]wire.FunctionID{}
 	}
-	offset = instruction(offset, isReturn)
+	offset = o.instruction(offset, isReturn)
 	symbol := o.build.SymbolAt(offset)
 	id := o.added[symbol]
 	if id == 0 {
@@ -63,11 +63,15 @@ func (o *Object) Lines(w *wire.Writer, offset uint64, isReturn bool) []wire.Line
 }
 
 // instruction returns an offset within the instruction that a frame stands for: for a return address, the call.
-func instruction(offset uint64, isReturn bool) uint64 {
-	if isReturn {
-		return offset - 1
+// But a signal handler "returns" to the first byte of a trampoline, before which there is only padding.
+func (o *Object) instruction(offset uint64, isReturn bool) uint64 {
+	if !isReturn {
+		return offset
 	}
-	return offset
+	if o.recorded.Kind == wire.ObjectUser && o.build.SymbolAt(offset-1) == nil && o.build.SymbolAt(offset) != nil && !o.lacksSymbols() {
+		return offset
+	}
+	return offset - 1
 }
 
 // function returns the function that was compiled to the code at an offset, or one with no name.
@@ -92,7 +96,7 @@ func (o *Object) function(offset uint64) wire.Function {
 	return f
 }
 
-// lacksSymbols reports whether Go's own table, which is large, could name more than the symbol tables do.
+// lacksSymbols reports whether there may be functions that no symbol table has. Only then is Go's own table, which is large, worth reading.
 func (o *Object) lacksSymbols() bool {
 	if !o.stripped.Known {
 		o.stripped = wire.Some(o.build.Problem().Cause != "")

@@ -92,7 +92,7 @@ func (c *streamCopy) better(f wire.Frame) []wire.Line {
 		}
 		return nil
 	}
-	return o.sourceLines(c.out, instruction(offset, f.Return), c.restyled(known))
+	return o.sourceLines(c.out, o.instruction(offset, f.Return), c.restyled(known))
 }
 
 func (o *Object) offsetOf(f wire.Frame, m wire.Mapping) (uint64, bool) {
