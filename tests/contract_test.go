@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 var commands = []string{"prof-read", "prof-filter", "prof-sym", "prof-agg", "prof-write", "prof-cmp"}

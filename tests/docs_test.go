@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/profpipe/profpipe/internal/format"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 func TestTheReferenceIsCurrent(t *testing.T) {

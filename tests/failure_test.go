@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // spilling is more distinct stacks than a budget of 64M holds.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 const sshd = "/usr/sbin/sshd"

@@ -11,8 +11,8 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/streamtest"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 	"github.com/profpipe/profpipe/wire"
 )
 

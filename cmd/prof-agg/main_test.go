@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 func newShell(t *testing.T) *testenv.Shell {

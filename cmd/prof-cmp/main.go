@@ -11,10 +11,10 @@ import (
 	"github.com/profpipe/profpipe/internal/compare/output"
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/stage"
-	"github.com/profpipe/profpipe/internal/symbolize"
 	"github.com/profpipe/profpipe/wire"
 )
 

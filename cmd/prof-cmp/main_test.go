@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // The files in testdata/prfpr are invented reports, and what the Perl script printed for them.

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/format"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfdata"
-	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/stage"
-	"github.com/profpipe/profpipe/internal/symbolize"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // withApp returns a shell with a program, app, that spends its time in mix, inlined in churn.
@@ -16,7 +16,7 @@ func withApp(t *testing.T) *testenv.Shell {
 	sh := testenv.NewShell(t)
 	testenv.Need(t, "gcc")
 	testenv.NeedRecording(t)
-	sh.OK(`cp "$ROOT/internal/symbolize/testdata/spin.c" .; gcc -O2 -g -o app spin.c`)
+	sh.OK(`cp "$ROOT/internal/machine/symbolize/testdata/spin.c" .; gcc -O2 -g -o app spin.c`)
 	return sh
 }
 

@@ -6,9 +6,9 @@ import (
 	"syscall"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/safetext"
-	"github.com/profpipe/profpipe/internal/split"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/format/split"
 	"github.com/profpipe/profpipe/internal/stage"
 	"github.com/profpipe/profpipe/wire"
 )

@@ -3,8 +3,8 @@ package aggregate
 import (
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/sortkey"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

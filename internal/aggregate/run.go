@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
+	"github.com/profpipe/profpipe/internal/profile/timeline"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/timeline"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -3,9 +3,9 @@ package aggregate
 import (
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/rowkey"
-	"github.com/profpipe/profpipe/internal/sortkey"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

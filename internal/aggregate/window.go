@@ -2,7 +2,7 @@ package aggregate
 
 import (
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/timeline"
+	"github.com/profpipe/profpipe/internal/profile/timeline"
 	"github.com/profpipe/profpipe/wire"
 )
 

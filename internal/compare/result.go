@@ -5,7 +5,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/compare/match"
 	"github.com/profpipe/profpipe/internal/compare/stats"
-	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/compare/runs"
+	"github.com/profpipe/profpipe/internal/compare/streampipe"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/streampipe"
 	"github.com/profpipe/profpipe/wire"
 )
 

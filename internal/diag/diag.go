@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
 )
 
 // Log writes messages, each line prefixed with the command's name and with

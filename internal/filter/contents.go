@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/timeline"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/timeline"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -1,8 +1,8 @@
 package filter
 
 import (
-	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -3,10 +3,10 @@ package filter
 import (
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/eventname"
-	"github.com/profpipe/profpipe/internal/timeline"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/eventname"
+	"github.com/profpipe/profpipe/internal/profile/timeline"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/content"
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/content"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/wire"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"

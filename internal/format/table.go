@@ -13,18 +13,18 @@ import (
 	"github.com/profpipe/profpipe/internal/format/folded"
 	"github.com/profpipe/profpipe/internal/format/gperftools"
 	"github.com/profpipe/profpipe/internal/format/info"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/jsonl"
 	"github.com/profpipe/profpipe/internal/format/perfdata"
 	"github.com/profpipe/profpipe/internal/format/perfscript"
 	"github.com/profpipe/profpipe/internal/format/pprof"
 	"github.com/profpipe/profpipe/internal/format/prfpr"
 	"github.com/profpipe/profpipe/internal/format/propeller"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/format/report"
 	"github.com/profpipe/profpipe/internal/format/speedscope"
 	"github.com/profpipe/profpipe/internal/format/threads"
 	"github.com/profpipe/profpipe/internal/format/tree"
-	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/render"
 )
 
 // Format is a row of the table.

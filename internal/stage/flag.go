@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/object"
+	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/wire"
 )
 

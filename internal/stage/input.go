@@ -9,9 +9,9 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/profpipe/profpipe/internal/content"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/content"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/wire"
 )
 

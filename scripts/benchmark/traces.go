@@ -36,7 +36,7 @@ var recipes = map[string]recipe{
 	"bin/native":  {script: `g++ -std=c++17 -O2 -g -o "$NEW" "$WORKLOADS/native.cc"`},
 	"native.data": {needs: "bin/native", script: record + `-F 1000 --call-graph dwarf -- bin/native 20`},
 
-	"branches/perf.data": {script: `go run -C "$ROOT" ./internal/branch/tracetest/mktrace "$PWD/branches"; mv branches/perf.data "$NEW"`},
+	"branches/perf.data": {script: `go run -C "$ROOT" ./internal/testkit/tracetest/mktrace "$PWD/branches"; mv branches/perf.data "$NEW"`},
 
 	"one.folded": {script: `echo 'main;work 1' > "$NEW"`},
 	"one.prof":   {needs: "one.folded", script: `go run -C "$ROOT" ./cmd/prof-read "$PWD/one.folded" > "$NEW"`},

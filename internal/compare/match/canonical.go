@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/profpipe/profpipe/internal/callpath"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
 )
 
 // buildMarks matches what a compiler, linker or JIT adds to a name, and changes from build to build or run to run.

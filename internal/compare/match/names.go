@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/calltree"
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 )
 
 // Function is what a row of a comparison is about.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
 )
 
 func writeCSV(j *Job) error {

@@ -1,9 +1,9 @@
 package output
 
 import (
-	"github.com/profpipe/profpipe/internal/calltree"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/flamepage"
+	"github.com/profpipe/profpipe/internal/format/flamepage"
+	"github.com/profpipe/profpipe/internal/profile/calltree"
 )
 
 func writeFlameGraph(j *Job) error {

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/callpath"
 	"github.com/profpipe/profpipe/internal/compare"
-	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
 )
 
 // writeFolded writes each path with its old and new cost, as FlameGraph's difffolded.pl does.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/safetext"
-	"github.com/profpipe/profpipe/internal/texttable"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 )
 
 // GitHub refuses a comment of more than 65,536 characters, so names and tables are bounded.

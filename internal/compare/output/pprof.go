@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/compare/runs"
+	"github.com/profpipe/profpipe/internal/compare/streampipe"
 	"github.com/profpipe/profpipe/internal/format"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/streampipe"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/wire"
 )
 

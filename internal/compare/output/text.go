@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/safetext"
-	"github.com/profpipe/profpipe/internal/texttable"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 )
 
 func writeText(j *Job) error {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
 )
 
 // KeepOneEvent leaves each run with the event to compare as its only one: of

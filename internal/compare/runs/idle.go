@@ -3,7 +3,7 @@ package runs
 import (
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/callpath"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -1,12 +1,12 @@
 package runs
 
 import (
+	"github.com/profpipe/profpipe/internal/compare/streampipe"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format"
-	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/rowkey"
-	"github.com/profpipe/profpipe/internal/streampipe"
-	"github.com/profpipe/profpipe/internal/symbolize"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/machine/symbolize"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

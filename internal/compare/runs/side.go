@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"regexp"
 
-	"github.com/profpipe/profpipe/internal/calltree"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rowkey"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -6,10 +6,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/branch"
-	"github.com/profpipe/profpipe/internal/debuginfo"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/machine/debuginfo"
+	"github.com/profpipe/profpipe/internal/profile/branch"
 	"github.com/profpipe/profpipe/wire"
 )
 

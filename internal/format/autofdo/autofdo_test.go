@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/profpipe/profpipe/internal/branch/tracetest"
+	"github.com/profpipe/profpipe/internal/testkit/tracetest"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/branch"
+	"github.com/profpipe/profpipe/internal/profile/branch"
 )
 
 // instruction is an instruction and the times that it ran.

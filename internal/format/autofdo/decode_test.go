@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/branch/tracetest"
+	"github.com/profpipe/profpipe/internal/testkit/tracetest"
 )
 
 func TestInstructionsEqualObjdumps(t *testing.T) {

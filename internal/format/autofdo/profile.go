@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/branch"
+	"github.com/profpipe/profpipe/internal/profile/branch"
 )
 
 // place is a spot in a function's source.

@@ -5,9 +5,9 @@ import (
 	"debug/elf"
 	"fmt"
 
-	"github.com/profpipe/profpipe/internal/branch"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/branch"
 )
 
 // Write writes the pre-aggregated form or, without branch stacks, the no_lbr form.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/profpipe/profpipe/internal/branch/tracetest"
+	"github.com/profpipe/profpipe/internal/testkit/tracetest"
 )
 
 // perf2bolt picks its mode by its own name. The script prints the profile, sorted.

@@ -5,11 +5,11 @@ import (
 	"path"
 
 	"github.com/profpipe/profpipe/internal/aggregate"
-	"github.com/profpipe/profpipe/internal/branch"
-	"github.com/profpipe/profpipe/internal/callpath"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/sortkey"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/branch"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

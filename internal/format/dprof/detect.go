@@ -3,7 +3,7 @@ package dprof
 import (
 	"bytes"
 
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
 // Detect takes text with a line that only dprof writes, wherever it stands among the program's output.

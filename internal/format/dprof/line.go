@@ -5,8 +5,8 @@ import (
 	"bytes"
 	"strconv"
 
-	"github.com/profpipe/profpipe/internal/addrmap"
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/wire"
 )
 

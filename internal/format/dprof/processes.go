@@ -1,7 +1,7 @@
 package dprof
 
 import (
-	"github.com/profpipe/profpipe/internal/addrmap"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/profpipe/profpipe/internal/addrmap"
-	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/spool"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
 )
 

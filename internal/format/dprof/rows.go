@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/addrmap"
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/profpipe/profpipe/internal/streamtest"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // decoded is a little-endian gperftools profile, taken apart with none of the product's code.

@@ -2,9 +2,9 @@
 package flamegraph
 
 import (
-	"github.com/profpipe/profpipe/internal/calltree"
-	"github.com/profpipe/profpipe/internal/flamepage"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/flamepage"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/calltree"
 )
 
 // WritePage writes one HTML file that holds every event.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
-	"github.com/profpipe/profpipe/internal/browsertest"
+	"github.com/profpipe/profpipe/internal/testkit/browsertest"
 )
 
 // page is a flame graph as its user meets it. Places in the graph are given as

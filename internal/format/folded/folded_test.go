@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/profpipe/profpipe/internal/format/folded"
-	"github.com/profpipe/profpipe/internal/format/formattest"
-	"github.com/profpipe/profpipe/internal/streamtest"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/formattest"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 	"github.com/profpipe/profpipe/wire"
 	"pgregory.net/rapid"
 )

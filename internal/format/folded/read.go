@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/callpath"
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/wire"
 )
 

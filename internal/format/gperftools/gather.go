@@ -5,8 +5,8 @@ import (
 	"errors"
 	"math"
 
-	"github.com/profpipe/profpipe/internal/addrmap"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/addrmap"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/streamtest"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 )
 
 var little64 = shape{8, binary.LittleEndian}

@@ -8,7 +8,7 @@ package gperftools
 import (
 	"encoding/binary"
 
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
 const (

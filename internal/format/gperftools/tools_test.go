@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // selfCounts reads the first and last columns of a table, for the functions with a prefix.

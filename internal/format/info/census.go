@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/sortkey"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/callpath"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/texttable"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/profpipe/profpipe/internal/format/jsonl"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/streamtest"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 

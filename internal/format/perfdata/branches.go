@@ -2,7 +2,7 @@ package perfdata
 
 import (
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
-	"github.com/profpipe/profpipe/internal/process"
+	"github.com/profpipe/profpipe/internal/machine/process"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
 	"github.com/profpipe/profpipe/internal/format/perfdata/timeorder"
-	"github.com/profpipe/profpipe/internal/process"
+	"github.com/profpipe/profpipe/internal/machine/process"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
-	"github.com/profpipe/profpipe/internal/ingest"
 )
 
 // Dump prints each record of the input on a line, in the order of the file, and then their totals.

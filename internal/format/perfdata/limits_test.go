@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfdata"
-	pt "github.com/profpipe/profpipe/internal/format/perfdata/perfdatatest"
-	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/streamtest"
+	pt "github.com/profpipe/profpipe/internal/testkit/perfdatatest"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 

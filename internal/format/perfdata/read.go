@@ -7,8 +7,8 @@ package perfdata
 import (
 	"io"
 
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
-	"github.com/profpipe/profpipe/internal/ingest"
 )
 
 // Detect goes by the magic number.

@@ -3,10 +3,10 @@ package perfdata
 import (
 	"path/filepath"
 
-	"github.com/profpipe/profpipe/internal/eventname"
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
-	"github.com/profpipe/profpipe/internal/jit"
-	"github.com/profpipe/profpipe/internal/process"
+	"github.com/profpipe/profpipe/internal/machine/jit"
+	"github.com/profpipe/profpipe/internal/machine/process"
+	"github.com/profpipe/profpipe/internal/profile/eventname"
 	"github.com/profpipe/profpipe/wire"
 )
 

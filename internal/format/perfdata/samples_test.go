@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	pt "github.com/profpipe/profpipe/internal/format/perfdata/perfdatatest"
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/streamtest"
+	pt "github.com/profpipe/profpipe/internal/testkit/perfdatatest"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -2,8 +2,8 @@ package perfdata
 
 import (
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
-	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -3,7 +3,7 @@ package perfscript
 import (
 	"bytes"
 
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
 // reportHeading marks the output of perf report, whose call graphs can pass for perf script's.

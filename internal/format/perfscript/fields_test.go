@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/format/formattest"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/formattest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // printAsPerf prints a row with the format strings of perf's builtin-script.c.

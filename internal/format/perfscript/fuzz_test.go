@@ -6,10 +6,10 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/profpipe/profpipe/internal/format/formattest"
 	"github.com/profpipe/profpipe/internal/format/perfscript"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/streamtest"
+	"github.com/profpipe/profpipe/internal/testkit/formattest"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"pgregory.net/rapid"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/browsertest"
-	"github.com/profpipe/profpipe/internal/format/formattest"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/browsertest"
+	"github.com/profpipe/profpipe/internal/testkit/formattest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // Folded input is the hardest case for another tool, as its comm, tid and times are all made up.

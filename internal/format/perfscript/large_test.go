@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/formattest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfscript"
-	"github.com/profpipe/profpipe/internal/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/formattest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 	"github.com/profpipe/profpipe/wire"
 )
 

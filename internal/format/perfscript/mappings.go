@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/addrmap"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -1,6 +1,6 @@
 package perfscript
 
-import "github.com/profpipe/profpipe/internal/ingest"
+import "github.com/profpipe/profpipe/internal/format/ingest"
 
 // state tells what the lines so far have left open.
 type state uint8

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // TestFieldListsReadAsTheRecordingDoes prints one recording in many ways. Each

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"math"
 
-	"github.com/profpipe/profpipe/internal/eventname"
+	"github.com/profpipe/profpipe/internal/profile/eventname"
 	"github.com/profpipe/profpipe/wire"
 )
 

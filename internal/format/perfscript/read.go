@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
 // idleDelay is how long a pipe must be quiet before its last sample is taken to be whole.

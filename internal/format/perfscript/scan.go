@@ -6,7 +6,7 @@ import (
 	"io"
 	"runtime"
 
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/wire"
 )
 

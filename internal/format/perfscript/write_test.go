@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"github.com/profpipe/profpipe/internal/format/formattest"
-	"github.com/profpipe/profpipe/internal/safetext"
-	"github.com/profpipe/profpipe/internal/streamtest"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/testkit/formattest"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 	"github.com/profpipe/profpipe/wire"
 	"pgregory.net/rapid"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/addrmap"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
 // Detect takes input that parses as fields of a profile. The format has no magic

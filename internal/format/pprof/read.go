@@ -7,10 +7,10 @@ import (
 	"math"
 
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/addrmap"
-	"github.com/profpipe/profpipe/internal/ingest"
-	"github.com/profpipe/profpipe/internal/mangled"
-	"github.com/profpipe/profpipe/internal/spool"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/machine/mangled"
+	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
 )
 

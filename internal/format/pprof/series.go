@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/eventname"
+	"github.com/profpipe/profpipe/internal/profile/eventname"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/streamtest"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 func parseFile(t *testing.T, path string) *profile.Profile {

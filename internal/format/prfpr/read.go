@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/branch"
-	"github.com/profpipe/profpipe/internal/branch/blockmap"
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/profile/branch"
+	"github.com/profpipe/profpipe/internal/profile/branch/blockmap"
 )
 
 // transfer is a line of Branches or Fallthroughs, without its count.

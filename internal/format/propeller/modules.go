@@ -3,8 +3,8 @@ package propeller
 import (
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/branch"
-	"github.com/profpipe/profpipe/internal/branch/blockmap"
+	"github.com/profpipe/profpipe/internal/profile/branch"
+	"github.com/profpipe/profpipe/internal/profile/branch/blockmap"
 )
 
 // tellApart names the source file of each function that shares a name. Where that

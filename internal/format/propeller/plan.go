@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/branch/blockmap"
-	"github.com/profpipe/profpipe/internal/branch/layout"
+	"github.com/profpipe/profpipe/internal/profile/branch/blockmap"
+	"github.com/profpipe/profpipe/internal/profile/branch/layout"
 )
 
 // hotFunction is a function that ran, as it is to be rebuilt.

@@ -5,9 +5,9 @@ package propeller
 import (
 	"fmt"
 
-	"github.com/profpipe/profpipe/internal/branch"
-	"github.com/profpipe/profpipe/internal/branch/blockmap"
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/branch"
+	"github.com/profpipe/profpipe/internal/profile/branch/blockmap"
 )
 
 // profile is a binary, its blocks and its counts.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/profpipe/profpipe/internal/branch/tracetest"
+	"github.com/profpipe/profpipe/internal/testkit/tracetest"
 )
 
 // recordWhole records a program's run as one deep stack, so that counts can be worked out from its source.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/branch"
-	"github.com/profpipe/profpipe/internal/branch/blockmap"
+	"github.com/profpipe/profpipe/internal/profile/branch"
+	"github.com/profpipe/profpipe/internal/profile/branch/blockmap"
 )
 
 // symbolNumber is a line's position in the legacy profile's symbols, from 1.

@@ -4,8 +4,8 @@ import (
 	"encoding/csv"
 	"strconv"
 
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/format/render"
 )
 
 // WriteCSV writes the rows of the report, those of all events in one table.

@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/aggregate"
-	"github.com/profpipe/profpipe/internal/callpath"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rowkey"
-	"github.com/profpipe/profpipe/internal/sortkey"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/callpath"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )

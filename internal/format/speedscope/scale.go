@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/profpipe/profpipe/internal/render"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/wire"
 )
 

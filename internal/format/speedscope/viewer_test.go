@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
-	"github.com/profpipe/profpipe/internal/browsertest"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rendertest"
-	"github.com/profpipe/profpipe/internal/testenv"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/testkit/browsertest"
+	"github.com/profpipe/profpipe/internal/testkit/rendertest"
+	"github.com/profpipe/profpipe/internal/testkit/testenv"
 	"github.com/profpipe/profpipe/wire"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )

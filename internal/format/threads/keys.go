@@ -3,8 +3,8 @@ package threads
 import (
 	"fmt"
 
-	"github.com/profpipe/profpipe/internal/callpath"
-	"github.com/profpipe/profpipe/internal/sortkey"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 

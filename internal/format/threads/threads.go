@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/safetext"
+	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/texttable"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/calltree"
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/texttable"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/profpipe/profpipe/internal/render"
-	"github.com/profpipe/profpipe/internal/rendertest"
-	"github.com/profpipe/profpipe/internal/texttable"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
+	"github.com/profpipe/profpipe/internal/testkit/rendertest"
 	"github.com/profpipe/profpipe/wire"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/ingest"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
 // readFolder reads what perf record --threads or --kcore writes: a recording

@@ -1,0 +1,158 @@
+package split
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"unsafe"
+
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/spool"
+	"github.com/profpipe/profpipe/wire"
+)
+
+const (
+	maxParts = 100_000
+	// Larger batches would save little more.
+	maxBatch = 32 * spill.MiB
+	// segmentFrames bounds the tables of a segment, which are in memory beside those of its part.
+	segmentFrames = 1 << 18
+
+	rowCost    = spill.Bytes(unsafe.Sizeof(wire.Sample{})) + 4
+	branchCost = spill.Bytes(unsafe.Sizeof(wire.Branch{}))
+)
+
+// Divide reads the job's input to its end, and keeps the events that the job asks for. Close the result.
+func Divide(j *render.Job, key Key) (*Parts, error) {
+	t := j.In.Tables()
+	d := divider{
+		Parts: &Parts{memory: j.Memory, spool: spool.New(j.Memory / 8)},
+		key:   key, tables: t, events: render.NewEvents(j), width: addrmap.NewWidth(t), copier: newCopier(t),
+		byValue: map[wire.Opt[string]]*Part{},
+	}
+	d.ofEvent = wire.NewCache(t, func(id wire.EventID) *Part {
+		name := t.Event(id).Name
+		return d.part(wire.Opt[string]{Value: name, Known: name != ""})
+	})
+	d.ofThread = wire.NewCache(t, func(id wire.ThreadID) *Part { return d.part(key.valueOf(t.Thread(id))) })
+	defer j.In.OnGenerationEnd(d.flush)()
+	if err := cmp.Or(j.In.Each(d.add), d.events.Unmatched()); err != nil {
+		d.Close()
+		return nil, err
+	}
+	for id := range wire.SourceID(t.Sources() + 1) {
+		d.sources, d.accounts = append(d.sources, t.Source(id)), append(d.accounts, t.Account(id))
+	}
+	d.WordSize, d.Account = d.width.Bits(), t.TotalAccount()
+	return d.Parts, nil
+}
+
+func (k Key) valueOf(t wire.Thread) wire.Opt[string] {
+	id := t.PID
+	switch k {
+	case ByComm:
+		return t.Comm
+	case ByTID:
+		id = t.TID
+	}
+	if !id.Known {
+		return wire.Opt[string]{}
+	}
+	return wire.Some(strconv.Itoa(int(id.Value)))
+}
+
+type divider struct {
+	*Parts
+	key      Key
+	tables   *wire.Tables
+	events   *render.Events
+	width    *addrmap.Width
+	copier   *copier
+	byValue  map[wire.Opt[string]]*Part
+	ofEvent  *wire.Cache[wire.EventID, *Part]
+	ofThread *wire.Cache[wire.ThreadID, *Part]
+
+	// The batch.
+	rows     []wire.Sample
+	branches []wire.Branch
+	touched  []*Part
+}
+
+func (d *divider) part(value wire.Opt[string]) *Part {
+	p := d.byValue[value]
+	if p == nil {
+		p = &Part{Value: value}
+		d.byValue[value], d.List = p, append(d.List, p)
+	}
+	return p
+}
+
+func (d *divider) add(s *wire.Sample) error {
+	if d.width.See(s.Stack); d.events.Of(s.Event) == nil {
+		return nil
+	}
+	var p *Part
+	if d.key == ByEvent {
+		p = d.ofEvent.Get(s.Event)
+	} else {
+		p = d.ofThread.Get(s.Thread)
+	}
+	if len(d.List) > maxParts {
+		return fmt.Errorf("--split %s would write more than the limit of %d files; select some with prof-filter", d.key, maxParts)
+	}
+	if s.Kind == wire.KindSample {
+		var err error
+		if p.Samples, err = p.Samples.Add(spill.TotalsOf(s).Samples()); err != nil {
+			return err
+		}
+	}
+	if len(p.batch) == 0 {
+		d.touched = append(d.touched, p)
+	}
+	p.batch = append(p.batch, int32(len(d.rows)))
+	d.branches, d.rows = append(d.branches, s.Branches...), append(d.rows, *s)
+	d.rows[len(d.rows)-1].Branches = slices.Clip(d.branches[len(d.branches)-len(s.Branches):])
+	if rowCost*spill.Bytes(len(d.rows))+branchCost*spill.Bytes(len(d.branches)) >= min(d.memory/3, maxBatch) {
+		return d.flush()
+	}
+	return nil
+}
+
+func (d *divider) flush() error {
+	for _, p := range d.touched {
+		for len(p.batch) > 0 {
+			if err := d.writeSegment(p); err != nil {
+				return err
+			}
+		}
+		p.batch = nil
+	}
+	d.rows, d.branches, d.touched = d.rows[:0], d.branches[:0], d.touched[:0]
+	return nil
+}
+
+// writeSegment takes rows off the front of a part's batch.
+func (d *divider) writeSegment(p *Part) error {
+	offset := d.spool.Size()
+	w, err := wire.NewWriterLevel(d.spool, wire.NoCompression)
+	if err != nil {
+		return err
+	}
+	d.copier.start(w, func(id wire.SourceID) wire.SourceID {
+		p.origins = append(p.origins, id)
+		return w.AddSource(wire.Source{})
+	})
+	for ; len(p.batch) > 0 && d.copier.size < segmentFrames; p.batch = p.batch[1:] {
+		if err := d.copier.copy(&d.rows[p.batch[0]]); err != nil {
+			return err
+		}
+	}
+	if err := w.Close(); err != nil {
+		return err
+	}
+	p.segments = append(p.segments, segment{offset, d.spool.Size() - offset})
+	return nil
+}

@@ -1,0 +1,176 @@
+package jit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// A parser reads a file of one format, which may still be growing.
+type parser interface {
+	// parse adds the code in the bytes that follow those it has had, and returns how many it used.
+	parse(rest *io.SectionReader, to *index) (used int64, err error)
+	// timed reports whether the code has times on CLOCK_MONOTONIC.
+	timed() bool
+	// flaw returns what was passed over, or nil.
+	flaw() error
+}
+
+// source is a map or jitdump file, and the code read from it so far.
+type source struct {
+	recorded string // the path that the process gave it
+	isDump   bool
+
+	path   string // where it was found, or ""
+	parser parser
+	index  index
+	size   int64  // when last read
+	used   int64  // by the parser
+	tail   []byte // the last bytes of size
+	err    error  // ended the reading
+
+	timed  bool // its times can be compared with the samples'
+	reused bool // a lookup met two names, and no times to choose by
+}
+
+// update reads what is new in the file, and reports whether there was anything.
+func (s *source) update(search *Search, pid wire.PID) bool {
+	f := s.open(search, pid)
+	if f == nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	if err != nil {
+		s.err = err
+		return false
+	}
+	// A JVM writes its whole map anew each time it is asked.
+	if s.parser == nil || !bytes.Equal(s.tail, tailOf(f, s.size)) {
+		*s = source{recorded: s.recorded, isDump: s.isDump, path: s.path, reused: s.reused, parser: &mapParser{}}
+		if s.isDump {
+			s.parser = &dumpParser{}
+		}
+	} else if s.err != nil || info.Size() == s.size {
+		return false
+	}
+	s.size, s.tail = info.Size(), tailOf(f, info.Size())
+	used, err := s.parser.parse(io.NewSectionReader(f, s.used, s.size-s.used), &s.index)
+	s.used, s.err, s.timed = s.used+used, err, search.Monotonic && s.parser.timed()
+	return true
+}
+
+func tailOf(f *os.File, size int64) []byte {
+	tail := make([]byte, min(size, 64))
+	n, _ := f.ReadAt(tail, size-int64(len(tail))) // short if the file has shrunk
+	return tail[:n]
+}
+
+// open returns the file, or nil. It is closed between reads, as processes may be thousands.
+func (s *source) open(search *Search, pid wire.PID) *os.File {
+	places := []string{s.path}
+	if s.path == "" {
+		places = s.places(search, pid)
+	}
+	for _, place := range places {
+		f, err := object.OpenRegular(place)
+		if err == nil {
+			s.path = place
+			return f
+		}
+		if errors.Is(err, os.ErrPermission) && !strings.HasPrefix(place, "/proc/") {
+			s.err = err
+		}
+	}
+	return nil
+}
+
+// places lists where the file may be, best first.
+func (s *source) places(search *Search, pid wire.PID) []string {
+	var places []string
+	recorded := filepath.Join("/", s.recorded) // which cannot climb out of a root
+	if search.Symfs != "" {
+		places = append(places, filepath.Join(search.Symfs, recorded))
+	}
+	if search.Beside != "" {
+		places = append(places, filepath.Join(search.Beside, filepath.Base(recorded)))
+	}
+	if search.Symfs != "" {
+		return places // this machine's process of the same ID is another
+	}
+	inside := recorded
+	if !s.isDump {
+		inside = MapPath(innerPID(pid))
+	}
+	// The plain path comes first where it can be right, since /proc/PID goes when the process exits.
+	live := filepath.Join(fmt.Sprintf("/proc/%d/root", pid), inside)
+	if inside != recorded {
+		return append(places, live, recorded)
+	}
+	return append(places, recorded, live)
+}
+
+// innerPID returns the ID by which a live process knows itself, which differs in a container.
+func innerPID(pid wire.PID) wire.PID {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "\nNSpid:")
+	ids, _, _ := strings.Cut(rest, "\n")
+	_, _ = fmt.Sscan(ids[strings.LastIndexByte(ids, '\t')+1:], &pid) // else it stays as it is
+	return pid
+}
+
+// find returns the code at an address and time, or nil, and narrows valid to the times with that answer.
+func (s *source) find(address uint64, now wire.Nanos, valid *period) *code {
+	all := s.index.count()
+	loaded := all
+	if s.timed {
+		loaded = s.index.loadedBy(now)
+		valid.until = min(valid.until, s.index.nextChange(address, loaded))
+	}
+	id, found := s.index.latest(address, loaded)
+	if !found {
+		return nil
+	}
+	c := &s.index.codes[id]
+	if s.timed {
+		valid.from = max(valid.from, c.time)
+	} else if earlier, ok := s.index.latest(address, id); ok && !s.reused {
+		// A name that only grew was read while it was being written.
+		s.reused = !strings.HasPrefix(c.name, s.index.codes[earlier].name)
+	}
+	if c.name == "" {
+		return nil
+	}
+	return c
+}
+
+func (s *source) report(log *diag.Log) {
+	err := s.err
+	if err == nil && s.parser != nil {
+		if err = s.parser.flaw(); err == nil && s.index.count() == 0 {
+			err = errors.New("lists no code")
+		}
+	}
+	if err != nil {
+		log.Repeatf("%s: %v; some JIT code may have no name", s.shownPath(), err)
+	}
+	if s.reused {
+		log.Repeatf("%s: sampled addresses held several functions in turn, and all get the last one's name; "+
+			"to tell them apart, have the runtime write a jitdump timed by CLOCK_MONOTONIC, and record with -k mono", s.path)
+	}
+}
+
+func (s *source) shownPath() string {
+	if s.path == "" {
+		return s.recorded
+	}
+	return s.path
+}

@@ -1,0 +1,75 @@
+package process
+
+import (
+	"slices"
+
+	"github.com/profpipe/profpipe/internal/machine/jit"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// compiled is the code that a process compiled while it ran. Its files are
+// opened at the first sample in such code, and again if one follows close.
+type compiled struct {
+	own   *jit.Process
+	dumps []string
+	// version changes whenever names may have. It is 0 until one is asked for.
+	version uint64
+
+	// inherited is the code of an ancestor, as it was at the fork.
+	inherited      *jit.Process
+	inheritedFrom  wire.PID
+	inheritedDumps []string
+}
+
+func (c *compiled) inherit(parent *compiled) {
+	if c.inheritedDumps = parent.dumps; len(parent.dumps) == 0 {
+		c.inheritedDumps = parent.inheritedDumps
+	}
+}
+
+func (c *compiled) addDump(path string, version uint64) {
+	if slices.Contains(c.dumps, path) {
+		return
+	}
+	c.dumps = append(slices.Clip(c.dumps), path)
+	if c.own != nil {
+		c.own.AddDump(path)
+		c.version = version
+	}
+}
+
+func openCompiled(search *jit.Search, pid wire.PID, dumps []string, now wire.Nanos) *jit.Process {
+	code := jit.NewProcess(search, pid)
+	for _, path := range dumps {
+		code.AddDump(path)
+	}
+	code.Advance(now)
+	return code
+}
+
+// lookup names an address of process p, in memory that owner mapped. The own code must be open.
+func (c *compiled) lookup(search *jit.Search, p *process, owner wire.PID, address uint64) (jit.Symbol, bool) {
+	if symbol, found := c.own.Lookup(address); found || owner == p.pid {
+		return symbol, found
+	}
+	if c.inherited == nil || c.inheritedFrom != owner {
+		c.closeInherited()
+		c.inherited, c.inheritedFrom = openCompiled(search, owner, c.inheritedDumps, p.startTime.Value), owner
+	}
+	return c.inherited.Lookup(address)
+}
+
+func (c *compiled) close() {
+	if c.own != nil {
+		c.own.Close()
+		c.own = nil
+	}
+	c.closeInherited()
+}
+
+func (c *compiled) closeInherited() {
+	if c.inherited != nil {
+		c.inherited.Close()
+		c.inherited = nil
+	}
+}

@@ -1,0 +1,118 @@
+package symbolize
+
+import (
+	"debug/elf"
+
+	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Object names the code of one object of a recording. It opens its files when they are first needed.
+type Object struct {
+	symbolizer *Symbolizer
+	recorded   wire.Object
+	build      *object.Build
+	dwarfFile  *object.File // the file whose DWARF was asked for, if any
+	stripped   wire.Opt[bool]
+
+	// added holds the functions that Lines has given to one generation of a writer.
+	added      map[*object.Symbol]wire.FunctionID
+	writer     *wire.Writer
+	generation uint64
+
+	// These count frames, for the summary.
+	nameless     uint64
+	unplaced     uint64 // nameless, for want of an offset
+	lineless     uint64 // named by the recording, and given no line
+	contradicted uint64 // named otherwise by the recording than by the file
+}
+
+// Identified returns the object to put in the stream: as recorded, with the build
+// ID added if the recording lacks it and the file or kernel here is the recorded one.
+func (o *Object) Identified() wire.Object {
+	if o.recorded.BuildID == "" {
+		o.recorded.BuildID = o.build.BuildID()
+	}
+	return o.recorded
+}
+
+// Lines names an offset (see [wire.Object.Anchor]) and adds its functions to w.
+// The result is for [wire.Frame.Lines], and is good until the Symbolizer's next call.
+// It is empty if there is no name, which counts towards the closing summary, so
+// call it once per distinct frame. A call costs two table lookups.
+func (o *Object) Lines(w *wire.Writer, offset uint64, isReturn bool) []wire.Line {
+	if generation := w.Tables().Generation(); o.writer != w || o.generation != generation {
+		o.writer, o.generation, o.added = w, generation, map[*object.Symbol]wire.FunctionID{}
+	}
+	offset = o.instruction(offset, isReturn)
+	symbol := o.build.SymbolAt(offset)
+	id := o.added[symbol]
+	if id == 0 {
+		f := o.function(offset)
+		if f.Name == "" {
+			o.nameless++
+			return nil
+		}
+		if id = w.AddFunction(f); symbol != nil {
+			o.added[symbol] = id
+		}
+	}
+	s := o.symbolizer
+	s.lines = append(s.lines[:0], wire.Line{Function: id})
+	return s.lines
+}
+
+// instruction returns an offset within the instruction that a frame stands for: for a return address, the call.
+// But a signal handler "returns" to the first byte of a trampoline, before which there is only padding.
+func (o *Object) instruction(offset uint64, isReturn bool) uint64 {
+	if !isReturn {
+		return offset
+	}
+	if o.recorded.Kind == wire.ObjectUser && o.build.SymbolAt(offset-1) == nil && o.build.SymbolAt(offset) != nil && !o.lacksSymbols() {
+		return offset
+	}
+	return offset - 1
+}
+
+// function returns the function that was compiled to the code at an offset, or one with no name.
+func (o *Object) function(offset uint64) wire.Function {
+	var name string
+	symbol, start := o.build.Symbol(offset)
+	if symbol != nil {
+		name = symbol.Name
+	} else {
+		address, ok := o.build.AddressOf(offset)
+		if !ok || !o.lacksSymbols() {
+			return wire.Function{}
+		}
+		var entry uint64
+		if name, entry = o.goTable().Function(address); name == "" {
+			return wire.Function{}
+		}
+		start = offset - (address - entry)
+	}
+	f := o.symbolizer.function(name)
+	f.Start = wire.Some(start)
+	return f
+}
+
+// lacksSymbols reports whether there may be functions that no symbol table has. Only then is Go's own table, which is large, worth reading.
+func (o *Object) lacksSymbols() bool {
+	if !o.stripped.Known {
+		o.stripped = wire.Some(o.build.Problem().Cause != "")
+	}
+	return o.stripped.Value
+}
+
+// ELF returns the object's file, with its code, or nil if it was not found.
+func (o *Object) ELF() *elf.File { return parsed(o.build.Binary()) }
+
+// DebugELF returns the object's separate debug file, or nil.
+func (o *Object) DebugELF() *elf.File { return parsed(o.build.Debug()) }
+
+func parsed(f *object.File) *elf.File {
+	if f == nil {
+		return nil
+	}
+	return f.ELF
+}

@@ -1,0 +1,122 @@
+package symbolize
+
+import (
+	"github.com/profpipe/profpipe/internal/machine/mangled"
+	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Copy passes a stream on. It names the frames that have no name, and adds
+// files, lines and inlined frames to those that have only a name.
+func (s *Symbolizer) Copy(r *wire.Reader, w *wire.Writer) error {
+	c := &streamCopy{Symbolizer: s, in: r.Tables(), out: w, copier: wire.NewCopier(r, w)}
+	c.copier.MapFrame = c.frame
+	c.objects = wire.NewCache(c.in, c.object)
+	c.functions = wire.NewCacheBetween(c.in, w.Tables(), func(id wire.FunctionID) wire.FunctionID {
+		return w.AddFunction(s.restyled(c.in.Function(id)))
+	})
+	err := r.Each(func(row *wire.Sample) error {
+		c.thread = row.Thread
+		return c.copier.Copy(row)
+	})
+	if err == nil {
+		c.copier.Finish()
+	}
+	return err
+}
+
+type streamCopy struct {
+	*Symbolizer
+	in        *wire.Tables
+	out       *wire.Writer
+	copier    *wire.Copier
+	objects   *wire.Cache[wire.MappingID, *Object]
+	functions *wire.Cache[wire.FunctionID, wire.FunctionID]
+	thread    wire.ThreadID // of the row being copied
+	kept      []wire.Line
+}
+
+// object returns the namer of a mapping, going by the first row that uses it, or nil for JIT code.
+func (c *streamCopy) object(id wire.MappingID) *Object {
+	recorded := c.in.MappedObject(id)
+	if recorded.Kind == wire.ObjectJIT {
+		return nil
+	}
+	thread := c.in.Thread(c.thread)
+	source := c.in.Source(thread.Source)
+	origin := object.Origin{PID: thread.PID.Value, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Vetted: source.Format == "perf.data"}
+	if m := c.in.Mapping(id); m.Start != 0 && !object.IsFile(recorded.Path) {
+		origin.Base = m.Start - m.Offset
+	}
+	return c.Object(recorded, origin)
+}
+
+func (c *streamCopy) frame(id wire.FrameID) wire.FrameID {
+	f := c.in.Frame(id)
+	lines := c.better(f)
+	if len(lines) == 0 {
+		c.kept = c.kept[:0]
+		for _, l := range f.Lines {
+			l.Function = c.functions.Get(l.Function)
+			c.kept = append(c.kept, l)
+		}
+		lines = c.kept
+	}
+	f.Mapping, f.Lines = c.copier.Mapping(f.Mapping), lines
+	return c.out.AddFrame(f)
+}
+
+// better returns new lines for a frame, or nothing if it is to keep its own.
+func (c *streamCopy) better(f wire.Frame) []wire.Line {
+	var known wire.Function
+	if len(f.Lines) > 0 {
+		if known = c.in.Function(f.Lines[0].Function); len(f.Lines) > 1 || f.Lines[0].Line != 0 {
+			return nil
+		}
+	}
+	if !f.Offset.Known && !f.Address.Known || f.Mode > wire.ModeKernel { // a guest's files and kernel are not ours
+		return nil
+	}
+	o := c.objects.Get(f.Mapping)
+	if o == nil {
+		return nil
+	}
+	offset, ok := o.offsetOf(f, c.in.Mapping(f.Mapping))
+	if !ok {
+		switch {
+		case known.Name != "" || !object.IsFile(o.recorded.Path):
+		case o.build.Binary() == nil:
+			o.nameless++
+		default:
+			o.unplaced++
+		}
+		return nil
+	}
+	return o.sourceLines(c.out, o.instruction(offset, f.Return), c.restyled(known))
+}
+
+func (o *Object) offsetOf(f wire.Frame, m wire.Mapping) (uint64, bool) {
+	switch address := f.Address.Value; {
+	case f.Offset.Known:
+		return f.Offset.Value, true
+	case o.recorded.Kind == wire.ObjectKernel && o.recorded.Anchor == "":
+		return address, true
+	case m.Start < m.Limit:
+		return address - m.Start + m.Offset, m.Start <= address && address <= m.Limit
+	default:
+		return o.build.FixedOffsetOf(address)
+	}
+}
+
+// restyled returns f with its name demangled as the options ask.
+func (s *Symbolizer) restyled(f wire.Function) wire.Function {
+	symbol := symbolOf(f)
+	if !mangled.Is(symbol) {
+		return f
+	}
+	// Another tool's reading of a symbol that cannot be demangled here is better than none.
+	if styled := s.function(symbol); styled.Name != symbol || s.options.Demangle == mangled.None {
+		f.Name, f.LinkageName = styled.Name, styled.LinkageName
+	}
+	return f
+}

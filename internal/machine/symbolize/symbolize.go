@@ -1,0 +1,97 @@
+// Package symbolize names frames: from symbol tables, and on request with the
+// source lines and inlined calls of debug information.
+package symbolize
+
+import (
+	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/machine/debuginfo"
+	"github.com/profpipe/profpipe/internal/machine/mangled"
+	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Options configures a [Symbolizer].
+type Options struct {
+	Search   object.Options
+	Demangle mangled.Style
+}
+
+// Symbolizer names frames from the objects that it finds. It is not safe for concurrent use.
+type Symbolizer struct {
+	// Ended is [object.Origin.Ended] for the recording that is being read.
+	Ended wire.Nanos
+
+	options Options
+	log     *diag.Log
+	finder  *object.Finder
+
+	objects   map[objectKey]*Object
+	order     []*Object
+	demangled map[string]string
+	lines     []wire.Line
+
+	dwarfs   map[*object.File]*debuginfo.DWARF
+	goTables map[*object.File]*debuginfo.GoTable
+	chain    []debuginfo.Location
+}
+
+type objectKey struct {
+	recorded wire.Object
+	origin   object.Origin
+}
+
+// New returns a Symbolizer, or an error if a file or folder named in the options cannot be used.
+func New(o Options, log *diag.Log) (*Symbolizer, error) {
+	finder, err := object.NewFinder(o.Search)
+	if err != nil {
+		return nil, err
+	}
+	return &Symbolizer{
+		options: o, log: log, finder: finder, objects: map[objectKey]*Object{}, demangled: map[string]string{},
+		dwarfs: map[*object.File]*debuginfo.DWARF{}, goTables: map[*object.File]*debuginfo.GoTable{},
+	}, nil
+}
+
+// Object returns the namer of a user, kernel or module object. It costs one map
+// lookup, and equal arguments give the same pointer whatever origin.PID is.
+func (s *Symbolizer) Object(recorded wire.Object, origin object.Origin) *Object {
+	origin.Ended = s.Ended
+	key := objectKey{recorded, origin}
+	if key.origin.PID = 0; recorded.BuildID != "" {
+		key.origin = object.Origin{} // the build ID says it all
+	}
+	o := s.objects[key]
+	if o == nil {
+		o = &Object{symbolizer: s, recorded: recorded, build: s.finder.Find(recorded, origin)}
+		o.recorded.Path = o.build.Path()
+		s.objects[key], s.order = o, append(s.order, o)
+	} else if origin.PID > 0 {
+		o.build.Origin.PID = origin.PID // the latest process is the likeliest to be running still
+	}
+	return o
+}
+
+// Symfs returns the folder that stands for the recorded machine's root, or "".
+func (s *Symbolizer) Symfs() string { return s.options.Search.Symfs }
+
+// Close releases the open files, and sums up the frames that stayed nameless.
+func (s *Symbolizer) Close() {
+	s.summarize()
+	s.finder.Close()
+}
+
+// function returns a function with the names that a symbol gives it.
+func (s *Symbolizer) function(symbol string) wire.Function {
+	if !mangled.Is(symbol) {
+		return wire.Function{Name: symbol}
+	}
+	name, known := s.demangled[symbol]
+	if !known {
+		name = s.options.Demangle.Demangle(symbol)
+		s.demangled[symbol] = name
+	}
+	if name == symbol {
+		return wire.Function{Name: symbol}
+	}
+	return wire.Function{Name: name, LinkageName: symbol}
+}

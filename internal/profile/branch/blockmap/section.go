@@ -1,0 +1,224 @@
+package blockmap
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/profpipe/profpipe/internal/profile/branch"
+)
+
+// The types of .llvm_bb_addr_map. Records of the old one have no version or features.
+const (
+	oldSectionType elf.SectionType = 0x6fff4c08
+	sectionType    elf.SectionType = 0x6fff4c0a
+)
+
+const newestVersion = 5
+
+type features uint16
+
+const (
+	hasEntryCount features = 1 << iota
+	hasFrequencies
+	hasProbabilities
+	hasSeveralRanges
+	omitsBlocks
+	hasCallEnds
+	hasHashes
+	hasPostLinkCounts
+)
+
+// knownFeatures is indexed by version.
+var knownFeatures = [newestVersion + 1]features{0x1f, 0x1f, 0x1f, 0x3f, 0x7f, 0xff}
+
+var errDamaged = errors.New("the record is damaged or cut short")
+
+// decoder reads a section. After its first failure it returns only zeros.
+type decoder struct {
+	data        []byte
+	order       binary.ByteOrder
+	addressSize int
+	old         bool
+
+	version  uint8
+	features features
+	failed   bool
+}
+
+// records returns the blocks of each function that has any, its entry block first.
+func (d *decoder) records() ([][]Block, error) {
+	var records [][]Block
+	for size := len(d.data); len(d.data) > 0; {
+		offset := size - len(d.data)
+		blocks, err := d.record()
+		if err != nil {
+			return nil, fmt.Errorf("byte %d: %w", offset, err)
+		}
+		if len(blocks) > 0 {
+			records = append(records, blocks)
+		}
+	}
+	return records, nil
+}
+
+func (d *decoder) record() ([]Block, error) {
+	// Records carry no length, so what is not understood cannot be skipped.
+	const advice = "build with clang 22 or older, or update profpipe"
+	if !d.old {
+		if d.version = uint8(d.fixed(1)); d.version > newestVersion {
+			return nil, fmt.Errorf("version %d is unknown, the newest being %d; %s", d.version, newestVersion, advice)
+		}
+		if d.version >= 5 {
+			d.features = features(d.fixed(2))
+		} else {
+			d.features = features(d.fixed(1))
+		}
+		if unknown := d.features &^ knownFeatures[d.version]; unknown != 0 {
+			return nil, fmt.Errorf("the features %#x are unknown in version %d; %s", unknown, d.version, advice)
+		}
+	}
+	var blocks []Block
+	ranges := 1
+	if d.features&hasSeveralRanges != 0 {
+		ranges = d.count()
+	}
+	for range ranges {
+		blocks = d.appendRange(blocks)
+	}
+	d.skipProfile(len(blocks))
+	if d.failed {
+		return nil, errDamaged
+	}
+	return blocks, nil
+}
+
+func (d *decoder) appendRange(blocks []Block) []Block {
+	base := branch.Address(d.fixed(d.addressSize))
+	if d.features&omitsBlocks != 0 {
+		d.number()
+		return blocks
+	}
+	end := base
+	for n := d.count(); n > 0 && !d.failed; n-- {
+		b := Block{ID: ID(len(blocks))}
+		if d.version >= 2 {
+			b.ID = ID(d.small())
+		}
+		if d.version == 0 {
+			end = base
+		}
+		b.Start = end + branch.Address(d.small())
+		var size uint64
+		if d.features&hasCallEnds != 0 {
+			for range d.count() {
+				size += uint64(d.small())
+			}
+		}
+		size += uint64(d.small())
+		b.Size, b.Flags = uint32(size), Flags(d.small())
+		if d.features&hasHashes != 0 {
+			d.fixed(8)
+		}
+		if b.Start < end || b.End() < b.Start || size > math.MaxUint32 {
+			d.fail()
+		}
+		blocks, end = append(blocks, b), b.End()
+	}
+	return blocks
+}
+
+// skipProfile passes over the compiler's own estimates.
+func (d *decoder) skipProfile(blocks int) {
+	skip := func(f features) {
+		if d.features&f != 0 {
+			d.number()
+		}
+	}
+	skip(hasEntryCount)
+	if d.features&(hasFrequencies|hasProbabilities) == 0 {
+		return
+	}
+	for range blocks {
+		skip(hasFrequencies)
+		skip(hasPostLinkCounts)
+		if d.features&hasProbabilities != 0 {
+			for range d.count() {
+				d.number() // the successor
+				d.number() // its probability
+				skip(hasPostLinkCounts)
+			}
+		}
+	}
+}
+
+func (d *decoder) fail() { d.data, d.failed = nil, true }
+
+func (d *decoder) fixed(size int) uint64 {
+	if len(d.data) < size {
+		d.fail()
+		return 0
+	}
+	field := d.data[:size]
+	d.data = d.data[size:]
+	switch size {
+	case 1:
+		return uint64(field[0])
+	case 2:
+		return uint64(d.order.Uint16(field))
+	case 4:
+		return uint64(d.order.Uint32(field))
+	}
+	return d.order.Uint64(field)
+}
+
+// number reads a ULEB128.
+func (d *decoder) number() uint64 {
+	value, size := binary.Uvarint(d.data)
+	if size <= 0 {
+		d.fail()
+		return 0
+	}
+	d.data = d.data[size:]
+	return value
+}
+
+func (d *decoder) atMost(limit uint64) uint64 {
+	value := d.number()
+	if value > limit {
+		d.fail()
+		return 0
+	}
+	return value
+}
+
+func (d *decoder) small() uint32 { return uint32(d.atMost(math.MaxUint32)) }
+
+// count reads the length of a list, whose items each take a byte or more.
+func (d *decoder) count() int { return int(d.atMost(uint64(len(d.data)))) }
+
+// readSections returns the records of all the file's maps.
+func readSections(f *elf.File) ([][]Block, error) {
+	var all [][]Block
+	for _, s := range f.Sections {
+		if s.Type != sectionType && s.Type != oldSectionType {
+			continue
+		}
+		data, err := s.Data()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", s.Name, err)
+		}
+		d := decoder{data: data, order: f.ByteOrder, addressSize: 8, old: s.Type == oldSectionType}
+		if f.Class == elf.ELFCLASS32 {
+			d.addressSize = 4
+		}
+		records, err := d.records()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", s.Name, err)
+		}
+		all = append(all, records...)
+	}
+	return all, nil
+}
