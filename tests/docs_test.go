@@ -96,7 +96,7 @@ func TestLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
 
 func TestTheTableOfFormatsIsWhole(t *testing.T) {
 	page := readPage(t, filepath.Join(testenv.Root(), "docs", "formats.md"))
-	for _, name := range append(format.Readable(), format.Writable()...) {
+	for _, name := range format.NewTable().Names() {
 		if !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("docs/formats.md lacks %s", name)
 		}

@@ -78,6 +78,9 @@ func (c *Copier) Translate(to, from *Sample) {
 func (c *Copier) Finish() {
 	for id, account := range c.in.accounts {
 		c.out.AddAccount(c.Source(SourceID(id)), account)
+		for _, note := range c.in.Notes(SourceID(id)) {
+			c.out.AddNote(c.Source(SourceID(id)), note)
+		}
 	}
 }
 

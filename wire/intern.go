@@ -177,6 +177,7 @@ func (w *Writer) AddFunction(v Function) FunctionID {
 	if !ok && v != (Function{}) {
 		id = FunctionID(len(w.tables.functions))
 		v.Name, v.LinkageName, v.File = strings.Clone(v.Name), strings.Clone(v.LinkageName), strings.Clone(v.File)
+		v.Suffix = strings.Clone(v.Suffix)
 		w.tables.appendFunction(v)
 		w.index.functions[v] = id
 	}

@@ -53,7 +53,28 @@ type Source struct {
 	CPUs      uint32
 	FirstTime Opt[Nanos] // the first sample's time
 	WallTime  Opt[Nanos] // when the recording began, since the Unix epoch
+	Traits    Traits
+	// Events lists the events that the recording declares, whether or not it has samples of them.
+	Events EventList
+
+	Extension Extension
 }
+
+// Traits is what a stage may assume of a recording, so that it need not know the format.
+type Traits uint32
+
+// The traits.
+const (
+	// HasAncestors is set if threads list the processes that started theirs.
+	HasAncestors Traits = 1 << iota
+	// ObjectsChecked is set if the reader compared each mapping with the file at its path.
+	// An object that it left without a build ID is then not known to be that file.
+	ObjectsChecked
+	// RootMayBeThread is set if the outermost frame of a stack may be the name of a thread, as in folded text.
+	RootMayBeThread
+	// IRIXKernel is set if the samples are of the IRIX kernel, whose idle loops have names of their own.
+	IRIXKernel
+)
 
 // Thread is a task under one name: after an exec or a rename it is another Thread.
 type Thread struct {
@@ -62,6 +83,8 @@ type Thread struct {
 	Comm      Opt[string]
 	StartTime Opt[Nanos] // of the process; tells apart two uses of one pid
 	Ancestors []PID      // of the process, parent first
+
+	Extension Extension
 }
 
 // Units of an [Event] that profpipe itself gives. Others come from pprof files.
@@ -79,6 +102,10 @@ type Event struct {
 	Period      uint64 // the fixed sampling period, or 0
 	Frequency   uint64 // the requested samples per second, or 0
 	RunningTime bool   // samples fall evenly over the time that a thread runs
+	WaitingTime bool   // its weights are time that threads spent off the CPU
+	Derived     bool   // a reader computed it from other records, so it is shown only when asked for
+
+	Extension Extension
 }
 
 // ObjectKind tells what sort of code an [Object] holds.
@@ -104,7 +131,16 @@ type Object struct {
 	// Anchor is the symbol, such as "_text", from which a kernel's offsets count.
 	// A module's count from the start of its code, and all others are file offsets.
 	Anchor string
+	// File is what the recorded machine's file system called the object, where the recording says so.
+	File FileID
+	// Displaced is set if the file at Path was found to be another one, which must not lend its names.
+	Displaced bool
+
+	Extension Extension
 }
+
+// FileID identifies a file on one machine. Zero numbers are unknown.
+type FileID struct{ Device, Inode, Generation uint64 }
 
 // Mapping places part of an object at the addresses [Start, Limit).
 // All three numbers are zero where only the object is known.
@@ -112,6 +148,8 @@ type Mapping struct {
 	Object       ObjectID
 	Start, Limit uint64
 	Offset       uint64 // in the object, of Start
+
+	Extension Extension
 }
 
 // Function is a function of the source code.
@@ -121,6 +159,11 @@ type Function struct {
 	File        string      // of the lines that refer to this Function
 	StartLine   uint32      // 0 if unknown
 	Start       Opt[uint64] // offset of the entry point in its object
+	// Suffix is what a profiler wrote after the name in text, such as "_[j]" or " (app.py:42)".
+	// It is no part of the function's identity, and serves only to write the same text again.
+	Suffix string
+
+	Extension Extension
 }
 
 // Line is a place in the source code. Zero numbers are unknown.
@@ -150,6 +193,20 @@ func (m Mode) String() string {
 	return [...]string{"unknown", "user", "kernel", "hypervisor", "guest-user", "guest-kernel"}[m]
 }
 
+// FrameKind tells how a frame's code was run, or that the frame is not code.
+type FrameKind uint8
+
+// The kinds of frame.
+const (
+	FrameNative      FrameKind = iota // compiled ahead of time, or not known
+	FrameInterpreted                  // run by an interpreter
+	FrameBaseline                     // compiled by a JIT's quick tier, such as HotSpot's C1
+	FrameJIT                          // compiled by a JIT
+	FrameInlined                      // inlined in the next frame, where the input has it as a frame of its own
+	FrameIdle                         // not code: the thread had nothing to do
+	FrameRuntime                      // not code: work of the runtime, such as garbage collection
+)
+
 // Frame is one entry of a stack. It may have an address, names or both, so any
 // stage can symbolize it.
 type Frame struct {
@@ -160,9 +217,15 @@ type Frame struct {
 	// Return marks a return address, whose call is at the byte before.
 	// A frame's position in its stack never decides that.
 	Return bool
+	Kind   FrameKind
+	// CallerInDoubt is set if the next frame may not be the direct caller, as when
+	// a chain of frame pointers starts in a function that has no frame.
+	CallerInDoubt bool
 	// Lines runs from the innermost function outwards: all but the last were
 	// inlined. It is empty if the frame has no name.
 	Lines []Line
+
+	Extension Extension
 }
 
 // Label tags a sample with a string, or with a number and its unit.
@@ -226,4 +289,8 @@ type Sample struct {
 	Count    Opt[uint64] // the number of samples
 	Weight   Weight      // the sum of their periods, or Count where there are none
 	Branches []Branch    // newest first
+	Cut      bool        // the stack does not reach its root
+	Fields   []Field
+
+	Extension Extension
 }

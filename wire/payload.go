@@ -139,6 +139,10 @@ func (s *section) define(tag sectionTag, t *Tables) error {
 			var v []Label
 			s.labels(&v)
 			t.appendLabels(v)
+		case noteSection:
+			var v sourceNote
+			s.note(&v, t)
+			t.addNote(v.source, v.Note)
 		case accountSection:
 			var v sourceAccount
 			s.account(&v, t)

@@ -39,7 +39,7 @@ func (w *Writer) Queue(s *Sample, frames []FrameID) error {
 	row.Sample = *s
 	row.hash, row.end = w.index.hashStack(frames), len(q.frames)
 	// Branches stay the caller's memory, so a row with them cannot wait.
-	if len(q.rows) < queueRows && len(q.frames) < queueFrames && len(s.Branches) == 0 && w.tables.size < w.generationSize {
+	if len(q.rows) < queueRows && len(q.frames) < queueFrames && len(s.Branches)+len(s.Fields) == 0 && w.tables.size < w.generationSize {
 		return w.failure()
 	}
 	w.mu.Lock()

@@ -104,7 +104,7 @@ func (r *Reader) Each(f func(*Sample) error) error {
 // has more to do after the last row can thus use that memory. Next then fails.
 func (r *Reader) Release() {
 	t := r.tables
-	*t = Tables{generation: t.generation, sources: t.sources, accounts: t.accounts}
+	*t = Tables{generation: t.generation, sources: t.sources, accounts: t.accounts, notes: t.notes}
 	t.nextGeneration()
 	r.blocks, r.rows, r.err = blockReader{}, section{}, errClosed
 }

@@ -21,6 +21,7 @@ const (
 	labelsSection
 	accountSection
 	rowSection
+	noteSection
 	sectionCount
 )
 
@@ -29,8 +30,8 @@ var schema = [sectionCount]struct {
 	name    string
 	columns column
 }{
-	{"source", 10}, {"thread", 8}, {"event", 5}, {"object", 4}, {"mapping", 4}, {"function", 6},
-	{"frame", 10}, {"stack", 4}, {"labels", 6}, {"account", 7}, {"row", 16},
+	{"source", 12}, {"thread", 8}, {"event", 5}, {"object", 8}, {"mapping", 4}, {"function", 7},
+	{"frame", 11}, {"stack", 4}, {"labels", 6}, {"account", 7}, {"row", 21}, {"note", 3},
 }
 
 func optionalSigned[T ~int32 | ~int64](s *section, c column, v *Opt[T]) {
@@ -56,6 +57,8 @@ func (s *section) sourceRecord(v *Source) {
 	number(s, 7, &v.CPUs)
 	optionalSigned(s, 8, &v.FirstTime)
 	optionalSigned(s, 9, &v.WallTime)
+	number(s, 10, &v.Traits)
+	s.text(11, (*string)(&v.Events))
 }
 
 func (s *section) thread(v *Thread, t *Tables) {
@@ -74,7 +77,7 @@ func (s *section) thread(v *Thread, t *Tables) {
 }
 
 func (s *section) event(v *Event) {
-	s.flags(0, &v.RunningTime)
+	s.flags(0, &v.RunningTime, &v.WaitingTime, &v.Derived)
 	s.text(1, &v.Name)
 	s.text(2, &v.Unit)
 	number(s, 3, &v.Period)
@@ -86,6 +89,10 @@ func (s *section) object(v *Object) {
 	s.text(1, &v.Path)
 	s.text(2, &v.BuildID)
 	s.text(3, &v.Anchor)
+	s.flags(4, &v.Displaced)
+	number(s, 5, &v.File.Device)
+	number(s, 6, &v.File.Inode)
+	number(s, 7, &v.File.Generation)
 }
 
 func (s *section) mapping(v *Mapping, t *Tables) {
@@ -104,10 +111,12 @@ func (s *section) function(v *Function) {
 	s.text(3, &v.File)
 	number(s, 4, &v.StartLine)
 	optionalNumber(s, 5, &v.Start)
+	s.text(6, &v.Suffix)
 }
 
 func (s *section) frame(v *Frame, t *Tables) {
-	s.flags(0, &v.Address.Known, &v.Offset.Known, &v.Return)
+	s.flags(0, &v.Address.Known, &v.Offset.Known, &v.Return, &v.CallerInDoubt)
+	number(s, 10, &v.Kind)
 	bounded(s, 1, &v.Mode, uint64(ModeGuestKernel))
 	reference(s, 2, &v.Mapping, len(t.mappings))
 	optionalNumber(s, 3, &v.Offset)
@@ -212,7 +221,7 @@ func (s *section) account(v *sourceAccount, t *Tables) {
 func (s *section) row(v *Sample, t *Tables) {
 	whole, isWhole := v.Weight.Uint64()
 	wide, hasBranches, summary := !isWhole, len(v.Branches) > 0, v.Kind != KindSample
-	s.flags(0, &v.CPU.Known, &v.Time.Known, &v.Duration.Known, &v.Count.Known, &wide, &hasBranches, &summary)
+	s.flags(0, &v.CPU.Known, &v.Time.Known, &v.Duration.Known, &v.Count.Known, &wide, &hasBranches, &summary, &v.Cut)
 	if summary {
 		bounded(s, 1, &v.Kind, uint64(KindRange))
 	}
@@ -239,7 +248,25 @@ func (s *section) row(v *Sample, t *Tables) {
 	if hasBranches {
 		s.branches(&v.Branches, t)
 	}
+	length(s, 16, &v.Fields)
+	for i := range v.Fields {
+		f := &v.Fields[i]
+		text := string(f.Text)
+		s.text(17, &f.Name)
+		number(s, 18, &f.Type)
+		number(s, 19, &f.Number)
+		s.text(20, &text)
+		if s.decoding {
+			f.Text = []byte(text)
+		}
+	}
 	if v.Kind != KindSample && len(v.Branches) != 1 {
 		s.fail(errSummaryRow)
 	}
+}
+
+func (s *section) note(v *sourceNote, t *Tables) {
+	s.source(0, &v.source, t)
+	number(s, 1, &v.Topic)
+	s.text(2, &v.Text)
 }

@@ -10,7 +10,7 @@ import (
 // column is the tag of a column within its section.
 type column uint8
 
-const maxColumns = 16 // in any section of this version
+const maxColumns = 32 // in any section of this version
 
 // section holds the columns of one table, or of the rows, within one block.
 //

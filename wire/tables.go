@@ -32,6 +32,7 @@ type Tables struct {
 	// Entry 0 of each table is the zero value.
 	sources   []Source
 	accounts  []Account // beside sources
+	notes     map[SourceID][]Note
 	threads   []Thread
 	events    []Event
 	objects   []Object
@@ -69,6 +70,7 @@ const (
 	frameHasAddress = 1 << iota
 	frameHasOffset
 	frameIsReturn
+	frameCallerInDoubt
 )
 
 func flagIf(set bool, flag uint8) uint8 {
@@ -83,7 +85,7 @@ func keyOf(f *Frame) frameKey {
 		address: f.Address.Value, offset: f.Offset.Value, mapping: f.Mapping,
 		lineCount: uint16(len(f.Lines)), mode: f.Mode,
 		flags: flagIf(f.Address.Known, frameHasAddress) | flagIf(f.Offset.Known, frameHasOffset) |
-			flagIf(f.Return, frameIsReturn),
+			flagIf(f.Return, frameIsReturn) | flagIf(f.CallerInDoubt, frameCallerInDoubt) | uint8(f.Kind)<<4,
 	}
 }
 
@@ -164,12 +166,14 @@ func (t *Tables) Labels(id LabelsID) []Label { return t.labels[id] }
 func (t *Tables) Frame(id FrameID) Frame {
 	r := &t.frames[id]
 	return Frame{
-		Mapping: r.mapping,
-		Address: Opt[uint64]{r.address, r.flags&frameHasAddress != 0},
-		Offset:  Opt[uint64]{r.offset, r.flags&frameHasOffset != 0},
-		Mode:    r.mode,
-		Return:  r.flags&frameIsReturn != 0,
-		Lines:   t.linesOf(r),
+		Mapping:       r.mapping,
+		Address:       Opt[uint64]{r.address, r.flags&frameHasAddress != 0},
+		Offset:        Opt[uint64]{r.offset, r.flags&frameHasOffset != 0},
+		Mode:          r.mode,
+		Return:        r.flags&frameIsReturn != 0,
+		Kind:          FrameKind(r.flags >> 4),
+		CallerInDoubt: r.flags&frameCallerInDoubt != 0,
+		Lines:         t.linesOf(r),
 	}
 }
 

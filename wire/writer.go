@@ -32,6 +32,7 @@ type Writer struct {
 	tables         *Tables
 	index          index
 	accounts       []sourceAccount // not yet encoded
+	notes          []sourceNote
 	sourcesChanged bool
 	encoded        [labelsSection + 1]int // the last ID of each table that is in a block
 	encodedSize    int
@@ -187,6 +188,11 @@ func (w *Writer) encodeDefinitions() {
 		w.sections[accountSection].account(&w.accounts[i], t)
 		w.sections[accountSection].records++
 	}
+	for i := range w.notes {
+		w.sections[noteSection].note(&w.notes[i], t)
+		w.sections[noteSection].records++
+	}
+	w.notes = w.notes[:0]
 	w.definitions += t.size - w.encodedSize
 	w.encodedSize, w.accounts, w.sourcesChanged = t.size, w.accounts[:0], false
 }

@@ -11,39 +11,41 @@ import (
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/compare/output"
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/option"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/stage"
 	"github.com/profpipe/profpipe/wire"
 )
 
-func (c *command) flags() []stage.Flag {
+func (c *command) flags() []option.Flag {
 	o := &c.options
 	var formats []string
 	for _, f := range output.Formats() {
 		formats = append(formats, f.Name)
 	}
 	levels := []string{string(rowkey.Function), string(rowkey.Line), string(rowkey.DSO), string(rowkey.Comm)}
-	return append([]stage.Flag{
-		stage.Marker("vs", "the files before this are the base's runs, and those after it the new side's", &c.divides),
-		stage.Choice("format,f", "write `FORMAT`: "+strings.Join(formats, ", "), formats, func(i int) { c.format = output.Formats()[i] }),
-		stage.Percent("fail-above", "exit 3 if a function's total cost grew significantly by more than `PCT` of the base's total", &o.FailAbove),
-		stage.Switch("absolute", "count a slowdown of all functions alike as growth too", &o.Absolute),
-		stage.Choice("by", "compare by `function|line|dso|comm` (default: function)", levels, func(i int) { c.gather.By = rowkey.Field(levels[i]) }),
-		stage.Percent("cutoff", "hide a function that is below `PCT` of the busy total on both sides (default: 0.5)", &c.cutoff),
-		stage.Switch("normalize", "compare shares of each run's busy total", &o.Normalize),
-		stage.Value("per", "divide costs by the work that one run of each side did, as `BASE,NEW`", c.setWork),
-		stage.Value("alias", "say that a function was renamed, as `OLD=NEW`; may be repeated", func(alias string) error {
+	return append([]option.Flag{
+		option.Marker("vs", "the files before this are the base's runs, and those after it the new side's", &c.divides),
+		option.Choice("format,f", "write `FORMAT`: "+strings.Join(formats, ", "), formats, func(i int) { c.format = output.Formats()[i] }),
+		option.Percent("fail-above", "exit 3 if a function's total cost grew significantly by more than `PCT` of the base's total", &o.FailAbove),
+		option.Switch("absolute", "count a slowdown of all functions alike as growth too", &o.Absolute),
+		option.Choice("by", "compare by `function|line|dso|comm` (default: function)", levels, func(i int) { c.gather.By = rowkey.Field(levels[i]) }),
+		option.Percent("cutoff", "hide a function that is below `PCT` of the busy total on both sides (default: 0.5)", &c.cutoff),
+		option.Switch("normalize", "compare shares of each run's busy total", &o.Normalize),
+		option.Value("per", "divide costs by the work that one run of each side did, as `BASE,NEW`", c.setWork),
+		option.Value("alias", "say that a function was renamed, as `OLD=NEW`; may be repeated", func(alias string) error {
 			if len(alias) < 3 || !strings.Contains(alias[1:len(alias)-1], "=") {
 				return errors.New("want OLD=NEW")
 			}
 			o.Aliases = append(o.Aliases, alias)
 			return nil
 		}),
-		stage.Value("idle", "count time in or under functions that match `RE` as idle; '' for none (default: Linux's and IRIX's)", c.addIdle),
-		stage.Events("compare the event `NAME`; the events of one unit that it matches are added up", &c.gather.Events),
-		stage.Choice("weight", "measure samples by `period|count` (default: period)", []string{"period", "count"},
-			func(i int) { c.gather.Measure = render.Measure(i) }),
+		option.Value("idle", "count time in or under functions that match `RE` as idle; '' for none (default: Linux's and IRIX's)", c.addIdle),
+		option.Events("compare the event `NAME`; the events of one unit that it matches are added up", &c.gather.Events),
+		option.Choice("weight", "measure samples by `period|count` (default: period)", []string{"period", "count"},
+			func(i int) { c.gather.Measure = cost.Measure(i) }),
 	}, stage.SearchFlags(&c.symbols.Search)...)
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/ingest"
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/stage"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -60,7 +60,7 @@ func (c *command) run(s *stage.Stage) error {
 		return err
 	}
 	var result *compare.Result
-	err = s.WriteFile(s.OutputPath, c.format.Binary, func(out *bufio.Writer, terminal *render.Terminal) error {
+	err = s.WriteFile(s.OutputPath, c.format.Binary, func(out *bufio.Writer, terminal *texttable.Terminal) error {
 		sides, err := c.load(s, basePaths, newPaths)
 		if err != nil {
 			return err

@@ -3,14 +3,15 @@ package main
 
 import (
 	"bufio"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/format"
+	"github.com/profpipe/profpipe/internal/format/codec"
 	"github.com/profpipe/profpipe/internal/format/ingest"
-	"github.com/profpipe/profpipe/internal/format/perfdata"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/format/option"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/stage"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -18,13 +19,14 @@ import (
 type command struct {
 	options ingest.Options
 	symbols symbolize.Options
-	format  *format.Format
+	formats format.Table
+	format  *codec.Format
 	dump    bool
 }
 
 func main() {
-	var c command
-	formats := format.Readable()
+	c := command{formats: format.NewTable().Readable()}
+	formats := c.formats.Names()
 	stage.Main(&stage.Command{
 		Name:      "prof-read",
 		Summary:   "turn profiles into a sample stream",
@@ -37,16 +39,16 @@ recorded with --call-graph dwarf are unwound.`,
 			{Does: "A flame graph, with no perf.data on disk", Line: "perf record -g -o - -- ./prog | prof-read | prof-write -o flame.html"},
 			{Does: "Save a stream, to be named on another machine", Line: "prof-read --no-symbols --label host=web1 perf.data -o web1.prof"},
 		},
-		Flags: append([]stage.Flag{
-			stage.Choice("format,f", "read as `FORMAT`, whatever the content: "+strings.Join(formats, ", "), formats,
-				func(i int) { c.format = format.Named(formats[i]) }),
-			stage.Labels("tag every sample with `KEY=VALUE`; may be repeated", &c.options.Labels),
-			stage.Switch("strict", "fail if a recording is cut short or has parts that cannot be read", &c.options.Strict),
-			stage.Switch("no-symbols", "leave naming to prof-sym, but record build IDs and name JIT code", &c.options.NoSymbols),
-			stage.Switch("leaf-only", "keep only the sampled frame, and skip call chains and unwinding", &c.options.LeafOnly),
-			stage.Duration("period", "the timer's interval, as a `TIME` such as 10ms, for dprof and prfpr text, which lack it", &c.options.Period),
-			stage.Switch("dump,D", "print each raw record of a perf.data file on a line, then their totals", &c.dump),
-		}, stage.SearchFlags(&c.symbols.Search)...),
+		Flags: slices.Concat([]option.Flag{
+			option.Choice("format,f", "read as `FORMAT`, whatever the content: "+strings.Join(formats, ", "), formats,
+				func(i int) { c.format = c.formats[i] }),
+			option.Labels("tag every sample with `KEY=VALUE`; may be repeated", &c.options.Labels),
+			option.Switch("strict", "fail if a recording is cut short or has parts that cannot be read", &c.options.Strict),
+			option.Switch("no-symbols", "leave naming to prof-sym, but record build IDs and name JIT code", &c.options.NoSymbols),
+			option.Switch("leaf-only", "keep only the sampled frame, and skip call chains and unwinding", &c.options.LeafOnly),
+			option.Duration("period", "the timer's interval, as a `TIME` such as 10ms, for dprof and prfpr text, which lack it", &c.options.Period),
+			option.Switch("dump,D", "print each raw record of a perf.data file on a line, then their totals", &c.dump),
+		}, c.formats.ReadFlags(), stage.SearchFlags(&c.symbols.Search)),
 		ReadsStreams: true,
 		WritesStream: true,
 		Run:          c.run,
@@ -54,10 +56,15 @@ recorded with --call-graph dwarf are unwound.`,
 }
 
 func (c *command) run(s *stage.Stage) error {
+	if c.format != nil {
+		if err := c.formats.CheckReadFlags(c.format, s.Given); err != nil {
+			return err
+		}
+	}
 	c.options.Memory, c.options.Salvage = s.WorkingMemory(), s.Salvage
 	if c.dump {
-		return s.WriteFile(s.OutputPath, false, func(out *bufio.Writer, _ *render.Terminal) error {
-			return c.eachInput(s, nil, func(j *ingest.Job) error { return dump(j, out) })
+		return s.WriteFile(s.OutputPath, false, func(out *bufio.Writer, _ *texttable.Terminal) error {
+			return c.eachInput(s, nil, func(j *ingest.Job) error { return c.formats.Dump(j, out) })
 		})
 	}
 	return s.WriteStream(func(w *wire.Writer) (err error) {
@@ -65,7 +72,7 @@ func (c *command) run(s *stage.Stage) error {
 			return err
 		}
 		defer c.options.Symbols.Close()
-		return c.eachInput(s, w, func(j *ingest.Job) error { return format.Read(j, c.format) })
+		return c.eachInput(s, w, func(j *ingest.Job) error { return c.formats.Read(j, c.format) })
 	})
 }
 
@@ -82,19 +89,6 @@ func (c *command) eachInput(s *stage.Stage, w *wire.Writer, read func(*ingest.Jo
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func dump(j *ingest.Job, out *bufio.Writer) (err error) {
-	if j.Folder == "" {
-		err = format.Decompress(j)
-	}
-	if err == nil {
-		err = perfdata.Dump(j, out)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", j.Name, err)
 	}
 	return nil
 }

@@ -29,9 +29,7 @@ func (c *command) writeSplit(s *stage.Stage, job render.Job) error {
 	if len(parts.List) == 0 {
 		s.Log.Warnf("the input has no samples, so no file was written")
 	}
-	if job.WordSize == 0 {
-		job.WordSize = parts.WordSize
-	}
+	job.AddressBits = parts.WordSize
 	job.Memory = job.Memory * 3 / 4 // the parts have the rest
 	names, notes := split.NewNames(s.OutputPath, parts.List), split.NewNotes(s.Log)
 	defer notes.Close()

@@ -112,6 +112,7 @@ func (e *emitter) frameID(part string) wire.FrameID {
 	}
 	id := e.out.AddFrame(wire.Frame{
 		Mapping: e.out.AddMapping(f.mapping), Address: f.address, Offset: f.offset, Mode: f.mode, Return: f.isReturn, Lines: e.lines,
+		Kind: f.kind, CallerInDoubt: f.callerInDoubt,
 	})
 	e.frames[part] = id
 	e.framesBytes += mapEntryCost + spill.Bytes(len(part))

@@ -71,6 +71,8 @@ type frameKey struct {
 	mapping         wire.Mapping // with no Object
 	mode            wire.Mode
 	isReturn        bool
+	kind            wire.FrameKind
+	callerInDoubt   bool
 }
 
 type lineKey struct {
@@ -88,6 +90,8 @@ func (v *frameKey) code(k *sortkey.Key) {
 	sortkey.Number(k, &v.mapping.Offset)
 	sortkey.Number(k, &v.mode)
 	sortkey.Flag(k, &v.isReturn)
+	sortkey.Number(k, &v.kind)
+	sortkey.Flag(k, &v.callerInDoubt)
 }
 
 func codeLine(k *sortkey.Key, v *lineKey) {
@@ -96,6 +100,7 @@ func codeLine(k *sortkey.Key, v *lineKey) {
 	sortkey.Text(k, &v.function.File)
 	sortkey.Number(k, &v.function.StartLine)
 	sortkey.Optional(k, &v.function.Start, sortkey.Number)
+	sortkey.Text(k, &v.function.Suffix)
 	sortkey.Number(k, &v.line.Line)
 	sortkey.Number(k, &v.line.Column)
 	sortkey.Number(k, &v.line.Discriminator)

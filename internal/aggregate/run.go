@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/profile/timeline"
 	"github.com/profpipe/profpipe/internal/spill"
@@ -27,8 +28,8 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 		},
 		windows: windows{length: o.Window, origins: timeline.NewOrigins(r.Tables())},
 	}
-	keep := Keep{Thread: true, Labels: true, CPU: o.keeps(rowkey.CPU)}
-	a.sums, a.branches = newSummer(keep, a.speller.add), branchSummer{tables: r.Tables(), keep: keep, visit: a.speller.addBranch}
+	keep := cost.Keep{Thread: true, Labels: true, CPU: o.keeps(rowkey.CPU)}
+	a.sums, a.branches = cost.NewRowCache(keep, a.speller.add), cost.NewBranchCache(r.Tables(), keep, a.speller.addBranch)
 	defer r.OnGenerationEnd(a.flush)()
 	if err := r.Each(a.add); err != nil {
 		return err
@@ -46,8 +47,8 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 }
 
 type aggregator struct {
-	sums     *summer
-	branches branchSummer
+	sums     *cost.RowCache
+	branches *cost.BranchCache
 	speller  *speller
 	emitter  emitter
 	windows  windows
@@ -61,17 +62,17 @@ func (a *aggregator) add(s *wire.Sample) error {
 			return err
 		}
 	}
-	if err := a.sums.add(s); err != nil {
+	if err := a.sums.Add(s); err != nil {
 		return err
 	}
-	return a.branches.add(s)
+	return a.branches.Add(s)
 }
 
 func (a *aggregator) flush() error {
-	if err := a.sums.flush(); err != nil {
+	if err := a.sums.Flush(); err != nil {
 		return err
 	}
-	return a.branches.flush()
+	return a.branches.Flush()
 }
 
 func (a *aggregator) enterWindow(s *wire.Sample) error {

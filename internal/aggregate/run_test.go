@@ -64,7 +64,7 @@ func TestAnyGroupingGivesTheSameResult(t *testing.T) {
 		whole := s.Bytes(t)
 		for _, event := range []string{"cycles", "cpu-clock"} {
 			view := render.Options{Events: []string{event}, Memory: spill.GiB}
-			streamtest.Equal(t, streamtest.Render(t, folded.Write, view, streams[0]), streamtest.Render(t, folded.Write, view, whole))
+			streamtest.Equal(t, streamtest.Render(t, folded.Options{}.Write, view, streams[0]), streamtest.Render(t, folded.Options{}.Write, view, whole))
 		}
 		all := render.Options{Memory: spill.GiB}
 		streamtest.Equal(t, streamtest.Render(t, jsonl.Write, all, streams[0]), streamtest.Render(t, jsonl.Write, all, merge(t, o, whole)))
@@ -78,8 +78,8 @@ func TestTheBudgetChangesNothing(t *testing.T) {
 		want := streamtest.Parse(t, merge(t, o, stream))
 		o.Memory = 30 * spill.KiB
 		streamtest.Equal(t, streamtest.Parse(t, merge(t, o, stream)), want)
-		streamtest.Equal(t, streamtest.Render(t, folded.Write, render.Options{Memory: o.Memory}, stream),
-			streamtest.Render(t, folded.Write, render.Options{Memory: spill.GiB}, stream))
+		streamtest.Equal(t, streamtest.Render(t, folded.Options{}.Write, render.Options{Memory: o.Memory}, stream),
+			streamtest.Render(t, folded.Options{}.Write, render.Options{Memory: spill.GiB}, stream))
 	}
 }
 

@@ -3,6 +3,7 @@ package aggregate
 import (
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
@@ -89,8 +90,8 @@ func (p *speller) add(s *wire.Sample) error {
 	return p.tally.Add(spill.TotalsOf(s), path)
 }
 
-func (p *speller) addBranch(sum *BranchSum) error {
-	row := sum.row()
+func (p *speller) addBranch(sum *cost.BranchSum) error {
+	row := sum.Row()
 	row.Kind, row.Branches, row.Count, row.Weight = sum.Kind, []wire.Branch{sum.Branch}, wire.Some(sum.Count), wire.WeightOf(sum.Count)
 	return p.add(&row)
 }
@@ -157,7 +158,7 @@ func (p *speller) labelsToken(id wire.LabelsID) spill.Token {
 func (p *speller) frameToken(id wire.FrameID, detail Detail) spill.Token {
 	f := p.tables.Frame(id)
 	m := p.tables.Mapping(f.Mapping)
-	kept := frameKey{lines: p.lines[:0], object: p.objects.Get(m.Object), mode: f.Mode}
+	kept := frameKey{lines: p.lines[:0], object: p.objects.Get(m.Object), mode: f.Mode, kind: f.Kind, callerInDoubt: f.CallerInDoubt}
 	for _, l := range slices.Backward(f.Lines) {
 		line := lineKey{function: p.tables.Function(l.Function)}
 		switch detail {

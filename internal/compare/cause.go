@@ -23,7 +23,7 @@ type trail struct {
 type trails [2][]trail
 
 // costs is the cost of some paths on both sides.
-type costs [2]cost
+type costs [2]pathCost
 
 type search struct {
 	*Result
@@ -67,7 +67,7 @@ func (s *search) rate(c costs) float64 {
 
 func (c costs) without(part costs) costs {
 	for i := range c {
-		c[i] = cost{max(0, c[i].mean-part[i].mean), max(0, c[i].sampling-part[i].sampling)}
+		c[i] = pathCost{max(0, c[i].mean-part[i].mean), max(0, c[i].sampling-part[i].sampling)}
 	}
 	return c
 }
@@ -93,7 +93,7 @@ func (s *search) through(id functionID) (found trails) {
 }
 
 // each visits the trails.
-func (s *search) each(all trails, visit func(side int, path []functionID, at int, c cost)) {
+func (s *search) each(all trails, visit func(side int, path []functionID, at int, c pathCost)) {
 	for side, list := range all {
 		for _, t := range list {
 			visit(side, s.sides[side].Paths.At(t.path), int(t.at), s.sides[side].costs[t.path])
@@ -121,7 +121,7 @@ func (s *search) descend(from functionID, growth float64) functionID {
 		var whole costs
 		clear(below)
 		clear(depths)
-		s.each(all, func(side int, path []functionID, at int, c cost) {
+		s.each(all, func(side int, path []functionID, at int, c pathCost) {
 			whole[side].add(c)
 			s.seen.reset()
 			for depth, id := range path[at+1:] {
@@ -184,7 +184,7 @@ func (s *search) largestPart(below []costs) (found functionID, growth float64) {
 func (s *search) neighbours(all trails, step func(path []functionID, at int) int) (best functionID, part, whole costs) {
 	sums := map[functionID]*costs{}
 	var order []functionID
-	s.each(all, func(side int, path []functionID, at int, c cost) {
+	s.each(all, func(side int, path []functionID, at int, c pathCost) {
 		id := root
 		if next := step(path, at); next >= 0 {
 			id = path[next]

@@ -13,8 +13,8 @@ import (
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/compare/stats"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -53,7 +53,7 @@ func Compare(base, next *runs.Side, o Options, log *diag.Log) (*Result, error) {
 		return nil, err
 	}
 	r := &Result{Options: o, By: base.Level(), Event: all[0].Event().Event, functions: match.Unify(base, next, o.Aliases, log)}
-	if base.Measure == render.ByCount {
+	if base.Measure == cost.ByCount {
 		r.Event = wire.Event{Name: r.Event.Name, Unit: wire.UnitSamples, Period: 1}
 	}
 	if r.Unit = r.Event.Unit; o.Normalize {
@@ -148,7 +148,7 @@ func (r *Result) warn(all []*runs.Run, model *stats.Model) {
 	for _, run := range all {
 		a := run.Account
 		a.CutStacks = 0 // their cost is all there
-		if gaps := render.Gaps(a); len(gaps) > 0 {
+		if gaps := cost.Gaps(a); len(gaps) > 0 {
 			incomplete = append(incomplete, fmt.Sprintf("%s (%s)", run.Name, strings.Join(gaps, ", ")))
 		}
 	}

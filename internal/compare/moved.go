@@ -26,7 +26,7 @@ func findMoved(r *Result) {
 	callers := map[functionID]*takeover{}
 	// The base's cost of the calls that now go through new functions, less what remains of it.
 	rerouted := map[edge]float64{}
-	r.sides[1].eachDetour(isNew, func(caller functionID, rest []functionID, length int, c cost) {
+	r.sides[1].eachDetour(isNew, func(caller functionID, rest []functionID, length int, c pathCost) {
 		if callers[caller] == nil {
 			callers[caller] = &takeover{}
 		}
@@ -44,7 +44,7 @@ func findMoved(r *Result) {
 		}
 	}
 	for side, sign := range []float64{1, -1 / r.Discount} {
-		r.sides[side].eachPath(func(path []functionID, c cost) {
+		r.sides[side].eachPath(func(path []functionID, c pathCost) {
 			caller := root
 			for _, id := range path {
 				if bypassed[id] && (caller == root && callers[root] != nil || caller != root && detoured[caller]) {
@@ -61,7 +61,7 @@ func findMoved(r *Result) {
 	}
 
 	seen := newMarks(len(r.Rows))
-	r.sides[1].eachDetour(isNew, func(caller functionID, rest []functionID, _ int, c cost) {
+	r.sides[1].eachDetour(isNew, func(caller functionID, rest []functionID, _ int, c pathCost) {
 		t := callers[caller]
 		seen.reset()
 		for _, id := range rest {
@@ -74,8 +74,8 @@ func findMoved(r *Result) {
 
 // eachDetour visits the first run of new functions in each path: its caller,
 // the path from there on, and the run's length.
-func (s *side) eachDetour(isNew func(functionID) bool, visit func(caller functionID, rest []functionID, length int, c cost)) {
-	s.eachPath(func(path []functionID, c cost) {
+func (s *side) eachDetour(isNew func(functionID) bool, visit func(caller functionID, rest []functionID, length int, c pathCost)) {
+	s.eachPath(func(path []functionID, c pathCost) {
 		start := slices.IndexFunc(path, isNew)
 		if start < 0 {
 			return

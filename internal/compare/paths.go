@@ -35,7 +35,7 @@ func (r *Result) Stacks() Stacks {
 			back[id] = functionID(old)
 		}
 	}
-	r.sides[0].eachPath(func(path []functionID, _ cost) {
+	r.sides[0].eachPath(func(path []functionID, _ pathCost) {
 		if len(path) > 1 {
 			back[path[0]] = path[0]
 		}
@@ -48,7 +48,7 @@ func (r *Result) Stacks() Stacks {
 	}
 	s := Stacks{Functions: r.functions, Paths: make([]Path, 0, len(r.sides[0].costs)+len(r.sides[1].costs))}
 	for i, side := range r.sides {
-		side.eachPath(func(path []functionID, c cost) { s.Paths = append(s.Paths, Path{path, i == 1, c.mean * scale}) })
+		side.eachPath(func(path []functionID, c pathCost) { s.Paths = append(s.Paths, Path{path, i == 1, c.mean * scale}) })
 	}
 	return s
 }

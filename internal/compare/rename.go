@@ -101,7 +101,7 @@ func (s *side) findCalls(candidates []*candidate, functions int) {
 	for _, c := range candidates {
 		tallies[c.id] = &tally{map[functionID]float64{}, map[functionID]float64{}}
 	}
-	s.eachPath(func(path []functionID, c cost) {
+	s.eachPath(func(path []functionID, c pathCost) {
 		seen.reset()
 		caller := root
 		for i, id := range path {

@@ -17,16 +17,16 @@ type sides [2]*side
 type side struct {
 	*runs.Side
 	scales []float64 // for each run, from the event's unit to the Result's
-	costs  []cost    // of each path, in the average run
+	costs  []pathCost    // of each path, in the average run
 }
 
-// cost is an amount in the average run, with the variance that sampling gives one run.
-type cost struct{ mean, sampling float64 }
+// pathCost is an amount in the average run, with the variance that sampling gives one run.
+type pathCost struct{ mean, sampling float64 }
 
-func (c *cost) add(d cost) { c.mean, c.sampling = c.mean+d.mean, c.sampling+d.sampling }
+func (c *pathCost) add(d pathCost) { c.mean, c.sampling = c.mean+d.mean, c.sampling+d.sampling }
 
 func newSide(of *runs.Side, normalize bool, work float64) *side {
-	s := &side{Side: of, costs: make([]cost, of.Paths.Len())}
+	s := &side{Side: of, costs: make([]pathCost, of.Paths.Len())}
 	n := float64(len(of.Runs))
 	for _, run := range of.Runs {
 		scale := 1 / cmp.Or(work, 1)
@@ -35,7 +35,7 @@ func newSide(of *runs.Side, normalize bool, work float64) *side {
 		}
 		s.scales = append(s.scales, scale)
 		for _, cell := range run.Event().Cells {
-			s.costs[cell.Path].add(cost{cell.Cost * scale / n, cell.Sampling * scale * scale / n})
+			s.costs[cell.Path].add(pathCost{cell.Cost * scale / n, cell.Sampling * scale * scale / n})
 		}
 	}
 	return s
@@ -63,7 +63,7 @@ func (s *side) summary() Summary {
 }
 
 // eachPath visits the paths that cost something.
-func (s *side) eachPath(visit func(path []functionID, c cost)) {
+func (s *side) eachPath(visit func(path []functionID, c pathCost)) {
 	for id, c := range s.costs {
 		if c.mean > 0 {
 			visit(s.Paths.At(runs.PathID(id)), c)
@@ -87,10 +87,10 @@ func (s *side) series(functions int) (self, total []stats.Series) {
 	n := len(s.Runs)
 	self, total = newSeries(functions, n), newSeries(functions, n)
 	seen := newMarks(functions)
-	selves, totals := make([]cost, functions), make([]cost, functions)
+	selves, totals := make([]pathCost, functions), make([]pathCost, functions)
 	for i, run := range s.Runs {
 		for _, cell := range run.Event().Cells {
-			path, c := s.Paths.At(cell.Path), cost{cell.Cost, cell.Sampling}
+			path, c := s.Paths.At(cell.Path), pathCost{cell.Cost, cell.Sampling}
 			selves[path[len(path)-1]].add(c)
 			seen.reset()
 			for _, id := range path {
@@ -99,7 +99,7 @@ func (s *side) series(functions int) (self, total []stats.Series) {
 				}
 			}
 		}
-		move := func(to []stats.Series, from []cost) {
+		move := func(to []stats.Series, from []pathCost) {
 			for id, c := range from {
 				to[id].Runs[i] = c.mean * s.scales[i]
 				to[id].Sampling += c.sampling * s.scales[i] * s.scales[i] / float64(n)

@@ -121,8 +121,8 @@ func (s *selection) warnOfMissingFields(log *diag.Log) {
 
 func warnOfUnknownParents(t *wire.Tables, log *diag.Log) {
 	for id := range wire.SourceID(t.Sources()) {
-		if format := t.Source(id + 1).Format; format != "" && format != "perf.data" {
-			log.Warnf("--children: %s input does not say which process started which, so no descendants were selected in it; only perf.data does", format)
+		if source := t.Source(id + 1); source.Format != "" && source.Traits&wire.HasAncestors == 0 {
+			log.Warnf("--children: %s input does not say which process started which, so no descendants were selected in it; only perf.data does", source.Format)
 			return
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/format/codec"
 	"github.com/profpipe/profpipe/internal/format/content"
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/wire"
@@ -17,17 +18,16 @@ import (
 
 // Read reads the job's input, which may be compressed, as format f; if that is
 // nil, as the format that its content shows. Errors name the input.
-func Read(j *ingest.Job, f *Format) error {
-	if err := read(j, f); err != nil {
+func (t Table) Read(j *ingest.Job, f *codec.Format) error {
+	if err := t.read(j, f); err != nil {
 		return fmt.Errorf("%s: %w", j.Name, err)
 	}
 	return nil
 }
 
-func read(j *ingest.Job, f *Format) (err error) {
+func (t Table) read(j *ingest.Job, f *codec.Format) (err error) {
 	if j.Folder != "" {
-		f = Named("perf.data") // no other format is a folder
-		return j.Run(f.Name, f.Read)
+		return run(j, t.first(func(f *codec.Format) bool { return f.ReadsFolders }))
 	}
 	if err := Decompress(j); err != nil {
 		return err
@@ -43,7 +43,7 @@ func read(j *ingest.Job, f *Format) (err error) {
 		return copyStreams(j)
 	}
 	if f == nil {
-		if f, _, err = detect(j.Input, true); err != nil {
+		if f, _, err = t.detect(j.Input, true); err != nil {
 			return err
 		}
 	}
@@ -57,15 +57,34 @@ func read(j *ingest.Job, f *Format) (err error) {
 	}
 	if f == nil {
 		var head []byte
-		if f, head, err = detect(j.Input, false); err != nil {
+		if f, head, err = t.detect(j.Input, false); err != nil {
 			return err
 		} else if f == nil {
-			return unrecognised(head)
+			return t.unrecognised(head)
 		} else if f.Binary && marked {
 			return fmt.Errorf("this is a %s recording that was converted to text, as by PowerShell's >, which damages it; copy it with scp", f.Name)
 		}
 	}
+	return run(j, f)
+}
+
+func run(j *ingest.Job, f *codec.Format) error {
+	j.Traits = f.Traits
 	return j.Run(f.Name, f.Read)
+}
+
+// Dump prints the raw records of the job's input.
+func (t Table) Dump(j *ingest.Job, out io.Writer) (err error) {
+	if j.Folder == "" {
+		err = Decompress(j)
+	}
+	if err == nil {
+		err = t.first(func(f *codec.Format) bool { return f.Dump != nil }).Dump(j, out)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.Name, err)
+	}
+	return nil
 }
 
 var errEmpty = errors.New("the input is empty: the command that should have written it failed or never ran")
@@ -74,12 +93,12 @@ func hasByteOrderMark(head []byte) bool {
 	return slices.ContainsFunc([]string{"\ufeff", "\xff\xfe", "\xfe\xff"}, func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) })
 }
 
-func unrecognised(head []byte) error {
+func (t Table) unrecognised(head []byte) error {
 	if line := head[bytes.LastIndexByte(head, '\n')+1:]; len(line) > ingest.MaxLine && !bytes.Contains(line, []byte{0}) {
 		return ingest.LineTooLong(int64(bytes.Count(head, []byte("\n"))) + 1)
 	}
 	return fmt.Errorf("this is %s, which is none of the formats that can be read (%s); --format overrides detection",
-		content.Describe(head), strings.Join(Readable(), ", "))
+		content.Describe(head), strings.Join(t.Readable().Names(), ", "))
 }
 
 const (
@@ -93,7 +112,7 @@ const (
 
 // detect finds the binary or text format of an input, or nil, and consumes
 // nothing. It asks for no more input than it needs, so a live pipe starts at once.
-func detect(in *ingest.Input, binary bool) (found *Format, head []byte, err error) {
+func (t Table) detect(in *ingest.Input, binary bool) (found *codec.Format, head []byte, err error) {
 	for enough := unsureHead; ; {
 		var whole bool
 		have := len(head)
@@ -106,7 +125,7 @@ func detect(in *ingest.Input, binary bool) (found *Format, head []byte, err erro
 		if binary {
 			head = head[:min(len(head), unsureHead)]
 		}
-		found, confidence := best(head, whole, binary)
+		found, confidence := t.best(head, whole, binary)
 		switch {
 		case confidence == ingest.Sure || whole || len(head) >= longestHead:
 			return found, head, nil
@@ -125,12 +144,12 @@ func isLineOfText(head []byte) bool {
 	return bytes.LastIndexByte(head, '\n') > 0 && !bytes.ContainsFunc(head, func(r rune) bool { return r < '\t' })
 }
 
-func best(head []byte, whole, binary bool) (found *Format, confidence ingest.Confidence) {
-	for i, f := range table {
+func (t Table) best(head []byte, whole, binary bool) (found *codec.Format, confidence ingest.Confidence) {
+	for _, f := range t {
 		// On a pipe, a login banner arrives before the recording that follows it, and looks like text.
-		if f.Detect != nil && (f.Binary == binary || f.Name == "perf.data") {
+		if f.Detect != nil && (f.Binary == binary || f.AfterText) {
 			if c := f.Detect(head, whole); c > confidence {
-				found, confidence = &table[i], c
+				found, confidence = f, c
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func TestDetectionLooksPastOtherOutput(t *testing.T) {
 		"dprof":     {strings.Repeat("iteration 12\n", unsureHead/10), "[7] DPROF-BACKTRACE (depth=1): 00001000\n"},
 		"folded":    {strings.Repeat("main 12\n", unsureHead/7)},
 	} {
-		if f, _, err := detect(pipe(pieces...), false); err != nil || f == nil || f.Name != want {
+		if f, _, err := NewTable().detect(pipe(pieces...), false); err != nil || f == nil || f.Name != want {
 			t.Errorf("got %+v and %v, want %s", f, err, want)
 		}
 	}
@@ -37,14 +37,13 @@ func TestDetectionLooksPastOtherOutput(t *testing.T) {
 
 func TestDetectionDoesNotStartOverAtEveryWriteToAPipe(t *testing.T) {
 	const size, writes = unsureHead, 16
-	looks, original := 0, table
-	t.Cleanup(func() { table = original })
-	table = []Format{{Detect: func([]byte, bool) ingest.Confidence { looks++; return ingest.No }}}
+	looks := 0
+	table := Table{{Detect: func([]byte, bool) ingest.Confidence { looks++; return ingest.No }}}
 	var pieces []string
 	for range writes {
 		pieces = append(pieces, strings.Repeat("x", size))
 	}
-	if _, head, err := detect(pipe(pieces...), false); err != nil || len(head) != size*writes || looks > 4 {
+	if _, head, err := table.detect(pipe(pieces...), false); err != nil || len(head) != size*writes || looks > 4 {
 		t.Errorf("%d looks at %d bytes, and %v", looks, len(head), err)
 	}
 }
@@ -59,7 +58,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	} {
 		w, err := wire.NewWriter(io.Discard)
 		if err == nil {
-			err = Read(&ingest.Job{Input: pipe(c.input), Out: w, Log: diag.Discard()}, Named(c.format))
+			err = NewTable().Read(&ingest.Job{Input: pipe(c.input), Out: w, Log: diag.Discard()}, NewTable().Named(c.format))
 		}
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %s", c.input, err, c.want)

@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/option"
 )
 
 // reorder moves the arguments to s.Args, and returns the flags, each as
 // --long=value. The library would take flags after an argument for arguments,
 // and knows neither -oFILE nor a flag spelt in two ways.
-func (s *Stage) reorder(flags []Flag, args []string) ([]string, error) {
+func (s *Stage) reorder(flags []option.Flag, args []string) ([]string, error) {
 	var ordered []string
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
@@ -27,13 +28,13 @@ func (s *Stage) reorder(flags []Flag, args []string) ([]string, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case f.marker:
-			if ordered = append(ordered, "--"+f.name()+"="+strconv.Itoa(len(s.Args))); hasValue {
+		case f.IsMarker:
+			if ordered = append(ordered, "--"+f.Name()+"="+strconv.Itoa(len(s.Args))); hasValue {
 				s.Args = append(s.Args, value)
 			}
 			continue
 		case hasValue:
-		case f.isSwitch:
+		case f.IsSwitch:
 			value = "true"
 		case i+1 == len(args):
 			return nil, diag.Usagef("%s needs a value", arg)
@@ -41,26 +42,26 @@ func (s *Stage) reorder(flags []Flag, args []string) ([]string, error) {
 			i++
 			value = args[i]
 		}
-		ordered, s.flagsGiven = append(ordered, "--"+f.name()+"="+value), append(s.flagsGiven, f.name())
+		ordered, s.flagsGiven = append(ordered, "--"+f.Name()+"="+value), append(s.flagsGiven, f.Name())
 	}
 	return ordered, nil
 }
 
-func findFlag(flags []Flag, arg string) (f Flag, value string, hasValue bool, err error) {
+func findFlag(flags []option.Flag, arg string) (f option.Flag, value string, hasValue bool, err error) {
 	name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
 	for _, f := range flags {
-		if slices.Contains(f.names, name) {
+		if slices.Contains(f.Names, name) {
 			return f, value, hasValue, nil
 		}
 	}
 	for _, f := range flags {
-		if !f.isSwitch && slices.Contains(f.names, arg[1:2]) {
+		if !f.IsSwitch && slices.Contains(f.Names, arg[1:2]) {
 			return f, arg[2:], true, nil
 		}
 	}
 	for _, f := range flags {
-		if len(name) > 2 && f.usage != "" && (strings.HasPrefix(f.name(), name) || strings.HasPrefix(name, f.name())) {
-			return f, "", false, diag.Usagef("unknown flag %s; did you mean --%s?", arg, f.name())
+		if len(name) > 2 && f.Usage != "" && (strings.HasPrefix(f.Name(), name) || strings.HasPrefix(name, f.Name())) {
+			return f, "", false, diag.Usagef("unknown flag %s; did you mean --%s?", arg, f.Name())
 		}
 	}
 	return f, "", false, diag.Usagef("unknown flag %s", arg)
@@ -68,3 +69,19 @@ func findFlag(flags []Flag, arg string) (f Flag, value string, hasValue bool, er
 
 // Given reports whether the flag with this long name is on the command line.
 func (s *Stage) Given(name string) bool { return slices.Contains(s.flagsGiven, name) }
+
+// flagValue adapts a flag to the library, and keeps its error, which the library would reword.
+type flagValue struct {
+	option.Flag
+	invalid *error
+}
+
+func (v flagValue) String() string { return "" }
+
+func (v flagValue) Set(text string) error {
+	err := v.Flag.Set(text)
+	if err != nil {
+		*v.invalid = diag.Usagef("--%s %q: %w", v.Name(), text, err)
+	}
+	return err
+}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/option"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 	"github.com/urfave/cli/v2"
@@ -22,7 +23,7 @@ type Command struct {
 	Arguments   string // such as "[FILE...]"
 	Description string // paragraphs, with blank lines between
 	Examples    []Example
-	Flags       []Flag
+	Flags       []option.Flag
 
 	ReadsStreams bool // adds --salvage
 	WritesStream bool // adds --compress
@@ -97,8 +98,8 @@ func (s *Stage) run(c *Command, args []string) error {
 	var help, showVersion bool
 	var manual string
 	flags := append(s.allFlags(c),
-		Switch("help,h", "show this help", &help), Switch("version", "show the version", &showVersion))
-	hidden := Text("manual", "", &manual)
+		option.Switch("help,h", "show this help", &help), option.Switch("version", "show the version", &showVersion))
+	hidden := option.Text("manual", "", &manual)
 
 	ordered, err := s.reorder(append(flags, hidden), args)
 	if err != nil {
@@ -129,7 +130,7 @@ func (s *Stage) run(c *Command, args []string) error {
 	}
 	cli.HelpFlag = nil // ours is an ordinary flag, so that help has one source with the man page
 	for _, f := range append(flags, hidden) {
-		app.Flags = append(app.Flags, &cli.GenericFlag{Name: f.name(), Value: flagValue{f, &invalid}})
+		app.Flags = append(app.Flags, &cli.GenericFlag{Name: f.Name(), Value: flagValue{f, &invalid}})
 	}
 	if err := app.Run(append([]string{c.Name}, ordered...)); invalid == nil {
 		return err
@@ -138,9 +139,9 @@ func (s *Stage) run(c *Command, args []string) error {
 }
 
 // allFlags returns the command's own flags, then the common ones.
-func (s *Stage) allFlags(c *Command) []Flag {
-	flags := append([]Flag(nil), c.Flags...)
-	flags = append(flags, Value("output,o", "write to `FILE`, which appears whole or not at all (default: stdout)", func(path string) error {
+func (s *Stage) allFlags(c *Command) []option.Flag {
+	flags := append([]option.Flag(nil), c.Flags...)
+	flags = append(flags, option.Value("output,o", "write to `FILE`, which appears whole or not at all (default: stdout)", func(path string) error {
 		if path == "" {
 			return errors.New("the name is empty")
 		}
@@ -150,13 +151,13 @@ func (s *Stage) allFlags(c *Command) []Flag {
 		return nil
 	}))
 	if c.WritesStream {
-		flags = append(flags, Int("compress", "zstd `LEVEL` of the output, from 0 (none) to 19; raise it for a slow link (default: 1)",
+		flags = append(flags, option.Int("compress", "zstd `LEVEL` of the output, from 0 (none) to 19; raise it for a slow link (default: 1)",
 			wire.NoCompression, wire.BestCompression, &s.compression))
 	}
 	if c.ReadsStreams {
-		flags = append(flags, Switch("salvage", "use the whole blocks of a cut or corrupt stream, and warn", &s.salvage))
+		flags = append(flags, option.Switch("salvage", "use the whole blocks of a cut or corrupt stream, and warn", &s.salvage))
 	}
 	return append(flags,
-		Value("memory", "keep peak memory under `SIZE`, spilling to TMPDIR; at least 64M (default: $PROF_MEMORY, or 256M)", s.setBudget),
-		Switch("quiet,q", "print no warnings, notes or progress", &s.quiet))
+		option.Value("memory", "keep peak memory under `SIZE`, spilling to TMPDIR; at least 64M (default: $PROF_MEMORY, or 256M)", s.setBudget),
+		option.Switch("quiet,q", "print no warnings, notes or progress", &s.quiet))
 }

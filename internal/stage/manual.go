@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/option"
 )
 
 // writeManual prints the command's documentation in one of its forms. The
 // hidden flag --manual reaches them, for the release and for docs/commands.md.
-func writeManual(c *Command, flags []Flag, form string) error {
-	forms := map[string]func(*strings.Builder, *Command, []Flag){
+func writeManual(c *Command, flags []option.Flag, form string) error {
+	forms := map[string]func(*strings.Builder, *Command, []option.Flag){
 		"help": writeHelp, "markdown": writeMarkdown, "man": writeMan,
 		"bash": writeBashCompletion, "zsh": writeZshCompletion, "fish": writeFishCompletion,
 	}
@@ -26,24 +27,24 @@ func writeManual(c *Command, flags []Flag, form string) error {
 }
 
 // spellings returns the flag's names with their dashes, the short one first.
-func (f Flag) spellings() []string {
-	if len(f.names) > 1 {
-		return []string{"-" + f.names[1], "--" + f.name()}
+func spellings(f option.Flag) []string {
+	if len(f.Names) > 1 {
+		return []string{"-" + f.Names[1], "--" + f.Name()}
 	}
-	return []string{"--" + f.name()}
+	return []string{"--" + f.Name()}
 }
 
-func (f Flag) valueName() string {
-	_, rest, _ := strings.Cut(f.usage, "`")
+func valueName(f option.Flag) string {
+	_, rest, _ := strings.Cut(f.Usage, "`")
 	name, _, _ := strings.Cut(rest, "`")
 	return name
 }
 
-func (f Flag) synopsis() string {
-	return strings.TrimSpace(strings.Join(f.spellings(), ", ") + " " + f.valueName())
+func synopsis(f option.Flag) string {
+	return strings.TrimSpace(strings.Join(spellings(f), ", ") + " " + valueName(f))
 }
 
-func (f Flag) plainUsage() string { return strings.ReplaceAll(f.usage, "`", "") }
+func plainUsage(f option.Flag) string { return strings.ReplaceAll(f.Usage, "`", "") }
 
 // wrap fills text to 80 columns, starting in the given one.
 func wrap(text string, indent int) string {
@@ -63,7 +64,7 @@ func wrap(text string, indent int) string {
 	return b.String()
 }
 
-func writeHelp(b *strings.Builder, c *Command, flags []Flag) {
+func writeHelp(b *strings.Builder, c *Command, flags []option.Flag) {
 	fmt.Fprintf(b, "%s: %s\n\nUsage: %s [flags] %s\n", c.Name, c.Summary, c.Name, c.Arguments)
 	for paragraph := range strings.SplitSeq(c.Description, "\n\n") {
 		fmt.Fprintf(b, "\n%s\n", wrap(paragraph, 0))
@@ -75,28 +76,28 @@ func writeHelp(b *strings.Builder, c *Command, flags []Flag) {
 	b.WriteString("\nFlags:\n")
 	const indent = 26
 	for _, f := range flags {
-		name := "  " + f.synopsis()
+		name := "  " + synopsis(f)
 		if len(name) >= indent-1 {
 			b.WriteString(name + "\n")
 			name = ""
 		}
-		fmt.Fprintf(b, "%-*s%s\n", indent, name, wrap(f.plainUsage(), indent))
+		fmt.Fprintf(b, "%-*s%s\n", indent, name, wrap(plainUsage(f), indent))
 	}
 }
 
-func writeMarkdown(b *strings.Builder, c *Command, flags []Flag) {
+func writeMarkdown(b *strings.Builder, c *Command, flags []option.Flag) {
 	fmt.Fprintf(b, "## %s\n\n    %s [flags] %s\n\n%s\n\n```sh\n", c.Name, c.Name, c.Arguments, c.Description)
 	for _, e := range c.Examples {
 		fmt.Fprintf(b, "# %s\n%s\n", e.Does, e.Line)
 	}
-	b.WriteString("```\n\n| Flag | Meaning |\n|---|---|\n")
+	b.WriteString("```\n\n| option.Flag | Meaning |\n|---|---|\n")
 	cell := strings.NewReplacer("|", `\|`)
 	for _, f := range flags {
-		fmt.Fprintf(b, "| `%s` | %s |\n", cell.Replace(f.synopsis()), cell.Replace(f.usage))
+		fmt.Fprintf(b, "| `%s` | %s |\n", cell.Replace(synopsis(f)), cell.Replace(f.Usage))
 	}
 }
 
-func writeMan(b *strings.Builder, c *Command, flags []Flag) {
+func writeMan(b *strings.Builder, c *Command, flags []option.Flag) {
 	escaper := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "^", `\(ha`, "~", `\(ti`, "`", "")
 	roff := func(text string) string { return `\&` + escaper.Replace(strings.Join(strings.Fields(text), " ")) }
 	fmt.Fprintf(b, ".TH %s 1 \"\" profpipe \"User Commands\"\n.SH NAME\n%s \\- %s\n", strings.ToUpper(c.Name), escaper.Replace(c.Name), roff(c.Summary))
@@ -106,7 +107,7 @@ func writeMan(b *strings.Builder, c *Command, flags []Flag) {
 	}
 	b.WriteString(".SH OPTIONS\n")
 	for _, f := range flags {
-		fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(f.synopsis()), roff(f.usage))
+		fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(synopsis(f)), roff(f.Usage))
 	}
 	b.WriteString(".SH EXAMPLES\n")
 	for _, e := range c.Examples {

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/wire"
 	"golang.org/x/term"
 )
@@ -38,11 +38,11 @@ func (s *Stage) Transform(transform func(*wire.Reader, *wire.Writer) error) erro
 
 // WriteFile has produce write a final format to path, or to stdout if that is "".
 // terminal is nil unless the output is one, which binary data may not be.
-func (s *Stage) WriteFile(path string, binary bool, produce func(out *bufio.Writer, terminal *render.Terminal) error) error {
+func (s *Stage) WriteFile(path string, binary bool, produce func(out *bufio.Writer, terminal *texttable.Terminal) error) error {
 	return s.writeTo(path, binary, func(out io.Writer, file *os.File) error {
-		var terminal *render.Terminal
+		var terminal *texttable.Terminal
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
-			terminal = &render.Terminal{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+			terminal = &texttable.Terminal{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 			if width == 0 {
 				terminal.Width = 80
 			}

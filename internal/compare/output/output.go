@@ -7,7 +7,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
 )
 
@@ -15,7 +15,7 @@ import (
 type Job struct {
 	*compare.Result
 	Out      *bufio.Writer
-	Terminal *render.Terminal // set if Out is one
+	Terminal *texttable.Terminal // set if Out is one
 	Log      *diag.Log
 	Memory   spill.Bytes
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/compare/streampipe"
-	"github.com/profpipe/profpipe/internal/format"
+	"github.com/profpipe/profpipe/internal/format/pprof"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -14,7 +14,7 @@ import (
 // writePprof writes the base's samples negated and labelled, as pprof -diff_base does.
 func writePprof(j *Job) error {
 	return streampipe.Run(func(w *wire.Writer) error { return writeDifference(j, w) }, func(r *wire.Reader) error {
-		return format.Named("pprof").Write(&render.Job{Options: render.Options{Memory: j.Memory}, In: r, Out: j.Out, Log: j.Log})
+		return pprof.Write(&render.Job{Options: render.Options{Memory: j.Memory}, In: r, Out: j.Out, Log: j.Log})
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/compare/stats"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -32,12 +32,12 @@ func (r report) amount(cost float64) string {
 }
 
 // amountIn keeps three digits of a cost, be it a mean of runs or divided by their work.
-func amountIn(cost float64, unit string) string {
-	if size := math.Abs(cost); size > 0 {
+func amountIn(value float64, unit string) string {
+	if size := math.Abs(value); size > 0 {
 		step := min(math.Pow(10, math.Floor(math.Log10(size))-2), 1)
-		cost = math.Round(cost/step) * step
+		value = math.Round(value/step) * step
 	}
-	return render.Amount(cost, unit)
+	return cost.Amount(value, unit)
 }
 
 func (r report) signedAmount(change float64) string {

@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 )
 
 // KeepOneEvent leaves each run with the event to compare as its only one: of
 // those that all runs have, the one with the most samples. It refuses runs that cannot be compared.
-func KeepOneEvent(all []*Run, measure render.Measure, log *diag.Log) error {
+func KeepOneEvent(all []*Run, measure cost.Measure, log *diag.Log) error {
 	for _, r := range all {
 		if err := r.check(); err != nil {
 			return fmt.Errorf("%s: %w", r.Name, err)
@@ -65,13 +65,13 @@ func (r *Run) check() error {
 	return nil
 }
 
-func (e *Event) check(measure render.Measure) error {
+func (e *Event) check(measure cost.Measure) error {
 	switch {
 	case e.Negative:
 		return errors.New("some weights are negative, so this is already a difference, not a run")
 	case e.Idle+e.Busy == 0:
 		return errors.New("this run has no samples to compare, as all its weights are 0")
-	case measure == render.ByCount && e.LacksCounts():
+	case measure == cost.ByCount && e.LacksCounts():
 		return fmt.Errorf("--weight count: this run does not say how many samples of %s it has", e.Event.Name)
 	}
 	return nil

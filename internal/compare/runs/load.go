@@ -50,6 +50,6 @@ func (l *Loader) Load(in *ingest.Input) error {
 		}
 	}
 	return streampipe.Run(func(w *wire.Writer) error {
-		return format.Read(&ingest.Job{Options: l.options, Input: in, Out: w, Log: l.log}, nil)
+		return format.NewTable().Read(&ingest.Job{Options: l.options, Input: in, Out: w, Log: l.log}, nil)
 	}, consume)
 }

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
@@ -21,7 +21,7 @@ import (
 // Read adds a run to the side: all that the stream holds.
 func (s *Side) Read(name string, in *wire.Reader, log *diag.Log) error {
 	c := &collector{Side: s, tables: in.Tables(), run: &Run{Name: name}, cpus: map[uint32]bool{}}
-	c.groups = render.NewEvents(&render.Job{In: in, Log: log, Options: render.Options{Events: s.Events}})
+	c.groups = cost.NewEvents(cost.Query{In: in, Log: log, Events: s.Events})
 	c.events = wire.NewCache(c.tables, c.eventOf)
 	c.frames = wire.NewCache(c.tables, c.frameOf)
 	c.functions = wire.NewCache(c.tables, func(wire.FunctionID) *functionInfo { return new(functionInfo) })
@@ -45,7 +45,7 @@ type collector struct {
 	*Side
 	run       *Run
 	tables    *wire.Tables
-	groups    *render.Events
+	groups    *cost.Events
 	events    *wire.Cache[wire.EventID, eventInfo]
 	frames    *wire.Cache[wire.FrameID, frameInfo]
 	functions *wire.Cache[wire.FunctionID, *functionInfo]
@@ -169,7 +169,7 @@ func (c *collector) stackOf(id wire.StackID) stackInfo {
 		names = append(names, c.nameID(Name{Text: callpath.Unknown}, calltree.Nameless))
 	case c.By == rowkey.DSO:
 		names = slices.Compact(names)
-	case len(names) > 1 && c.tables.Sources() > 0 && c.tables.Source(1).Format == "folded":
+	case len(names) > 1 && c.tables.Sources() > 0 && c.tables.Source(1).Traits&wire.RootMayBeThread != 0:
 		if comm, ok := cutProcessID(c.Names[names[0]].Text); ok {
 			names[0] = c.nameID(Name{Text: comm}, calltree.Thread)
 		}

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"regexp"
 
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -16,7 +16,7 @@ type Options struct {
 	By      rowkey.Field   // function, which is the default, line, dso or comm
 	Idle    *regexp.Regexp // the idle functions, or nil for the kernels' own
 	Events  []string       // as in [render.Options]
-	Measure render.Measure
+	Measure cost.Measure
 }
 
 // Side is the runs of one version of a program.
@@ -48,7 +48,7 @@ type Run struct {
 
 // Event is what a run holds of one event.
 type Event struct {
-	*render.Group
+	*cost.Group
 	Idle, Busy float64
 	Cells      []Cell // the busy paths
 	// Counted is set if the number of samples behind every weight is known.

@@ -17,7 +17,7 @@ const buildAdvice = "build it with -g -fdebug-info-for-profiling, and record aga
 
 // Write writes the profile that clang takes with -fprofile-sample-use.
 func Write(j *render.Job) error {
-	binary, err := branch.Open(j)
+	binary, err := branch.Open(j.Target(), j.Log)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func Write(j *render.Job) error {
 	if err != nil {
 		return err
 	}
-	counts, err := branch.Collect(j, binary, branch.StacksOnly)
+	counts, err := branch.Collect(j.Query(), binary, branch.StacksOnly)
 	if err != nil {
 		return err
 	}

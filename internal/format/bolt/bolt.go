@@ -12,12 +12,12 @@ import (
 
 // Write writes the pre-aggregated form or, without branch stacks, the no_lbr form.
 func Write(j *render.Job) error {
-	binary, err := branch.Open(j)
+	binary, err := branch.Open(j.Target(), j.Log)
 	if err != nil {
 		return err
 	}
 	defer binary.Close()
-	counts, err := branch.Collect(j, binary, branch.StacksOrSamples)
+	counts, err := branch.Collect(j.Query(), binary, branch.StacksOrSamples)
 	if err != nil {
 		return err
 	}

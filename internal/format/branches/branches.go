@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/branch"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
@@ -25,7 +25,7 @@ func Write(j *render.Job) error {
 	g := newGatherer(j)
 	defer g.sums.Close()
 	if j.Binary != "" {
-		binary, err := branch.Open(j)
+		binary, err := branch.Open(j.Target(), j.Log)
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func Write(j *render.Job) error {
 		anySamples = true
 		return nil
 	}
-	if err := aggregate.EachBranchSum(j.In, g.add, noteEvent); err != nil {
+	if err := cost.EachBranchSum(j.In, g.add, noteEvent); err != nil {
 		return err
 	}
 	if err := g.events.Unmatched(); err != nil {
@@ -110,7 +110,7 @@ type table struct {
 	total    tally
 }
 
-func (t *table) rank(sums *spill.Tally, group *render.Group) error {
+func (t *table) rank(sums *spill.Tally, group *cost.Group) error {
 	var r row
 	var key sortkey.Key
 	finish := func() error {
@@ -165,7 +165,7 @@ func (t *table) each(limit int, visit func(cells []string)) error {
 	return err
 }
 
-func (t *table) write(group *render.Group) error {
+func (t *table) write(group *cost.Group) error {
 	limit := t.distinct
 	if t.Top > 0 {
 		limit = t.Top

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/branches"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/testkit/tracetest"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -76,7 +76,7 @@ func TestMemoryChangesNothing(t *testing.T) {
 	if got := table(t, render.Job{Options: render.Options{Memory: 64 << 10}}, fill); got != want || !strings.Contains(want, "18000 branches taken, 3000 distinct") {
 		t.Errorf("with little memory:\n%.500s\nwith plenty:\n%.500s", got, want)
 	}
-	screen := table(t, render.Job{Options: render.Options{Memory: 64 << 20}, Terminal: &render.Terminal{Width: 80}}, fill)
+	screen := table(t, render.Job{Options: render.Options{Memory: 64 << 20}, Terminal: &texttable.Terminal{Width: 80}}, fill)
 	if strings.Count(screen, "\n") != 24 || !strings.HasSuffix(screen, "2980 rows more; --top 0 shows all\n") {
 		t.Errorf("on a terminal:\n%s", screen)
 	}

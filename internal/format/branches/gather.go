@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/branch"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
@@ -58,8 +58,8 @@ const (
 // gatherer sums branches by the path (event group, source, target, prediction).
 type gatherer struct {
 	sums    *spill.Tally
-	totals  map[*render.Group]uint64
-	events  *render.Events
+	totals  map[*cost.Group]uint64
+	events  *cost.Events
 	ends    *wire.Cache[wire.FrameID, spill.Token]
 	locator *branch.Locator // nil without --binary
 	seen    bool            // any branch at all
@@ -67,7 +67,7 @@ type gatherer struct {
 
 // newGatherer returns a gatherer whose sums the caller closes.
 func newGatherer(j *render.Job) *gatherer {
-	g := &gatherer{sums: spill.NewTally(j.Memory / 2), totals: map[*render.Group]uint64{}, events: render.NewEvents(j)}
+	g := &gatherer{sums: spill.NewTally(j.Memory / 2), totals: map[*cost.Group]uint64{}, events: cost.NewEvents(j.Query())}
 	var key sortkey.Key
 	g.ends = wire.NewCache(j.In.Tables(), func(id wire.FrameID) spill.Token {
 		e := describe(j.In.Tables(), id)
@@ -78,7 +78,7 @@ func newGatherer(j *render.Job) *gatherer {
 	return g
 }
 
-func (g *gatherer) add(s *aggregate.BranchSum) error {
+func (g *gatherer) add(s *cost.BranchSum) error {
 	group := g.events.Of(s.Event)
 	if group == nil || s.Kind != wire.KindBranch {
 		return nil

@@ -9,7 +9,7 @@ import (
 
 // WritePage writes one HTML file that holds every event.
 func WritePage(j *render.Job) error {
-	groups, profiles, err := calltree.ReadProfiles(j)
+	groups, profiles, err := calltree.ReadProfiles(j.Query(), calltree.Options{Root: j.Root, MinShare: j.MinShare, Callers: j.Callers})
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func WritePage(j *render.Job) error {
 
 // WriteSVG writes a picture of one event.
 func WriteSVG(j *render.Job) error {
-	group, tree, err := calltree.ReadTree(j, flamepage.OnePixel)
+	group, tree, err := calltree.ReadTree(j.Query(), calltree.Options{Root: j.Root, MinShare: j.MinShare, Callers: j.Callers}, flamepage.OnePixel)
 	if err != nil {
 		return err
 	}

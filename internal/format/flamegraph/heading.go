@@ -11,7 +11,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/flamepage"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -24,7 +24,7 @@ func headingOf(t *wire.Tables) flamepage.Heading {
 	}
 	account := t.TotalAccount()
 	h := flamepage.Heading{Title: cmp.Or(listOf(commands), "Flame graph")}
-	if gaps := render.Gaps(account); gaps != nil {
+	if gaps := cost.Gaps(account); gaps != nil {
 		h.Warnings = []string{"Incomplete: " + strings.Join(gaps, "; ")}
 	}
 	add := func(label, value string) {
@@ -35,7 +35,7 @@ func headingOf(t *wire.Tables) flamepage.Heading {
 	add("Host", listOf(hosts))
 	duration := ""
 	if account.Elapsed > 0 {
-		duration = render.Amount(float64(account.Elapsed), wire.UnitNanoseconds)
+		duration = cost.Amount(float64(account.Elapsed), wire.UnitNanoseconds)
 	}
 	if t.Sources() > 1 {
 		add("Recordings", strconv.Itoa(t.Sources()))
@@ -62,7 +62,7 @@ func listOf(names map[string]bool) string {
 	return diag.List(slices.Sorted(maps.Keys(names)), 3)
 }
 
-func factsOf(g *render.Group) []flamepage.Fact {
+func factsOf(g *cost.Group) []flamepage.Fact {
 	if g.Event.Name == "" {
 		return nil
 	}

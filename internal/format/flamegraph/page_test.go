@@ -15,6 +15,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/flamepage"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/testkit/browsertest"
 	"github.com/profpipe/profpipe/internal/testkit/rendertest"
@@ -75,7 +76,7 @@ func testFigures(t *testing.T, tab *browsertest.Tab) {
 	p.Do(chromedp.SendKeys(chromedp.ID("event"), kb.ArrowUp))
 	p.want("#status", "all Total 1.00 s 100% Self 0 0%")
 
-	openService(t, tab, render.Options{Measure: render.ByCount}).want("#status", "all Total 1,000 samples 100% Self 0 0%")
+	openService(t, tab, render.Options{Measure: cost.ByCount}).want("#status", "all Total 1,000 samples 100% Self 0 0%")
 }
 
 func testZoom(t *testing.T, tab *browsertest.Tab) {
@@ -256,11 +257,11 @@ func testHuge(t *testing.T, tab *browsertest.Tab) {
 		t.Errorf("the page has %d bytes", len(html))
 	}
 	p := open(t, tab, html)
-	p.want("#status", "all Total "+render.Amount(float64(total), wire.UnitNanoseconds)+" 100% Self 0 0%")
+	p.want("#status", "all Total "+cost.Amount(float64(total), wire.UnitNanoseconds)+" 100% Self 0 0%")
 	if note := p.text("#folded"); !strings.Contains(note, "are folded into their parent") {
 		t.Errorf("the note is %q", note)
 	}
-	p.search("d77$").want("#matched", fmt.Sprintf("%.2f%% matched · %s · 1 function", 100*float64(hot)/float64(total), render.Amount(float64(hot), wire.UnitNanoseconds)))
+	p.search("d77$").want("#matched", fmt.Sprintf("%.2f%% matched · %s · 1 function", 100*float64(hot)/float64(total), cost.Amount(float64(hot), wire.UnitNanoseconds)))
 	p.press(kb.Escape).click("[data-sort=total]").click("[data-sort=total]").run(`document.querySelector('#table-scroll').scrollTop = 1e9`)
 	p.want("#rows tr:nth-last-child(2) div:first-child", "main 0% 100%")
 }

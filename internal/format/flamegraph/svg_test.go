@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/testkit/rendertest"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -36,7 +37,7 @@ func pictureOf(t *testing.T, recording rendertest.Recording, options render.Opti
 }
 
 func TestPicturePlacesFrames(t *testing.T) {
-	p := pictureOf(t, service(), render.Options{Root: render.RootNone, MinShare: wire.Some(0.2)})
+	p := pictureOf(t, service(), render.Options{Root: callpath.RootNone, MinShare: wire.Some(0.2)})
 	var got []string
 	root := p.Frames[0].Box
 	for _, f := range p.Frames {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag/safetext"
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 )
 
@@ -101,7 +101,7 @@ func (p *Picture) writeFrames(out *bufio.Writer, top int) {
 			fill = colors.fillOfChange(n.Total)
 		}
 		fmt.Fprintf(out, "<g><title>%s\ntotal %s (%.2f%%), self %s</title>", escape(n.Frame.Name),
-			render.Amount(n.Total.Net(), p.Unit), 100*n.Total.Size()/whole.Size(), render.Amount(n.Self.Net(), p.Unit))
+			cost.Amount(n.Total.Net(), p.Unit), 100*n.Total.Size()/whole.Size(), cost.Amount(n.Self.Net(), p.Unit))
 		writeBox(out, x, y, size, fill)
 		if columns := int((size - 7) / columnWidth); columns >= 3 {
 			fmt.Fprintf(out, `<text x="%.1f" y="%d">%s</text>`, x+4, y+12, escape(label(n.Frame, columns)))

@@ -7,23 +7,24 @@ import (
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
 
 // Write writes one line for each distinct stack, sorted frame by frame.
-func Write(j *render.Job) error {
-	events := render.NewEvents(j)
+func (o Options) Write(j *render.Job) error {
+	events := cost.NewEvents(j.Query())
 	spec := callpath.Spec{Site: func(s *callpath.Site) string {
-		if j.Annotate {
+		if o.Annotate {
 			return callpath.FoldedName(s.Name()) + annotation(s)
 		}
 		return callpath.FoldedName(s.Name())
 	}}
-	if j.Root != render.RootNone {
+	if j.Root != callpath.RootNone {
 		spec.Thread = func(t wire.Thread) string { return callpath.FoldedName(j.Root.Name(t)) }
 	}
-	paths, err := callpath.Collect(j, events, spec)
+	paths, err := callpath.Collect(j.Query(), events, spec)
 	if err != nil {
 		return err
 	}

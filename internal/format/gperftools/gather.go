@@ -7,6 +7,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -14,7 +15,7 @@ import (
 // gatherer sums samples by the key of their event's group and their sites, leaf first.
 type gatherer struct {
 	tables *wire.Tables
-	events *render.Events
+	events *cost.Events
 	width  *addrmap.Width
 	tally  *spill.Tally
 
@@ -58,7 +59,7 @@ func (s site) instruction() uint64 { return addrmap.Instruction(s.address.Value,
 func newGatherer(j *render.Job) *gatherer {
 	t := j.In.Tables()
 	g := &gatherer{
-		tables: t, events: render.NewEvents(j), width: addrmap.NewWidth(t), tally: spill.NewTally(j.Memory / 2),
+		tables: t, events: cost.NewEvents(j.Query()), width: addrmap.NewWidth(t), tally: spill.NewTally(j.Memory / 2),
 		regions: []*region{nil}, regionIndex: map[addrmap.Region]uint32{},
 	}
 	g.groups = wire.NewCache(t, func(id wire.EventID) spill.Token { return g.tally.Token(g.events.Of(id).Key) })
@@ -97,7 +98,7 @@ func (g *gatherer) add(s *wire.Sample) error {
 }
 
 // eachStack visits the stacks of one group, as encoded sites.
-func (g *gatherer) eachStack(group *render.Group, visit func(sites []string, totals spill.Totals) error) error {
+func (g *gatherer) eachStack(group *cost.Group, visit func(sites []string, totals spill.Totals) error) error {
 	return g.tally.Each(func(path []string, _ int, totals spill.Totals) error {
 		if path[0] != group.Key {
 			return nil
@@ -107,7 +108,7 @@ func (g *gatherer) eachStack(group *render.Group, visit func(sites []string, tot
 }
 
 // survey marks the parts of the regions that a group uses, and refuses what the format cannot hold.
-func (g *gatherer) survey(group *render.Group) error {
+func (g *gatherer) survey(group *cost.Group) error {
 	var hasStack, hasAddress bool
 	err := g.eachStack(group, func(sites []string, totals spill.Totals) error {
 		if hasStack = true; totals.Weight.Sign() < 0 {

@@ -141,7 +141,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		written, said, err := streamtest.WriteRows(Write, got.Rows, render.Options{Memory: spill.MiB})
+		written, said, err := streamtest.WriteRows(Options{}.Write, got.Rows, render.Options{Memory: spill.MiB})
 		if err != nil || strings.Contains(said, "leaving out") {
 			return
 		}

@@ -9,9 +9,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -24,10 +24,10 @@ const (
 )
 
 // Write writes one event's samples, little-endian, with all processes in one address space.
-func Write(j *render.Job) error {
+func (o Options) Write(j *render.Job) error {
 	g := newGatherer(j)
 	defer g.tally.Close()
-	if err := aggregate.EachSum(j.In, aggregate.Keep{}, g.add); err != nil {
+	if err := cost.EachSum(j.In, cost.Keep{}, g.add); err != nil {
 		return err
 	}
 	group, err := g.events.One()
@@ -40,7 +40,7 @@ func Write(j *render.Job) error {
 	if i := slices.IndexFunc(g.regions[1:], (*region).lacksStart); i >= 0 {
 		j.Log.Warnf("the stream does not say where the code of %s starts, so go tool pprof may misname it (google-pprof will not); --format pprof keeps the names", g.regions[1+i].Name())
 	}
-	w := writer{out: j.Out, size: cmp.Or(j.WordSize, wordSizeOf(g.width.Bits(), group)) / 8, regions: g.regions}
+	w := writer{out: j.Out, size: cmp.Or(o.WordSize, j.AddressBits, wordSizeOf(g.width.Bits(), group)) / 8, regions: g.regions}
 	if w.layout, err = layOut(g.regions[1:], w.largest()); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func Write(j *render.Job) error {
 }
 
 // wordSizeOf widens the slots that the addresses need, if the counts would take too many records.
-func wordSizeOf(addressBits int, g *render.Group) int {
+func wordSizeOf(addressBits int, g *cost.Group) int {
 	if total, _, err := countOf(g.Totals, g, periodOf(g)); err != nil || total/math.MaxUint32 >= maxRecordsPerStack {
 		return 64
 	}
@@ -124,7 +124,7 @@ func (w *writer) slotsOf(sites []string) ([]byte, error) {
 	return w.slots, nil
 }
 
-func (w *writer) write(group *render.Group, records *spill.Tally) error {
+func (w *writer) write(group *cost.Group, records *spill.Tally) error {
 	period := periodOf(group)
 	if period > w.largest() {
 		return fmt.Errorf("a period of %d microseconds does not fit in 32 bits; use --word-size 64", period)
@@ -155,7 +155,7 @@ func (w *writer) write(group *render.Group, records *spill.Tally) error {
 }
 
 // periodOf returns the microseconds that one count stands for.
-func periodOf(g *render.Group) uint64 {
+func periodOf(g *cost.Group) uint64 {
 	nanos := float64(g.Event.Period)
 	switch {
 	case g.Event.Unit != wire.UnitNanoseconds:
@@ -167,7 +167,7 @@ func periodOf(g *render.Group) uint64 {
 }
 
 // countOf returns the samples of a stack or, where the input did not count them, its weight in periods.
-func countOf(t spill.Totals, g *render.Group, period uint64) (n uint64, exact bool, err error) {
+func countOf(t spill.Totals, g *cost.Group, period uint64) (n uint64, exact bool, err error) {
 	if !g.Totals.Uncounted {
 		return t.Count, true, nil
 	}

@@ -43,6 +43,7 @@ func TestExactBytes(t *testing.T) {
 	uncounted := streamtest.Row{Event: wire.Event{Name: "cpu", Unit: wire.UnitNanoseconds, Period: 1e7}, Weight: wire.WeightOf(3e7), Stack: []streamtest.Frame{leaf}}
 	for name, c := range map[string]struct {
 		options render.Options
+		own     Options
 		rows    []streamtest.Row
 		want    []byte
 	}{
@@ -60,7 +61,7 @@ func TestExactBytes(t *testing.T) {
 			want:    little64.file(appLine, 0, 3, 0, 100, 0, 1, 1, 0x10010, 0, 1, 0),
 		},
 		"wide slots on request": {
-			options: render.Options{WordSize: 64}, rows: []streamtest.Row{row(cycles, 1<<40, 1, leaf)},
+			own: Options{WordSize: 64}, rows: []streamtest.Row{row(cycles, 1<<40, 1, leaf)},
 			want: little64.file(appLine, 0, 3, 0, 100, 0, 1<<40, 1, 0x10010, 0, 1, 0),
 		},
 		"a count past 32 bits": {
@@ -81,7 +82,7 @@ func TestExactBytes(t *testing.T) {
 		},
 		"no samples": {want: little32.file("\n", 0, 3, 0, 100, 0, 0, 1, 0)},
 	} {
-		if got, _, err := streamtest.WriteRows(Write, c.rows, c.options); err != nil || !bytes.Equal(got, c.want) {
+		if got, _, err := streamtest.WriteRows(c.own.Write, c.rows, c.options); err != nil || !bytes.Equal(got, c.want) {
 			t.Errorf("%s: %v\n got %q\nwant %q", name, err, got, c.want)
 		}
 	}
@@ -89,7 +90,7 @@ func TestExactBytes(t *testing.T) {
 
 func TestAnUnknownStartIsWarnedOf(t *testing.T) {
 	f := streamtest.Frame{Object: app.Object, Offset: wire.Some[uint64](0x5010)}
-	if _, said, err := streamtest.WriteRows(Write, []streamtest.Row{row(cycles, 1, 1, f)}, render.Options{}); err != nil || !strings.Contains(said, "/opt/demo/app starts") {
+	if _, said, err := streamtest.WriteRows(Options{}.Write, []streamtest.Row{row(cycles, 1, 1, f)}, render.Options{}); err != nil || !strings.Contains(said, "/opt/demo/app starts") {
 		t.Errorf("said %q (%v)", said, err)
 	}
 }
@@ -109,7 +110,7 @@ func TestRefusals(t *testing.T) {
 		"too large for slots":           {row(cycles, 1<<60, 1, leaf)},
 		"more code than fits in one ad": {huge("/a"), huge("/b")},
 	} {
-		if _, _, err := streamtest.WriteRows(Write, rows, render.Options{WordSize: 32}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := streamtest.WriteRows(Options{WordSize: 32}.Write, rows, render.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v, want an error with %q", err, want)
 		}
 	}
@@ -161,7 +162,7 @@ func TestHoweverProcessesOverlapEveryFrameKeepsItsCode(t *testing.T) {
 			}
 			rows = append(rows, r)
 		}
-		data, _, err := streamtest.WriteRows(Write, rows, render.Options{Memory: spill.MiB})
+		data, _, err := streamtest.WriteRows(Options{}.Write, rows, render.Options{Memory: spill.MiB})
 		streamtest.Must(t, err)
 		back, err := read(data)
 		streamtest.Must(t, err)
@@ -169,7 +170,7 @@ func TestHoweverProcessesOverlapEveryFrameKeepsItsCode(t *testing.T) {
 			t.Fatalf("seed %d:\n got %v\nwant %v", seed, got, want)
 		}
 		if seed < 8 {
-			if spilt, _, err := streamtest.WriteRows(Write, rows, render.Options{Memory: 4 * spill.KiB}); err != nil || !bytes.Equal(spilt, data) {
+			if spilt, _, err := streamtest.WriteRows(Options{}.Write, rows, render.Options{Memory: 4 * spill.KiB}); err != nil || !bytes.Equal(spilt, data) {
 				t.Fatalf("seed %d: the output differs with little memory (%v)", seed, err)
 			}
 		}

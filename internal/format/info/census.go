@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
@@ -12,7 +13,7 @@ import (
 
 // census is what a pass over the rows finds.
 type census struct {
-	events             *render.Events
+	events             *cost.Events
 	rows               [wire.KindRange + 1]uint64
 	branches           uint64 // in branch stacks
 	processes, threads uint64
@@ -53,7 +54,7 @@ func count(j *render.Job) (*census, error) {
 	t := j.In.Tables()
 	c := &counter{tables: t, tasks: spill.NewTally(j.Memory / 2), objects: map[string]*objectFrames{}}
 	defer c.tasks.Close()
-	c.events, c.spans = render.NewEvents(j), map[wire.SourceID]span{}
+	c.events, c.spans = cost.NewEvents(j.Query()), map[wire.SourceID]span{}
 	c.noted, c.ofFrame = wire.NewCache(t, c.noteThread), wire.NewCache(t, c.kindOf)
 	if err := j.In.Each(c.add); err != nil {
 		return nil, err

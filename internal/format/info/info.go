@@ -11,6 +11,7 @@ import (
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
@@ -54,11 +55,11 @@ func (f *facts) addCount(name string, n uint64) {
 
 func (f *facts) addAccount(a wire.Account) {
 	if a.Elapsed != 0 {
-		f.add("elapsed", render.Amount(float64(a.Elapsed), wire.UnitNanoseconds))
+		f.add("elapsed", cost.Amount(float64(a.Elapsed), wire.UnitNanoseconds))
 	}
 	f.add("lost samples", strconv.FormatUint(a.Lost, 10))
 	a.Lost = 0
-	f.add("incomplete", strings.Join(render.Gaps(a), "; "))
+	f.add("incomplete", strings.Join(cost.Gaps(a), "; "))
 }
 
 func (f facts) write(j *render.Job, indent string) {
@@ -67,7 +68,7 @@ func (f facts) write(j *render.Job, indent string) {
 	}
 }
 
-func writeTotals(j *render.Job, c *census, groups []*render.Group) error {
+func writeTotals(j *render.Job, c *census, groups []*cost.Group) error {
 	var all spill.Totals
 	for _, g := range groups {
 		if g.LacksCounts() {
@@ -96,14 +97,14 @@ func writeTotals(j *render.Job, c *census, groups []*render.Group) error {
 		for _, s := range c.spans {
 			longest = max(longest, s.last-s.first)
 		}
-		f.add("time span", render.Amount(float64(longest), wire.UnitNanoseconds))
+		f.add("time span", cost.Amount(float64(longest), wire.UnitNanoseconds))
 	}
 	f.addAccount(j.In.Tables().TotalAccount())
 	f.write(j, "")
 	return nil
 }
 
-func writeEvents(j *render.Job, groups []*render.Group) {
+func writeEvents(j *render.Job, groups []*cost.Group) {
 	var rows [][]string
 	for _, g := range groups {
 		samples, rate := "unknown", ""

@@ -40,6 +40,9 @@ type Job struct {
 	// and takes its elapsed time from the samples unless that is set.
 	Account wire.Account
 
+	// Traits is given to each recording, beside those that its reader gives.
+	Traits wire.Traits
+
 	formatName  string
 	source      wire.SourceID
 	begun       bool // some recording was
@@ -73,6 +76,7 @@ func (j *Job) Run(formatName string, read func(*Job) error) error {
 // the input's first. An input with no samples needs no call.
 func (j *Job) Begin(s wire.Source) wire.SourceID {
 	s.Format = j.formatName
+	s.Traits |= j.Traits
 	j.source, j.begun = j.Out.AddSource(s), true
 	return j.source
 }

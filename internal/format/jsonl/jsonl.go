@@ -6,6 +6,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -13,7 +14,7 @@ import (
 // Write writes the rows in stream order, flushing whenever it must wait for more.
 func Write(j *render.Job) error {
 	w := newWriter(j)
-	events := render.NewEvents(j)
+	events := cost.NewEvents(j.Query())
 	err := j.In.Each(func(s *wire.Sample) error {
 		if events.Of(s.Event) != nil {
 			if _, err := j.Out.Write(w.appendRow(j.Out.AvailableBuffer(), s)); err != nil {

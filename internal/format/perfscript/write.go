@@ -8,6 +8,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -21,7 +22,7 @@ const madeUpInterval = wire.Nanos(1e6)
 // Other tools count samples, not periods, so a row that merges several is printed that many times.
 func Write(j *render.Job) error {
 	w := &writer{job: j, speller: newSpeller(j.In.Tables(), j.Memory)}
-	events := render.NewEvents(j)
+	events := cost.NewEvents(j.Query())
 	var summaries uint64
 	err := j.In.Each(func(s *wire.Sample) error {
 		switch {

@@ -6,20 +6,20 @@ import (
 	"slices"
 
 	"github.com/google/pprof/profile"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
 
 // layOut sets the sample types and period of p, so that [seriesOf] gives the
 // events back. It returns the columns of each group; those come largest first.
-func layOut(p *profile.Profile, groups []*render.Group, measure render.Measure) map[*render.Group]series {
+func layOut(p *profile.Profile, groups []*cost.Group, measure cost.Measure) map[*cost.Group]series {
 	if len(groups) == 0 {
 		p.SampleType = []*profile.ValueType{{Type: countType, Unit: wire.UnitCount}} // pprof refuses a file with none
 		return nil
 	}
 	// Weights of unlike units say nothing of size. By name, the types of Go's heap
 	// and mutex profiles keep their order, in which pprof shows the last.
-	var counted, uncounted []*render.Group
+	var counted, uncounted []*cost.Group
 	for _, g := range groups {
 		if g.Totals.Uncounted || isPlainCount(g) {
 			uncounted = append(uncounted, g)
@@ -27,9 +27,9 @@ func layOut(p *profile.Profile, groups []*render.Group, measure render.Measure) 
 			counted = append(counted, g)
 		}
 	}
-	slices.SortStableFunc(uncounted, func(a, b *render.Group) int { return cmp.Compare(sortName(a), sortName(b)) })
+	slices.SortStableFunc(uncounted, func(a, b *cost.Group) int { return cmp.Compare(sortName(a), sortName(b)) })
 
-	names, columns := uniqueNames{}, map[*render.Group]series{}
+	names, columns := uniqueNames{}, map[*cost.Group]series{}
 	addType := func(name, unit string) int {
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: name, Unit: unit})
 		return len(p.SampleType) - 1
@@ -42,7 +42,7 @@ func layOut(p *profile.Profile, groups []*render.Group, measure render.Measure) 
 		case isPlainCount(g):
 			unit = wire.UnitCount
 		case i >= len(counted):
-		case i == 0 && (len(groups) == 1 || len(counted) > 1) && !slices.ContainsFunc(groups, func(g *render.Group) bool { return g.Event.Name == countType }):
+		case i == 0 && (len(groups) == 1 || len(counted) > 1) && !slices.ContainsFunc(groups, func(g *cost.Group) bool { return g.Event.Name == countType }):
 			s.count = addType(countType, wire.UnitCount) // the name that the Go compiler looks for
 		default:
 			s.count = addType(names.claim(name+countSuffix), wire.UnitCount)
@@ -53,7 +53,7 @@ func layOut(p *profile.Profile, groups []*render.Group, measure render.Measure) 
 	switch first, totals := columns[ordered[0]], ordered[0].Totals; {
 	case first.count == noColumn:
 	// Without periods the columns are equal, and pprof would print "12samples" for the weight.
-	case measure == render.ByCount || first.event.Unit == wire.UnitSamples && totals.Weight == totals.Samples():
+	case measure == cost.ByCount || first.event.Unit == wire.UnitSamples && totals.Weight == totals.Samples():
 		p.DefaultSampleType = p.SampleType[first.count].Type
 	case len(groups) > 1:
 		p.DefaultSampleType = p.SampleType[first.weight].Type
@@ -63,20 +63,20 @@ func layOut(p *profile.Profile, groups []*render.Group, measure render.Measure) 
 }
 
 // isPlainCount reports whether a group is all in one column samples/count, as folded stacks are.
-func isPlainCount(g *render.Group) bool {
+func isPlainCount(g *cost.Group) bool {
 	return g.Event.Name == countType && g.Event.Unit == wire.UnitSamples
 }
 
-func sortName(g *render.Group) string {
+func sortName(g *cost.Group) string {
 	if isPlainCount(g) {
 		return ""
 	}
 	return g.Event.Name
 }
 
-func setPeriod(p *profile.Profile, groups []*render.Group) {
+func setPeriod(p *profile.Profile, groups []*cost.Group) {
 	chosen := groups[0]
-	if i := slices.IndexFunc(groups, func(g *render.Group) bool { return g.Event.Period != 0 }); i >= 0 && chosen.Event.Frequency == 0 {
+	if i := slices.IndexFunc(groups, func(g *cost.Group) bool { return g.Event.Period != 0 }); i >= 0 && chosen.Event.Frequency == 0 {
 		chosen = groups[i]
 	}
 	if isPlainCount(chosen) {

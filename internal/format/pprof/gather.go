@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -14,10 +15,10 @@ import (
 // location IDs from the root, as varints; and last a tail.
 type gatherer struct {
 	*catalog
-	events *render.Events
+	events *cost.Events
 	tally  *spill.Tally
-	groups []*render.Group // as tails number them
-	uses   []uint64        // of each location
+	groups []*cost.Group // as tails number them
+	uses   []uint64      // of each location
 
 	// The strings of labels, numbered from 0 until it is known how many come before them.
 	strings     []string
@@ -59,7 +60,7 @@ func parseTail(s string) tail { return tail{int(binary.BigEndian.Uint32([]byte(s
 func newGatherer(j *render.Job) *gatherer {
 	t := j.In.Tables()
 	g := &gatherer{
-		catalog: newCatalog(t), events: render.NewEvents(j), tally: spill.NewTally(j.Memory / 2),
+		catalog: newCatalog(t), events: cost.NewEvents(j.Query()), tally: spill.NewTally(j.Memory / 2),
 		stringIndex: map[string]uint64{},
 	}
 	g.threads = wire.NewCache(t, func(id wire.ThreadID) spill.Token { return g.labelsToken(appendThreadLabels(nil, t.Thread(id))) })

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -88,7 +89,7 @@ func describeRecordings(p *profile.Profile, t *wire.Tables) {
 	}
 	account := t.TotalAccount()
 	p.DurationNanos = int64(account.Elapsed)
-	p.Comments = render.Gaps(account)
+	p.Comments = cost.Gaps(account)
 }
 
 // writeTables writes all but the samples. The strings of labels go after the

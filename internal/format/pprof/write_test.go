@@ -13,6 +13,7 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"github.com/profpipe/profpipe/wire"
@@ -127,7 +128,7 @@ func TestEventsShareSamplesAndReadBack(t *testing.T) {
 		!cmp.Equal(p.Sample[0].Value, []int64{2, 100, 1, 7}) {
 		t.Errorf("got\n%s", p)
 	}
-	if p, _ := written(t, render.Options{Events: []string{"faults"}, Measure: render.ByCount}, rows...); !strings.Contains(p.String(), "\nsamples/count[dflt] faults/count\n") {
+	if p, _ := written(t, render.Options{Events: []string{"faults"}, Measure: cost.ByCount}, rows...); !strings.Contains(p.String(), "\nsamples/count[dflt] faults/count\n") {
 		t.Errorf("with --event and --weight, got\n%s", p)
 	}
 	data, _, err := streamtest.WriteRows(Write, rows, roomy)

@@ -31,7 +31,7 @@ const rebuildAdvice = "rebuild it with clang -ffunction-sections -fbasic-block-a
 
 func write(j *render.Job, needsBlocks bool, format func(*profile) error) (err error) {
 	p := profile{Job: j}
-	if p.binary, err = branch.Open(j); err != nil {
+	if p.binary, err = branch.Open(j.Target(), j.Log); err != nil {
 		return err
 	}
 	defer p.binary.Close()
@@ -41,7 +41,7 @@ func write(j *render.Job, needsBlocks bool, format func(*profile) error) (err er
 	if needsBlocks && !p.Detailed {
 		return fmt.Errorf("%s has no map of its basic blocks; %s", j.Binary, rebuildAdvice)
 	}
-	if p.counts, err = branch.Collect(j, p.binary, branch.StacksOnly); err != nil {
+	if p.counts, err = branch.Collect(j.Query(), p.binary, branch.StacksOnly); err != nil {
 		return err
 	}
 	if !p.Detailed {

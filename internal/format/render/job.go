@@ -1,12 +1,13 @@
-// Package render holds what every writer of an output format is given.
+// Package render holds what every writer of an output format is given: a [Job],
+// with the [Options] that several formats share.
 package render
 
 import (
 	"bufio"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/profile/rowkey"
-	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -18,58 +19,12 @@ type Job struct {
 	Out *bufio.Writer
 	Log *diag.Log
 	// Terminal is set if Out is one.
-	Terminal *Terminal
+	Terminal *texttable.Terminal
+	// AddressBits is set if In is a part of a larger input: it is what that input's widest address needs, 32 or 64.
+	AddressBits int
 }
 
-// Terminal describes the screen that output goes to.
-type Terminal struct {
-	Width int
-	Color bool // false under NO_COLOR
-}
-
-// Options holds the choices of the command line. Zero values are the defaults.
-type Options struct {
-	Memory spill.Bytes // for all that the writer gathers
-
-	Events  []string // patterns; see [Events]
-	Measure Measure
-
-	Top       int            // rows to show; 0 for the format's default, negative for all
-	By        []rowkey.Field // what a report's rows are
-	SortTotal bool           // order a report by total, not self
-
-	Root     Root
-	Annotate bool              // add _[k], _[j] and _[i] to folded names
-	MinShare wire.Opt[float64] // as a fraction of the total
-	Callers  bool              // invert the tree
-
-	WordSize int // in bits, or 0 to choose
-
-	Binary        string // the program that a compiler profile is for
-	IgnoreBuildID bool
-}
-
-// Measure is the quantity that a one-number format shows.
-type Measure uint8
-
-// The measures.
-const (
-	ByPeriod Measure = iota
-	ByCount
-)
-
-// Of returns the measured quantity of t.
-func (m Measure) Of(t spill.Totals) wire.Weight {
-	if m == ByCount {
-		return t.Samples()
-	}
-	return t.Weight
-}
-
-// Unit returns the unit of the measured quantity.
-func (m Measure) Unit(g *Group) string {
-	if m == ByCount && !g.LacksCounts() {
-		return wire.UnitSamples
-	}
-	return g.Event.Unit
+// Query returns the costs that the job asks for.
+func (j *Job) Query() cost.Query {
+	return cost.Query{In: j.In, Log: j.Log, Events: j.Events, Measure: j.Measure, Memory: j.Memory}
 }

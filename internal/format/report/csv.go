@@ -9,8 +9,8 @@ import (
 )
 
 // WriteCSV writes the rows of the report, those of all events in one table.
-func WriteCSV(j *render.Job) error {
-	r, err := rank(j)
+func (o Options) WriteCSV(j *render.Job) error {
+	r, err := rank(j, o)
 	if err != nil {
 		return err
 	}

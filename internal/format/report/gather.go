@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
@@ -25,7 +25,7 @@ const (
 type gatherer struct {
 	fields *fields
 	tables *wire.Tables
-	events *render.Events
+	events *cost.Events
 	sums   *spill.Tally
 
 	budget, used spill.Bytes
@@ -91,12 +91,12 @@ const (
 )
 
 // gather reads the job's input. The caller closes the Tally.
-func gather(j *render.Job, f *fields, events *render.Events) (*spill.Tally, error) {
+func gather(j *render.Job, f *fields, events *cost.Events) (*spill.Tally, error) {
 	g := &gatherer{fields: f, tables: j.In.Tables(), events: events, sums: spill.NewTally(j.Memory / 3), budget: j.Memory / 2}
 	g.numberer = callpath.NewNumberer(g.tables, slices.Contains(f.ofSite, rowkey.Line), g.siteOf)
 	g.reset()
-	keep := aggregate.Keep{Thread: f.has(rowkey.Comm) || f.has(rowkey.PID) || f.has(rowkey.TID), Labels: f.hasLabel(), CPU: f.has(rowkey.CPU)}
-	err := aggregate.EachSum(j.In, keep, g.add)
+	keep := cost.Keep{Thread: f.has(rowkey.Comm) || f.has(rowkey.PID) || f.has(rowkey.TID), Labels: f.hasLabel(), CPU: f.has(rowkey.CPU)}
+	err := cost.EachSum(j.In, keep, g.add)
 	if err == nil {
 		err = g.flush()
 	}
@@ -158,7 +158,7 @@ func (g *gatherer) spell() []byte {
 	return g.key.Bytes()
 }
 
-func (g *gatherer) contextOf(group *render.Group, s *wire.Sample) contextID {
+func (g *gatherer) contextOf(group *cost.Group, s *wire.Sample) contextID {
 	key := sampleKey{s.Event, s.Thread, s.Labels, s.CPU}
 	if key != g.last.sampleKey || g.last.id == 0 {
 		g.last.sampleKey, g.last.id = key, g.ofSample[key]

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
@@ -14,9 +15,10 @@ import (
 // ranking holds the rows of a report, in their order.
 type ranking struct {
 	*render.Job
-	fields *fields
-	groups []*render.Group
-	counts map[string]int // of rows, by group
+	options Options
+	fields  *fields
+	groups  []*cost.Group
+	counts  map[string]int // of rows, by group
 	// wholes is what shares are of: the rows' self costs by their magnitudes, which in a difference do not cancel.
 	wholes map[string]wire.Weight
 	// rows has the paths (group, costs, sample cells, site cells), with the self totals.
@@ -30,9 +32,9 @@ type row struct {
 }
 
 // rank reads the job's input. The caller closes the ranking's rows.
-func rank(j *render.Job) (*ranking, error) {
-	r := &ranking{Job: j, fields: newFields(j.By), counts: map[string]int{}, wholes: map[string]wire.Weight{}, rows: spill.NewTally(j.Memory / 2)}
-	events := render.NewEvents(j)
+func rank(j *render.Job, o Options) (*ranking, error) {
+	r := &ranking{Job: j, options: o, fields: newFields(o.By), counts: map[string]int{}, wholes: map[string]wire.Weight{}, rows: spill.NewTally(j.Memory / 2)}
+	events := cost.NewEvents(j.Query())
 	sums, err := gather(j, r.fields, events)
 	if err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func rank(j *render.Job) (*ranking, error) {
 
 func (r *ranking) codeCosts(k *sortkey.Key, v *row) {
 	first, second := &v.self, &v.total
-	if r.SortTotal {
+	if r.options.SortTotal {
 		first, second = second, first
 	}
 	sortkey.Descending(k, first)
@@ -73,7 +75,7 @@ func (r *ranking) codeCosts(k *sortkey.Key, v *row) {
 }
 
 func (r *ranking) warnOfMissingFields() {
-	for _, field := range r.By {
+	for _, field := range r.options.By {
 		switch {
 		case len(r.groups) == 0 || r.fields.seen[field]:
 		case field == rowkey.Line:
@@ -87,7 +89,7 @@ func (r *ranking) warnOfMissingFields() {
 var errEnough = errors.New("enough rows")
 
 // each visits the rows of a group; only the first limit, if that is positive.
-func (r *ranking) each(group *render.Group, limit int, visit func(*row) error) error {
+func (r *ranking) each(group *cost.Group, limit int, visit func(*row) error) error {
 	var v row
 	visited := 0
 	err := r.rows.Each(func(path []string, _ int, self spill.Totals) error {

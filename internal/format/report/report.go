@@ -11,6 +11,7 @@ import (
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/wire"
@@ -20,8 +21,8 @@ import (
 const terminalRows = 20
 
 // Write writes a table for each event.
-func Write(j *render.Job) error {
-	r, err := rank(j)
+func (o Options) Write(j *render.Job) error {
+	r, err := rank(j, o)
 	if err != nil {
 		return err
 	}
@@ -38,7 +39,7 @@ func Write(j *render.Job) error {
 			return err
 		}
 	}
-	if gaps := render.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
+	if gaps := cost.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
 		j.Out.WriteByte('\n')
 		r.writeLine(texttable.Yellow, "Incomplete: "+strings.Join(gaps, "; "))
 	}
@@ -52,7 +53,7 @@ func (r *ranking) writeLine(style texttable.Style, text string) {
 	r.Out.WriteString(style.Apply(text, r.Terminal) + "\n")
 }
 
-func (r *ranking) writeTable(group *render.Group, limit int) error {
+func (r *ranking) writeTable(group *cost.Group, limit int) error {
 	r.writeLine(texttable.Bold, group.Event.Name+": "+group.Summary())
 	r.Out.WriteByte('\n')
 	whole, layout := r.wholes[group.Key], texttable.NewLayout(r.Terminal, r.columns(group)...)
@@ -68,7 +69,7 @@ func (r *ranking) writeTable(group *render.Group, limit int) error {
 	layout.WriteTitles(r.Out)
 	err = r.each(group, limit, func(v *row) error {
 		cells = r.appendCells(cells[:0], v, whole)
-		layout.WriteRow(r.Out, cells, heat(render.Share(v.self, whole)), heat(render.Share(v.total, whole)))
+		layout.WriteRow(r.Out, cells, heat(cost.Share(v.self, whole)), heat(cost.Share(v.total, whole)))
 		_, err := r.Out.Write(nil) // gives the first failure, which ends a long report early
 		return err
 	})
@@ -93,7 +94,7 @@ var titles = map[rowkey.Field]string{
 	rowkey.Function: "Function", rowkey.Line: "Line", rowkey.DSO: "Object", rowkey.Comm: "Command", rowkey.PID: "PID", rowkey.TID: "TID", rowkey.CPU: "CPU",
 }
 
-func (r *ranking) columns(group *render.Group) []texttable.Column {
+func (r *ranking) columns(group *cost.Group) []texttable.Column {
 	columns := []texttable.Column{{Title: "Self", Right: true}, {Title: "Total", Right: true}, {Title: "Samples", Right: true}}
 	if group.Totals.Uncounted {
 		columns[2].Title = "Weight"
@@ -123,5 +124,5 @@ func (r *ranking) appendCells(cells []string, v *row, whole wire.Weight) []strin
 }
 
 func percentage(part, whole wire.Weight) string {
-	return strconv.FormatFloat(render.Share(part, whole), 'f', 2, 64)
+	return strconv.FormatFloat(cost.Share(part, whole), 'f', 2, 64)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/format/report"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
@@ -38,7 +39,7 @@ func example(t *testing.T, hottest string) []byte {
 }
 
 func TestRecursionCountsOnce(t *testing.T) {
-	streamtest.Equal(t, streamtest.Render(t, report.Write, render.Options{Memory: spill.MiB}, example(t, "weigh")), `cpu-clock: 10 samples, 10.00 ms
+	streamtest.Equal(t, streamtest.Render(t, report.Options{}.Write, render.Options{Memory: spill.MiB}, example(t, "weigh")), `cpu-clock: 10 samples, 10.00 ms
 
   Self   Total  Samples  Object             Function
 50.00%  80.00%        5  app                [.] weigh
@@ -53,15 +54,15 @@ Incomplete: 2 samples lost by the kernel
 
 func TestKeysOrderAndTop(t *testing.T) {
 	const head = "event,unit,self,total,self_percent,total_percent,samples,"
-	for want, o := range map[string]render.Options{
+	for want, o := range map[string]report.Options{
 		"pid\n8,8,80.00,80.00,8,7\n2,2,20.00,20.00,2,12\n":                                        {By: []rowkey.Field{rowkey.PID}},
-		"pid,dso\n5,8,50.00,80.00,5,7,app\n":                                                      {By: []rowkey.Field{rowkey.DSO, rowkey.PID}, Top: 1},
-		"line\n5,8,50.00,80.00,5,src/a.c:5\n3,8,30.00,80.00,3,src/a.c:4\n":                        {By: []rowkey.Field{rowkey.Line}, Top: 2},
+		"pid,dso\n5,8,50.00,80.00,5,7,app\n":                                                      {By: []rowkey.Field{rowkey.DSO, rowkey.PID}},
+		"line\n5,8,50.00,80.00,5,src/a.c:5\n3,8,30.00,80.00,3,src/a.c:4\n":                        {By: []rowkey.Field{rowkey.Line}},
 		"label:host\n10,10,100.00,100.00,10,[unknown]\n":                                          {By: []rowkey.Field{rowkey.Label("host")}},
-		"dso,level,function\n5,8,50.00,80.00,5,app,[.],weigh\n0,8,0.00,80.00,0,app,[.],descend\n": {SortTotal: true, Top: 2},
+		"dso,level,function\n5,8,50.00,80.00,5,app,[.],weigh\n0,8,0.00,80.00,0,app,[.],descend\n": {SortTotal: true},
 	} {
-		o.Measure = render.ByCount
-		got := streamtest.Render(t, report.WriteCSV, o, example(t, "weigh"))
+		shared := render.Options{Measure: cost.ByCount, Top: strings.Count(want, "\n") - 1}
+		got := streamtest.Render(t, o.WriteCSV, shared, example(t, "weigh"))
 		streamtest.Equal(t, strings.ReplaceAll(got, "cpu-clock,samples,", ""), head+want)
 	}
 }
@@ -69,28 +70,28 @@ func TestKeysOrderAndTop(t *testing.T) {
 func TestTheBudgetChangesNothing(t *testing.T) {
 	for seed, by := range [][]rowkey.Field{nil, {rowkey.Comm, rowkey.Line, rowkey.CPU}, {rowkey.TID, rowkey.Label("host")}} {
 		streams := [][]byte{streamtest.Random(uint64(seed), 500).Bytes(t), streamtest.Random(9, 500).Bytes(t)}
-		streamtest.Equal(t, streamtest.Render(t, report.Write, render.Options{By: by, Memory: 40 * spill.KiB}, streams...),
-			streamtest.Render(t, report.Write, render.Options{By: by, Memory: spill.GiB}, streams...))
+		streamtest.Equal(t, streamtest.Render(t, report.Options{By: by}.Write, render.Options{Memory: 40 * spill.KiB}, streams...),
+			streamtest.Render(t, report.Options{By: by}.Write, render.Options{Memory: spill.GiB}, streams...))
 	}
 }
 
 func TestNamesStayText(t *testing.T) {
 	stream := example(t, "=HYPERLINK(\"x\",1)\n\x1b[2J")
 	const escaped = `=HYPERLINK("x",1)\n\x1b[2J`
-	if got := streamtest.Render(t, report.Write, render.Options{}, stream); !strings.Contains(got, escaped+"\n") {
+	if got := streamtest.Render(t, report.Options{}.Write, render.Options{}, stream); !strings.Contains(got, escaped+"\n") {
 		t.Errorf("the report is:\n%s", got)
 	}
-	records, err := csv.NewReader(strings.NewReader(streamtest.Render(t, report.WriteCSV, render.Options{}, stream))).ReadAll()
+	records, err := csv.NewReader(strings.NewReader(streamtest.Render(t, report.Options{}.WriteCSV, render.Options{}, stream))).ReadAll()
 	if err != nil || records[1][9] != "'"+escaped {
 		t.Errorf("got %q, %v", records, err)
 	}
 }
 
 func TestFitsTheTerminal(t *testing.T) {
-	for _, terminal := range []render.Terminal{{Width: 60}, {Width: 100}, {Width: 100, Color: true}} {
+	for _, terminal := range []texttable.Terminal{{Width: 60}, {Width: 100}, {Width: 100, Color: true}} {
 		var b strings.Builder
 		j := render.Job{In: streamtest.NewReader(example(t, strings.Repeat("関数", 90))), Out: bufio.NewWriter(&b), Log: diag.Discard(), Terminal: &terminal}
-		if err := report.Write(&j); err != nil || j.Out.Flush() != nil {
+		if err := (report.Options{}).Write(&j); err != nil || j.Out.Flush() != nil {
 			t.Fatal(err)
 		}
 		if strings.Contains(b.String(), "\x1b[31m50.00%") != terminal.Color || !strings.Contains(b.String(), "…\n") {
@@ -108,7 +109,7 @@ func TestSharesOfADifference(t *testing.T) {
 	row := func(name string, weight int64) streamtest.Row {
 		return streamtest.Row{Stack: []streamtest.Frame{streamtest.Named(name)}, Weight: wire.WeightOfInt(weight)}
 	}
-	got := streamtest.Render(t, report.WriteCSV, render.Options{}, streamtest.Stream{Rows: []streamtest.Row{row("grew", 10), row("shrank", -30)}}.Bytes(t))
+	got := streamtest.Render(t, report.Options{}.WriteCSV, render.Options{}, streamtest.Stream{Rows: []streamtest.Row{row("grew", 10), row("shrank", -30)}}.Bytes(t))
 	if !strings.Contains(got, ",10,10,25.00,25.00,") || !strings.Contains(got, ",-30,-30,-75.00,-75.00,") {
 		t.Errorf("got:\n%s", got)
 	}
@@ -116,7 +117,7 @@ func TestSharesOfADifference(t *testing.T) {
 
 func TestWeightsAreNotCalledSamples(t *testing.T) {
 	heap := streamtest.Stream{Rows: []streamtest.Row{{Event: wire.Event{Name: "inuse_space", Unit: "bytes"}, Weight: wire.WeightOf(4096)}}}
-	if got := streamtest.Render(t, report.WriteCSV, render.Options{Measure: render.ByCount}, heap.Bytes(t)); !strings.Contains(got, "inuse_space,bytes,4096") {
+	if got := streamtest.Render(t, report.Options{}.WriteCSV, render.Options{Measure: cost.ByCount}, heap.Bytes(t)); !strings.Contains(got, "inuse_space,bytes,4096") {
 		t.Errorf("got:\n%s", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -15,13 +16,13 @@ type scale struct {
 	weigh   func(*sample) wire.Weight // in 1/perUnit of the unit
 }
 
-func chooseScale(j *render.Job, g *render.Group, samples *timeline) (scale, error) {
+func chooseScale(j *render.Job, g *cost.Group, samples *timeline) (scale, error) {
 	byWeight := scale{"none", 1, func(s *sample) wire.Weight { return j.Measure.Of(s.totals) }}
 	rows := samples.traits[g]
 	if rows == nil {
 		return byWeight, nil
 	}
-	if g.Negative && (j.Measure == render.ByPeriod || g.Totals.Uncounted) {
+	if g.Negative && (j.Measure == cost.ByPeriod || g.Totals.Uncounted) {
 		return scale{}, errors.New("speedscope cannot show negative weights, which this profile has; --format flamegraph can")
 	}
 	unit := j.Measure.Unit(g)
@@ -31,7 +32,7 @@ func chooseScale(j *render.Job, g *render.Group, samples *timeline) (scale, erro
 		return scale{"seconds", perSecond, byWeight.weigh}, nil
 	case isTime || unit == "bytes":
 		return scale{unit, 1, byWeight.weigh}, nil
-	case rows.untimed || j.Measure == render.ByCount:
+	case rows.untimed || j.Measure == cost.ByCount:
 		return byWeight, nil
 	}
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
@@ -19,7 +20,7 @@ import (
 // Write writes a sampled profile for each thread. What is known only after the
 // samples, such as a thread's last name, follows them in the file.
 func Write(j *render.Job) error {
-	events := render.NewEvents(j)
+	events := cost.NewEvents(j.Query())
 	frames := newFrameTable(j.In.Tables(), j.Memory/3)
 	samples := newTimeline(j, frames, j.Memory/2)
 	defer samples.close()
@@ -53,7 +54,7 @@ func Write(j *render.Job) error {
 	return err
 }
 
-func titleOf(t *wire.Tables, group *render.Group) string {
+func titleOf(t *wire.Tables, group *cost.Group) string {
 	if t.Sources() == 1 && t.Source(1).Command != "" {
 		return t.Source(1).Command
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/testkit/rendertest"
 	"github.com/profpipe/profpipe/wire"
@@ -79,7 +80,7 @@ func TestProfiles(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		samples samples
-		measure render.Measure
+		measure cost.Measure
 		want    []string
 		note    string
 	}{
@@ -90,7 +91,7 @@ func TestProfiles(t *testing.T) {
 		"sleep is cut to the median interval": {samples: sleeper(cycles), want: []string{"*tid: 3, 0.042 seconds: a=0.01 b=0.01 c=0.01 d=0.01 e=0.002"}},
 		"a known frequency needs no estimate": {samples: sleeper(cyclesAt100Hz)[2:4], want: []string{"*tid: 3, 0.02 seconds: c=0.01 d=0.01"}},
 		"one sample has no spacing":           {samples: sleeper(cycles)[:1], want: []string{"*tid: 3, 777 none: a=777"}},
-		"by count":                            {samples: sleeper(cycles)[:2], measure: render.ByCount, want: []string{"*tid: 3, 2 none: a=1 b=1"}},
+		"by count":                            {samples: sleeper(cycles)[:2], measure: cost.ByCount, want: []string{"*tid: 3, 2 none: a=1 b=1"}},
 		"not running time":                    {samples: sleeper(faults)[:2], want: []string{"*tid: 3, 0.02 seconds: a=0.01 b=0.01"}, note: "--weight count"},
 		"no times": {
 			samples: samples{{Event: cycles, Stack: "z", Weight: 5}, {Event: cycles, Stack: "a", Weight: 2}, {Event: cycles, Comm: "x", Stack: "a", Weight: 1}},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -25,7 +26,7 @@ type timeline struct {
 	job    *render.Job
 	frames *frameTable
 	tally  *spill.Tally
-	traits map[*render.Group]*traits
+	traits map[*cost.Group]*traits
 	bytes  [256]wire.Opt[spill.Token]
 }
 
@@ -43,12 +44,12 @@ type sample struct {
 }
 
 func newTimeline(j *render.Job, frames *frameTable, memory spill.Bytes) *timeline {
-	return &timeline{job: j, frames: frames, tally: spill.NewTally(memory), traits: map[*render.Group]*traits{}}
+	return &timeline{job: j, frames: frames, tally: spill.NewTally(memory), traits: map[*cost.Group]*traits{}}
 }
 
 func (t *timeline) close() { t.tally.Close() }
 
-func (t *timeline) read(events *render.Events) error {
+func (t *timeline) read(events *cost.Events) error {
 	type groupEntry struct {
 		token  spill.Token
 		traits *traits
@@ -111,7 +112,7 @@ func (t *timeline) putNumber(tokens []spill.Token, n uint64) {
 }
 
 // each visits the samples of a group. The sample is reused.
-func (t *timeline) each(g *render.Group, visit func(*sample) error) error {
+func (t *timeline) each(g *cost.Group, visit func(*sample) error) error {
 	var s sample
 	var last uint64
 	return t.tally.Each(func(path []string, shared int, totals spill.Totals) error {

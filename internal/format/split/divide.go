@@ -9,6 +9,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
@@ -30,7 +31,7 @@ func Divide(j *render.Job, key Key) (*Parts, error) {
 	t := j.In.Tables()
 	d := divider{
 		Parts: &Parts{memory: j.Memory, spool: spool.New(j.Memory / 8)},
-		key:   key, tables: t, events: render.NewEvents(j), width: addrmap.NewWidth(t), copier: newCopier(t),
+		key:   key, tables: t, events: cost.NewEvents(j.Query()), width: addrmap.NewWidth(t), copier: newCopier(t),
 		byValue: map[wire.Opt[string]]*Part{},
 	}
 	d.ofEvent = wire.NewCache(t, func(id wire.EventID) *Part {
@@ -68,7 +69,7 @@ type divider struct {
 	*Parts
 	key      Key
 	tables   *wire.Tables
-	events   *render.Events
+	events   *cost.Events
 	width    *addrmap.Width
 	copier   *copier
 	byValue  map[wire.Opt[string]]*Part

@@ -3,16 +3,16 @@ package threads
 import (
 	"cmp"
 
-	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 
 // gather adds each sample to the paths (group, thread) and (group, thread, symbol, address).
-func gather(j *render.Job, events *render.Events, sums *spill.Tally) error {
+func gather(j *render.Job, events *cost.Events, sums *spill.Tally) error {
 	tables := j.In.Tables()
 	var key sortkey.Key
 	groups := wire.NewCache(tables, func(id wire.EventID) spill.Token { return sums.Token(events.Of(id).Key) })
@@ -34,7 +34,7 @@ func gather(j *render.Job, events *render.Events, sums *spill.Tally) error {
 		leaves.Reset()
 	}
 	var path []spill.Token
-	return aggregate.EachSum(j.In, aggregate.Keep{Thread: true}, func(s *wire.Sample) error {
+	return cost.EachSum(j.In, cost.Keep{Thread: true}, func(s *wire.Sample) error {
 		if group, err := events.Add(s); group == nil || err != nil {
 			return err
 		}
@@ -56,8 +56,8 @@ func gather(j *render.Job, events *render.Events, sums *spill.Tally) error {
 // rank reads the job's input, and returns the paths (thread) and (thread, symbol, its hottest
 // address) of its one event, in their order. What their shares are of comes before them, as
 // (wholeMark) and (thread, wholeMark). The caller closes the Tally.
-func rank(j *render.Job) (*render.Group, *spill.Tally, error) {
-	events, sums := render.NewEvents(j), spill.NewTally(j.Memory/2)
+func rank(j *render.Job) (*cost.Group, *spill.Tally, error) {
+	events, sums := cost.NewEvents(j.Query()), spill.NewTally(j.Memory/2)
 	defer sums.Close()
 	if err := gather(j, events, sums); err != nil {
 		return nil, nil, err
@@ -91,7 +91,7 @@ func magnitude(w wire.Weight) spill.Totals { return spill.Totals{Weight: w.Abs()
 
 // ranker adds up the addresses of each symbol.
 type ranker struct {
-	measure render.Measure
+	measure cost.Measure
 	ranked  *spill.Tally
 	thread  string // with its rank
 

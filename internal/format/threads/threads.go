@@ -7,6 +7,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
@@ -50,7 +51,7 @@ func Write(j *render.Job) error {
 		j.Out.WriteByte('\n')
 		l.writeLine(texttable.Faint, fmt.Sprintf("The first %d symbols of each thread; --top 0 shows all", l.limit))
 	}
-	if gaps := render.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
+	if gaps := cost.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
 		j.Out.WriteByte('\n')
 		l.writeLine(texttable.Yellow, "Incomplete: "+strings.Join(gaps, "; "))
 	}
@@ -59,7 +60,7 @@ func Write(j *render.Job) error {
 
 type listing struct {
 	*render.Job
-	group  *render.Group
+	group  *cost.Group
 	ranked *spill.Tally
 	limit  int // of rows for each thread, if positive
 	isCut  bool
@@ -74,8 +75,8 @@ func (l *listing) each(heading func(string), row func(cells []string)) error {
 		case path[0] == wholeMark:
 			ofAll = totals.Weight
 		case len(path) == 1:
-			thread := render.Group{Event: l.group.Event, Totals: totals}
-			share := render.Share(l.Measure.Of(totals), ofAll)
+			thread := cost.Group{Event: l.group.Event, Totals: totals}
+			share := cost.Share(l.Measure.Of(totals), ofAll)
 			heading(fmt.Sprintf("%s: %s, %.2f%%", titleOf(readThread(path[0])), thread.Summary(), share))
 		case path[1] == wholeMark:
 			ofThread, rows = totals.Weight, 0
@@ -83,7 +84,7 @@ func (l *listing) each(heading func(string), row func(cells []string)) error {
 			l.isCut = true
 		default:
 			s := readSymbol(path[1])
-			share := fmt.Sprintf("%.2f%%", render.Share(l.Measure.Of(totals), ofThread))
+			share := fmt.Sprintf("%.2f%%", cost.Share(l.Measure.Of(totals), ofThread))
 			row([]string{path[2], s.level, s.object, s.name, totals.Samples().String(), share})
 		}
 		_, err := l.Out.Write(nil) // gives the first failure, which ends a long listing early

@@ -8,6 +8,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -20,7 +21,7 @@ const (
 
 // Write writes a line for each frame above --min-share, the largest of its siblings first.
 func Write(j *render.Job) error {
-	group, tree, err := calltree.ReadTree(j, defaultShare)
+	group, tree, err := calltree.ReadTree(j.Query(), calltree.Options{Root: j.Root, MinShare: j.MinShare, Callers: j.Callers}, defaultShare)
 	if err != nil || group.Event.Name == "" {
 		return err
 	}
@@ -48,7 +49,7 @@ func Write(j *render.Job) error {
 	if note := tree.FoldingNote(); note != "" {
 		j.Out.WriteString("\n" + texttable.Faint.Apply(note, j.Terminal) + "\n")
 	}
-	if gaps := render.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
+	if gaps := cost.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
 		j.Out.WriteString("\n" + texttable.Yellow.Apply("Incomplete: "+strings.Join(gaps, "; "), j.Terminal) + "\n")
 	}
 	return nil
@@ -78,7 +79,7 @@ func (t *table) eachRow(visit func(cells []string)) {
 			}
 			name = strings.Join(guides[:min(int(n.Depth)-1, t.indents)], "") + branch + name
 		}
-		amount := render.Amount(n.Total.Net(), t.unit)
+		amount := cost.Amount(n.Total.Net(), t.unit)
 		if t.callers {
 			visit([]string{t.share(n.Total), amount, name})
 		} else {

@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/testkit/rendertest"
 	"github.com/profpipe/profpipe/wire"
@@ -35,7 +37,7 @@ func TestTree(t *testing.T) {
 
 Frames below 0.5% are folded into their parent. Totals are exact.
 `},
-		"callers, with a frame just at the threshold": {render.Options{Callers: true, Root: render.RootNone, MinShare: wire.Some(0.1)}, `
+		"callers, with a frame just at the threshold": {render.Options{Callers: true, Root: callpath.RootNone, MinShare: wire.Some(0.1)}, `
   Share  cpu-clock  Function, then its callers
 100.00%     1.00 s  all
  60.00%  600.00 ms  ├ hash (inlined)
@@ -49,7 +51,7 @@ Frames below 0.5% are folded into their parent. Totals are exact.
 
 Frames below 10% are folded into their parent. Totals are exact.
 `},
-		"by count and thread": {render.Options{Measure: render.ByCount, Root: render.RootTID, MinShare: wire.Some(0.5)}, `
+		"by count and thread": {render.Options{Measure: cost.ByCount, Root: callpath.RootTID, MinShare: wire.Some(0.5)}, `
   Total    Self  Samples  Function
 100.00%   0.00%       10  all
 100.00%   0.00%       10  └ app-7/8
@@ -68,7 +70,7 @@ Frames below 50% are folded into their parent. Totals are exact.
 func TestHostileAndDeepStacksFitATerminal(t *testing.T) {
 	names := append(rendertest.HostileNames(), strings.Repeat("long", 100))
 	recording := rendertest.Recording{Samples: []rendertest.Sample{{Stack: strings.Join(names, ";") + strings.Repeat(";again", 3000), Weight: 1}}}
-	r := rendertest.Run(recording.Stream(t), render.Job{Terminal: &render.Terminal{Width: 80}}, Write)
+	r := rendertest.Run(recording.Stream(t), render.Job{Terminal: &texttable.Terminal{Width: 80}}, Write)
 	lines := strings.Split(strings.TrimSuffix(r.Out, "\n"), "\n")
 	if r.Err != nil || len(lines) != 2+len(names)+3000 || !strings.HasSuffix(r.Out, "[3014] again\n") {
 		t.Fatalf("%d lines, the last %q; %v", len(lines), lines[len(lines)-1], r.Err)

@@ -44,7 +44,7 @@ func (c *streamCopy) object(id wire.MappingID) *Object {
 	}
 	thread := c.in.Thread(c.thread)
 	source := c.in.Source(thread.Source)
-	origin := object.Origin{PID: thread.PID.Value, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Vetted: source.Format == "perf.data"}
+	origin := object.Origin{PID: thread.PID.Value, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Vetted: source.Traits&wire.ObjectsChecked != 0}
 	if m := c.in.Mapping(id); m.Start != 0 && !object.IsFile(recorded.Path) {
 		origin.Base = m.Start - m.Offset
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/wire"
@@ -36,23 +35,29 @@ type Binary struct {
 	ignoreBuildID bool
 }
 
-// Open opens the job's binary. Close it when done.
-func Open(j *render.Job) (*Binary, error) {
-	if j.Binary == "" {
+// Target names the binary that a profile is for.
+type Target struct {
+	Path          string
+	IgnoreBuildID bool
+}
+
+// Open opens the binary. Close it when done.
+func Open(target Target, log *diag.Log) (*Binary, error) {
+	if target.Path == "" {
 		return nil, diag.Usagef("this format needs --binary FILE, the program or library that the profile is for")
 	}
-	file, err := symbolize.OpenBinary(j.Binary, j.Log)
+	file, err := symbolize.OpenBinary(target.Path, log)
 	if err != nil {
 		return nil, err
 	}
-	b := &Binary{Binary: file, names: []string{filepath.Base(j.Binary)}, ignoreBuildID: j.IgnoreBuildID}
+	b := &Binary{Binary: file, names: []string{filepath.Base(target.Path)}, ignoreBuildID: target.IgnoreBuildID}
 	// The kernel records the file that a link such as libz.so leads to.
-	if target, err := filepath.EvalSymlinks(j.Binary); err == nil {
-		b.names = append(b.names, filepath.Base(target))
+	if linked, err := filepath.EvalSymlinks(target.Path); err == nil {
+		b.names = append(b.names, filepath.Base(linked))
 	}
 	if err := b.load(); err != nil {
 		b.Close()
-		return nil, fmt.Errorf("%s: %w", j.Binary, err)
+		return nil, fmt.Errorf("%s: %w", target.Path, err)
 	}
 	return b, nil
 }

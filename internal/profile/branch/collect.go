@@ -7,9 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/aggregate"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -45,31 +44,31 @@ type tally struct {
 
 type collector struct {
 	*Locator
-	events   *render.Events
-	tallies  map[*render.Group]*tally
+	events   *cost.Events
+	tallies  map[*cost.Group]*tally
 	leaves   *wire.Cache[wire.StackID, Address]
 	filtered bool // some branch stack left kinds of branch out
 
 	anyJumps, anySamples bool // in any object
 }
 
-// Collect reads the job's input and returns the counts of the binary, or an error if there are none.
-func Collect(j *render.Job, b *Binary, evidence Evidence) (*Counts, error) {
-	c := collector{Locator: NewLocator(b, j.In.Tables()), events: render.NewEvents(j), tallies: map[*render.Group]*tally{}}
+// Collect reads the query's input and returns the counts of the binary, or an error if there are none.
+func Collect(q cost.Query, b *Binary, evidence Evidence) (*Counts, error) {
+	c := collector{Locator: NewLocator(b, q.In.Tables()), events: cost.NewEvents(q), tallies: map[*cost.Group]*tally{}}
 	c.leaves = wire.NewCache(c.tables, c.leaf)
-	if err := aggregate.EachBranchSum(j.In, c.addSum, c.addSample); err != nil {
+	if err := cost.EachBranchSum(q.In, c.addSum, c.addSample); err != nil {
 		return nil, err
 	}
 	if err := c.events.Unmatched(); err != nil {
 		return nil, err
 	}
-	jumps, hits := map[*render.Group]uint64{}, map[*render.Group]uint64{}
+	jumps, hits := map[*cost.Group]uint64{}, map[*cost.Group]uint64{}
 	for group, t := range c.tallies {
 		jumps[group], hits[group] = t.jumpTotal, t.hitTotal
 	}
-	group := Largest(jumps, "branch", j.Log)
+	group := Largest(jumps, "branch", q.Log)
 	if group == nil && evidence == StacksOrSamples {
-		group = Largest(hits, "sample", j.Log)
+		group = Largest(hits, "sample", q.Log)
 	}
 	switch {
 	case group != nil:
@@ -82,24 +81,24 @@ func Collect(j *render.Job, b *Binary, evidence Evidence) (*Counts, error) {
 	default:
 		return nil, c.Absence()
 	}
-	c.WarnOfDoubts(j.Log)
+	c.WarnOfDoubts(q.Log)
 	if c.filtered {
-		j.Log.Warnf("only some kinds of branch were recorded, which does not show what code ran between them; record with perf record -b")
+		q.Log.Warnf("only some kinds of branch were recorded, which does not show what code ran between them; record with perf record -b")
 	}
 	t := c.tallies[group]
 	const thin = "the profile is thin, with only %s in %s, so code that matters may be taken for cold; record for longer, or add more recordings"
 	if t.jumpTotal > 0 && t.jumpTotal < thinJumps {
-		j.Log.Warnf(thin, diag.Count(t.jumpTotal, "branch"), b.Path)
+		q.Log.Warnf(thin, diag.Count(t.jumpTotal, "branch"), b.Path)
 	} else if t.jumpTotal == 0 && t.hitTotal < thinHits {
-		j.Log.Warnf(thin, diag.Count(t.hitTotal, "sample"), b.Path)
+		q.Log.Warnf(thin, diag.Count(t.hitTotal, "sample"), b.Path)
 	}
 	return t.counts(group.Event.Name), nil
 }
 
 // Largest returns the group of events with the greatest count of something, and
 // names the others on stderr. It returns nil if no group has any.
-func Largest(counts map[*render.Group]uint64, noun string, log *diag.Log) *render.Group {
-	groups := slices.SortedFunc(maps.Keys(counts), func(a, b *render.Group) int {
+func Largest(counts map[*cost.Group]uint64, noun string, log *diag.Log) *cost.Group {
+	groups := slices.SortedFunc(maps.Keys(counts), func(a, b *cost.Group) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a.Key, b.Key))
 	})
 	var names []string
@@ -118,7 +117,7 @@ func Largest(counts map[*render.Group]uint64, noun string, log *diag.Log) *rende
 }
 
 // tally returns the tally of a group, with count added to its total.
-func (c *collector) tally(group *render.Group, count uint64) (*tally, error) {
+func (c *collector) tally(group *cost.Group, count uint64) (*tally, error) {
 	t := c.tallies[group]
 	if t == nil {
 		t = &tally{jumps: map[Pair]Jump{}, ranges: map[Pair]uint64{}, hits: map[Address]uint64{}}
@@ -130,7 +129,7 @@ func (c *collector) tally(group *render.Group, count uint64) (*tally, error) {
 	return t, nil
 }
 
-func (c *collector) addSum(s *aggregate.BranchSum) error {
+func (c *collector) addSum(s *cost.BranchSum) error {
 	group := c.events.Of(s.Event)
 	if group == nil {
 		return nil

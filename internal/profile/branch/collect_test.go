@@ -81,12 +81,12 @@ func TestRealRecordingsGiveTheirCounts(t *testing.T) {
 func collect(options render.Options, stream []byte, evidence branch.Evidence) (counts *branch.Counts, messages string, err error) {
 	var log strings.Builder
 	job := render.Job{Options: options, In: wire.NewReader(bytes.NewReader(stream)), Log: diag.New(&log, "test", false)}
-	b, err := branch.Open(&job)
+	b, err := branch.Open(job.Target(), job.Log)
 	if err != nil {
 		return nil, "", err
 	}
 	defer b.Close()
-	counts, err = branch.Collect(&job, b, evidence)
+	counts, err = branch.Collect(job.Query(), b, evidence)
 	return counts, log.String(), err
 }
 

@@ -3,8 +3,7 @@ package callpath
 import (
 	"slices"
 
-	"github.com/profpipe/profpipe/internal/aggregate"
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -20,14 +19,14 @@ type Spec struct {
 	LeafFirst bool
 }
 
-// Collect reads the job's input, and sums its samples by path within the job's
+// Collect reads the query's input, and sums its samples by path within the query's
 // memory. A path is the Key of its event's group, the thread's string, and the
 // sites from the root to the leaf. It releases the input. The caller closes the Tally.
-func Collect(j *render.Job, events *render.Events, spec Spec) (*spill.Tally, error) {
+func Collect(q cost.Query, events *cost.Events, spec Spec) (*spill.Tally, error) {
 	if spec.Thread == nil {
 		spec.Thread = func(wire.Thread) string { return "" }
 	}
-	c := collector{Spec: spec, tables: j.In.Tables(), events: events, tally: spill.NewTally(j.Memory)}
+	c := collector{Spec: spec, tables: q.In.Tables(), events: events, tally: spill.NewTally(q.Memory)}
 	c.groups = wire.NewCache(c.tables, func(id wire.EventID) spill.Token { return c.tally.Token(events.Of(id).Key) })
 	c.threads = wire.NewCache(c.tables, c.threadToken)
 	c.frames = NewNumberer(c.tables, false, func(s *Site) spill.Token { return c.tally.Token(spec.Site(s)) })
@@ -36,18 +35,18 @@ func Collect(j *render.Job, events *render.Events, spec Spec) (*spill.Tally, err
 		c.threads.Reset()
 		c.frames.Reset()
 	}
-	if err := aggregate.EachSumByThreadName(j.In, c.Thread, c.add); err != nil {
+	if err := cost.EachSumByThreadName(q.In, c.Thread, c.add); err != nil {
 		c.tally.Close()
 		return nil, err
 	}
-	j.In.Release()
+	q.In.Release()
 	return c.tally, nil
 }
 
 type collector struct {
 	Spec
 	tables  *wire.Tables
-	events  *render.Events
+	events  *cost.Events
 	tally   *spill.Tally
 	groups  *wire.Cache[wire.EventID, spill.Token]
 	threads *wire.Cache[wire.ThreadID, wire.Opt[spill.Token]]

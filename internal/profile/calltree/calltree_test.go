@@ -108,7 +108,7 @@ func randomRecording(seed uint64, samples, functions int) (rendertest.Recording,
 func readProfile(stream []byte, options render.Options) (*Profile, error) {
 	var p *Profile
 	result := rendertest.Run(stream, render.Job{Options: options}, func(j *render.Job) error {
-		groups, profiles, err := ReadProfiles(j)
+		groups, profiles, err := ReadProfiles(j.Query(), Options{MinShare: j.MinShare, Callers: j.Callers})
 		if err == nil {
 			p = profiles[groups[0].Key]
 		}
@@ -146,7 +146,7 @@ func TestReadTreeGivesEitherViewOfOneEvent(t *testing.T) {
 			var got Tree
 			job := render.Job{Options: render.Options{Memory: memory, MinShare: share, Callers: callers}}
 			r := rendertest.Run(recording.Stream(t), job, func(j *render.Job) (err error) {
-				_, got, err = ReadTree(j, 0)
+				_, got, err = ReadTree(j.Query(), Options{MinShare: j.MinShare, Callers: j.Callers}, 0)
 				return err
 			})
 			if diff := cmp.Diff(view, got); r.Err != nil || diff != "" {

@@ -1,32 +1,39 @@
 package calltree
 
 import (
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// collect sums the job's samples by their paths of keys.
-func collect(j render.Job, events *render.Events, leafFirst bool) (*spill.Tally, error) {
+// Options says how to draw up a tree.
+type Options struct {
+	Root     callpath.Root
+	MinShare wire.Opt[float64] // as a fraction of the total
+	Callers  bool              // invert the tree
+}
+
+// collect sums the query's samples by their paths of keys.
+func collect(q cost.Query, root callpath.Root, events *cost.Events, leafFirst bool) (*spill.Tally, error) {
 	spec := callpath.Spec{Site: func(s *callpath.Site) string { return FrameOf(s).key() }, LeafFirst: leafFirst}
-	if j.Root != render.RootNone {
+	if root != callpath.RootNone {
 		spec.Thread = func(t wire.Thread) string {
-			if name := j.Root.Name(t); name != "" {
+			if name := root.Name(t); name != "" {
 				return Frame{Name: name, Kind: Thread}.key()
 			}
 			return ""
 		}
 	}
-	j.Memory = shareOf(j.Memory, pathsShare)
-	return callpath.Collect(&j, events, spec)
+	q.Memory = shareOf(q.Memory, pathsShare)
+	return callpath.Collect(q, events, spec)
 }
 
-// ReadTree returns the tree of the job's one event, inverted under --callers.
+// ReadTree returns the tree of the query's one event, inverted under --callers.
 // Without --min-share, it folds away at least the nodes below defaultShare.
-func ReadTree(j *render.Job, defaultShare float64) (*render.Group, Tree, error) {
-	events := render.NewEvents(j)
-	paths, err := collect(*j, events, j.Callers)
+func ReadTree(q cost.Query, o Options, defaultShare float64) (*cost.Group, Tree, error) {
+	events := cost.NewEvents(q)
+	paths, err := collect(q, o.Root, events, o.Callers)
 	if err != nil {
 		return nil, Tree{}, err
 	}
@@ -35,7 +42,7 @@ func ReadTree(j *render.Job, defaultShare float64) (*render.Group, Tree, error) 
 	if err != nil {
 		return nil, Tree{}, err
 	}
-	s := source{paths, j.Measure, limits{MinShare: j.MinShare, DefaultShare: defaultShare, Nodes: profileNodes}, j.Memory}
+	s := source{paths, q.Measure, limits{MinShare: o.MinShare, DefaultShare: defaultShare, Nodes: profileNodes}, q.Memory}
 	size, err := s.sizeOf(group)
 	if err != nil {
 		return nil, Tree{}, err
@@ -44,10 +51,10 @@ func ReadTree(j *render.Job, defaultShare float64) (*render.Group, Tree, error) 
 	return group, tree, err
 }
 
-// ReadProfiles returns the job's events, that with the most samples first, and their profiles by Key.
-func ReadProfiles(j *render.Job) ([]*render.Group, map[string]*Profile, error) {
-	events := render.NewEvents(j)
-	paths, err := collect(*j, events, false)
+// ReadProfiles returns the query's events, that with the most samples first, and their profiles by Key.
+func ReadProfiles(q cost.Query, o Options) ([]*cost.Group, map[string]*Profile, error) {
+	events := cost.NewEvents(q)
+	paths, err := collect(q, o.Root, events, false)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -57,7 +64,7 @@ func ReadProfiles(j *render.Job) ([]*render.Group, map[string]*Profile, error) {
 		return nil, nil, err
 	}
 	const fewestNodes = 200
-	s := source{paths, j.Measure, limits{MinShare: j.MinShare, Nodes: max(profileNodes/len(groups), fewestNodes)}, j.Memory}
+	s := source{paths, q.Measure, limits{MinShare: o.MinShare, Nodes: max(profileNodes/len(groups), fewestNodes)}, q.Memory}
 	sizes := map[string]float64{}
 	for _, g := range groups {
 		if sizes[g.Key], err = s.sizeOf(g); err != nil {

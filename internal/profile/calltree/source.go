@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -39,13 +39,13 @@ func shareOf(memory, twentieths spill.Bytes) spill.Bytes { return memory / 20 * 
 type source struct {
 	// A path is the key of its event, the keys of its frames, and perhaps baseMark.
 	paths   *spill.Tally
-	measure render.Measure
+	measure cost.Measure
 	limits  limits
 	memory  spill.Bytes
 }
 
 // sizeOf returns what an event's shares are of: its paths' costs without their signs.
-func (s *source) sizeOf(g *render.Group) (float64, error) {
+func (s *source) sizeOf(g *cost.Group) (float64, error) {
 	if !g.Negative {
 		return s.measure.Of(g.Totals).Float64(), nil
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag/safetext"
-	"github.com/profpipe/profpipe/internal/format/render"
 )
 
 // Style is a way to show a cell on a terminal that takes colours.
@@ -43,12 +42,12 @@ const (
 type Layout struct {
 	columns  []Column
 	widths   []int
-	terminal *render.Terminal
+	terminal *Terminal
 	fitted   bool
 }
 
 // NewLayout returns a Layout for output that goes to terminal, or elsewhere if that is nil.
-func NewLayout(terminal *render.Terminal, columns ...Column) *Layout {
+func NewLayout(terminal *Terminal, columns ...Column) *Layout {
 	l := &Layout{columns: columns, widths: make([]int, len(columns)), terminal: terminal}
 	l.Measure(l.titles())
 	return l
@@ -140,7 +139,7 @@ func (l *Layout) WriteRow(out *bufio.Writer, cells []string, styles ...Style) {
 }
 
 // Apply returns text, which must be safe already, in the style if the terminal takes colours.
-func (s Style) Apply(text string, terminal *render.Terminal) string {
+func (s Style) Apply(text string, terminal *Terminal) string {
 	if s == Plain || terminal == nil || !terminal.Color {
 		return text
 	}
@@ -148,7 +147,7 @@ func (s Style) Apply(text string, terminal *render.Terminal) string {
 }
 
 // Write writes a small table: its titles, unless all are empty, and its rows.
-func Write(out *bufio.Writer, terminal *render.Terminal, columns []Column, rows [][]string) {
+func Write(out *bufio.Writer, terminal *Terminal, columns []Column, rows [][]string) {
 	l := NewLayout(terminal, columns...)
 	for _, row := range rows {
 		l.Measure(row)

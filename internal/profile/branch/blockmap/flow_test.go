@@ -56,7 +56,7 @@ func TestEdgesEqualPerf2bolts(t *testing.T) {
 
 	binary, m := load(t, filepath.Join(lab.Dir, "app"))
 	job := render.Job{In: wire.NewReader(strings.NewReader(lab.OK("prof-read perf.data"))), Log: diag.Discard()}
-	counts, err := branch.Collect(&job, binary, branch.StacksOnly)
+	counts, err := branch.Collect(job.Query(), binary, branch.StacksOnly)
 	if err != nil {
 		t.Fatal(err)
 	}

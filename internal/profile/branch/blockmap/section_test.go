@@ -12,15 +12,13 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/branch"
 )
 
 func load(t testing.TB, path string) (*branch.Binary, *Map) {
 	t.Helper()
-	b, err := branch.Open(&render.Job{Options: render.Options{Binary: path}, Log: diag.Discard()})
+	b, err := branch.Open(branch.Target{Path: path}, diag.Discard())
 	if err != nil {
 		t.Fatal(err)
 	}

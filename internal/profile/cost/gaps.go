@@ -1,4 +1,4 @@
-package render
+package cost
 
 import (
 	"github.com/profpipe/profpipe/internal/diag"

@@ -1,4 +1,4 @@
-package aggregate
+package cost
 
 import (
 	"math/bits"
@@ -37,7 +37,7 @@ func (c Context) hash() uint32 {
 	return (uint32(c.thread) ^ bits.RotateLeft32(uint32(c.Event), 12) ^ bits.RotateLeft32(uint32(c.labels), 16) ^ c.cpu<<20) * 0x9e3779b1
 }
 
-func (c Context) row() wire.Sample {
+func (c Context) Row() wire.Sample {
 	return wire.Sample{Event: c.Event, Thread: c.thread, Labels: c.labels, CPU: wire.Opt[uint32]{Value: c.cpu, Known: c.hasCPU != 0}}
 }
 
@@ -46,9 +46,9 @@ func (c Context) row() wire.Sample {
 // hot stack is looked at seldom. The rows that visit gets are in no useful
 // order, and have only those fields. Branch and range rows are left out.
 func EachSum(r *wire.Reader, keep Keep, visit func(*wire.Sample) error) error {
-	sums := newSummer(keep, visit)
-	defer r.OnGenerationEnd(sums.flush)()
-	return r.Each(sums.add)
+	sums := NewRowCache(keep, visit)
+	defer r.OnGenerationEnd(sums.Flush)()
+	return r.Each(sums.Add)
 }
 
 // EachSumByThreadName is EachSum for a caller that looks only at a name made from each
@@ -62,14 +62,14 @@ func EachSumByThreadName(r *wire.Reader, nameOf func(wire.Thread) string, visit 
 		}
 		return firstNamed[name]
 	})
-	sums := newSummer(Keep{Thread: true}, visit)
+	sums := NewRowCache(Keep{Thread: true}, visit)
 	defer r.OnGenerationEnd(func() error {
 		clear(firstNamed)
-		return sums.flush()
+		return sums.Flush()
 	})()
 	return r.Each(func(s *wire.Sample) error {
 		s.Thread = first.Get(s.Thread)
-		return sums.add(s)
+		return sums.Add(s)
 	})
 }
 
@@ -77,8 +77,8 @@ func EachSumByThreadName(r *wire.Reader, nameOf func(wire.Thread) string, visit 
 // hot stacks of a service.
 const sumBits = 14
 
-// summer is a direct-mapped cache of sums: a row pushes out the one in its slot.
-type summer struct {
+// RowCache is a direct-mapped cache of sums: a row pushes out the one in its slot.
+type RowCache struct {
 	keep   Keep
 	visit  func(*wire.Sample) error
 	slots  []sum
@@ -94,11 +94,11 @@ type sum struct {
 	totals  spill.Totals
 }
 
-func newSummer(keep Keep, visit func(*wire.Sample) error) *summer {
-	return &summer{keep: keep, visit: visit, slots: make([]sum, 1<<sumBits)}
+func NewRowCache(keep Keep, visit func(*wire.Sample) error) *RowCache {
+	return &RowCache{keep: keep, visit: visit, slots: make([]sum, 1<<sumBits)}
 }
 
-func (m *summer) add(s *wire.Sample) error {
+func (m *RowCache) Add(s *wire.Sample) error {
 	if s.Kind != wire.KindSample {
 		return nil
 	}
@@ -124,13 +124,13 @@ func (m *summer) add(s *wire.Sample) error {
 	return nil
 }
 
-func (m *summer) emit(slot *sum) error {
-	m.row = slot.context.row()
+func (m *RowCache) emit(slot *sum) error {
+	m.row = slot.context.Row()
 	m.row.Stack, m.row.Count, m.row.Weight = slot.stack, slot.totals.KnownCount(), slot.totals.Weight
 	return m.visit(&m.row)
 }
 
-func (m *summer) flush() error {
+func (m *RowCache) Flush() error {
 	for _, index := range m.used {
 		if err := m.emit(&m.slots[index]); err != nil {
 			return err

@@ -1,4 +1,4 @@
-package render
+package cost
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package render
+package cost
 
 import (
 	"cmp"
@@ -59,10 +59,10 @@ type Events struct {
 	ofEvent  *wire.Cache[wire.EventID, *Group]
 }
 
-// NewEvents returns the Events of a job.
-func NewEvents(j *Job) *Events {
-	e := &Events{patterns: j.Events, measure: j.Measure, log: j.Log, byKey: map[string]*Group{}, left: map[string]bool{}}
-	tables := j.In.Tables()
+// NewEvents returns the Events of a query.
+func NewEvents(q Query) *Events {
+	e := &Events{patterns: q.Events, measure: q.Measure, log: q.Log, byKey: map[string]*Group{}, left: map[string]bool{}}
+	tables := q.In.Tables()
 	e.ofEvent = wire.NewCache(tables, func(id wire.EventID) *Group { return e.groupOf(tables.Event(id)) })
 	return e
 }

@@ -1,4 +1,5 @@
-package stage
+// Package option declares command-line flags, for the commands and for the formats that have flags of their own.
+package option
 
 import (
 	"errors"
@@ -9,27 +10,40 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/wire"
 )
 
 // Flag is a command-line flag. Every use of it calls set with the text as
 // typed, so the library never splits at commas, trims spaces or reads octal.
 type Flag struct {
-	names    []string // the long one first
-	usage    string   // with the value's name in backquotes
-	isSwitch bool
-	marker   bool
-	choices  []string
-	set      func(string) error
+	Names    []string // the long one first
+	Usage    string   // with the value's name in backquotes
+	IsSwitch bool
+	IsMarker bool
+	Choices  []string
+	Set      func(string) error
 }
 
-func (f Flag) name() string { return f.names[0] }
+// Name returns the flag's long name.
+func (f Flag) Name() string { return f.Names[0] }
+
+// SameName reports whether two flags have one long name.
+func (f Flag) SameName(other Flag) bool { return f.Name() == other.Name() }
+
+// Then returns f, made to call after whenever it has been set.
+func (f Flag) Then(after func()) Flag {
+	set := f.Set
+	f.Set = func(text string) error {
+		err := set(text)
+		after()
+		return err
+	}
+	return f
+}
 
 // Value returns a flag that takes a value. names is "long" or "long,s".
 func Value(names, usage string, set func(string) error) Flag {
-	return Flag{names: strings.Split(names, ","), usage: usage, set: set}
+	return Flag{Names: strings.Split(names, ","), Usage: usage, Set: set}
 }
 
 // Switch returns a flag that takes no value.
@@ -40,7 +54,7 @@ func Switch(names, usage string, on *bool) Flag {
 		}
 		return nil
 	})
-	f.isSwitch = true
+	f.IsSwitch = true
 	return f
 }
 
@@ -52,7 +66,7 @@ func Marker(name, usage string, at *[]int) Flag {
 		*at = append(*at, n)
 		return err
 	})
-	f.isSwitch, f.marker = true, true
+	f.IsSwitch, f.IsMarker = true, true
 	return f
 }
 
@@ -95,7 +109,7 @@ func Choice(names, usage string, choices []string, chosen func(index int)) Flag 
 		chosen(i)
 		return nil
 	})
-	f.choices = choices
+	f.Choices = choices
 	return f
 }
 
@@ -155,31 +169,4 @@ func Labels(usage string, labels *[]wire.Label) Flag {
 		*labels = append(*labels, wire.Label{Key: key, Text: value})
 		return nil
 	})
-}
-
-// SearchFlags returns the flags that say where a recording's objects are.
-func SearchFlags(o *object.Options) []Flag {
-	return []Flag{
-		Texts("binary", "use `FILE` for the object with its build ID, or else its name; may be repeated", &o.Binaries),
-		Text("symfs", "look for objects under `DIR`, a copy of the recorded machine's root", &o.Symfs),
-		Texts("debug-dir", "look for separate debug files in `DIR`; may be repeated", &o.DebugDirs),
-		Text("kallsyms", "name kernel frames from `FILE`, a copy of the recorded /proc/kallsyms", &o.Kallsyms),
-		Text("vmlinux", "name kernel frames from the kernel image `FILE`", &o.Vmlinux),
-	}
-}
-
-// flagValue adapts a Flag to the library, and keeps its error, which the library would reword.
-type flagValue struct {
-	Flag
-	invalid *error
-}
-
-func (v flagValue) String() string { return "" }
-
-func (v flagValue) Set(text string) error {
-	err := v.set(text)
-	if err != nil {
-		*v.invalid = diag.Usagef("--%s %q: %w", v.name(), text, err)
-	}
-	return err
 }

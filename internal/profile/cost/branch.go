@@ -1,4 +1,4 @@
-package aggregate
+package cost
 
 import "github.com/profpipe/profpipe/wire"
 
@@ -15,15 +15,15 @@ type BranchSum struct {
 // repeats already added together. Raw branch stacks and the rows that prof-agg
 // makes of them give the same sums. It gives sample every row that is a sample.
 func EachBranchSum(r *wire.Reader, visit func(*BranchSum) error, sample func(*wire.Sample) error) error {
-	sums := &branchSummer{tables: r.Tables(), visit: visit}
-	defer r.OnGenerationEnd(sums.flush)()
+	sums := NewBranchCache(r.Tables(), Keep{}, visit)
+	defer r.OnGenerationEnd(sums.Flush)()
 	return r.Each(func(s *wire.Sample) error {
 		if s.Kind == wire.KindSample {
 			if err := sample(s); err != nil {
 				return err
 			}
 		}
-		return sums.add(s)
+		return sums.Add(s)
 	})
 }
 
@@ -38,8 +38,8 @@ type step struct {
 // stepBits sizes a direct-mapped cache for the hot steps of a large program.
 const stepBits = 15
 
-// branchSummer adds up steps by their IDs, so that frames are looked at only when a sum leaves the cache.
-type branchSummer struct {
+// BranchCache adds up steps by their IDs, so that frames are looked at only when a sum leaves the cache.
+type BranchCache struct {
 	tables *wire.Tables
 	keep   Keep
 	visit  func(*BranchSum) error
@@ -48,12 +48,17 @@ type branchSummer struct {
 	sum    BranchSum
 }
 
+// NewBranchCache returns a cache that gives its sums to visit.
+func NewBranchCache(t *wire.Tables, keep Keep, visit func(*BranchSum) error) *BranchCache {
+	return &BranchCache{tables: t, keep: keep, visit: visit}
+}
+
 type stepSum struct {
 	step
 	count uint64 // 0 in a free slot
 }
 
-func (m *branchSummer) add(s *wire.Sample) error {
+func (m *BranchCache) Add(s *wire.Sample) error {
 	count, context := s.Count.Value, m.keep.contextOf(s)
 	if !s.Count.Known {
 		count = 1
@@ -87,7 +92,7 @@ func (m *branchSummer) add(s *wire.Sample) error {
 	return nil
 }
 
-func (m *branchSummer) evict(slot *stepSum) error {
+func (m *BranchCache) evict(slot *stepSum) error {
 	s := *slot
 	slot.count = 0
 	to := placeOf(m.tables, s.to)
@@ -102,13 +107,13 @@ func (m *branchSummer) evict(slot *stepSum) error {
 	return nil
 }
 
-func (m *branchSummer) emit(kind wire.RowKind, b wire.Branch, context Context, count uint64) error {
+func (m *BranchCache) emit(kind wire.RowKind, b wire.Branch, context Context, count uint64) error {
 	b.Cycles = 0
 	m.sum = BranchSum{b, context, kind, count}
 	return m.visit(&m.sum)
 }
 
-func (m *branchSummer) flush() error {
+func (m *BranchCache) Flush() error {
 	for _, index := range m.used {
 		if err := m.evict(&m.slots[index]); err != nil {
 			return err
