@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
@@ -148,7 +149,9 @@ func (p *speller) threadToken(id wire.ThreadID) spill.Token {
 func (p *speller) labelsToken(id wire.LabelsID) spill.Token {
 	var kept []wire.Label
 	for _, l := range p.tables.Labels(id) {
-		if f := rowkey.Label(l.Key); len(p.By) == 0 || p.keeps(f) && p.note(f, true) {
+		f := rowkey.Label(l.Key)
+		// Without the base's label, a difference would lose what its shares are of.
+		if len(p.By) == 0 || p.keeps(f) && p.note(f, true) || l.Key == cost.BaseLabel {
 			kept = append(kept, l)
 		}
 	}

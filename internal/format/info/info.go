@@ -23,7 +23,7 @@ func Write(j *render.Job) error {
 	if err != nil {
 		return err
 	}
-	groups, err := c.events.All()
+	groups, err := c.events.Every()
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,10 @@ type reader struct {
 func newReader(j *ingest.Job, p *file) *reader {
 	r := &reader{Job: j, file: p, series: seriesOf(p.Profile), functions: map[*profile.Function]wire.Function{}}
 	r.written = make([]bool, len(r.series))
-	r.source = j.Begin(wire.Source{WallTime: wire.Opt[wire.Nanos]{Value: wire.Nanos(p.TimeNanos), Known: p.TimeNanos != 0}})
+	r.source = j.Begin(wire.Source{
+		WallTime: wire.Opt[wire.Nanos]{Value: wire.Nanos(p.TimeNanos), Known: p.TimeNanos != 0},
+		Events:   declare(r.series, defaultColumn(p.Profile)),
+	})
 	j.Account.Elapsed = wire.Nanos(max(p.DurationNanos, 0))
 	for i, l := range p.Location {
 		if l.ID != uint64(i+1) {

@@ -38,6 +38,9 @@ func (w *sampleWriter) add(path []string, shared int, totals spill.Totals) (err 
 	}
 	t := parseTail(path[last])
 	s := w.series[t.group]
+	if s.event.Name == "" {
+		return nil // a derived event
+	}
 	if s.count != noColumn {
 		count := wire.WeightOf(totals.Count)
 		if t.negative {

@@ -27,6 +27,25 @@ func isCount(t *profile.ValueType, name string) bool {
 	return t.Type == name && t.Unit == wire.UnitCount
 }
 
+// defaultColumn returns the sample type that pprof shows: the one that the file names, else the last.
+func defaultColumn(p *profile.Profile) int {
+	named := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == p.DefaultSampleType })
+	if named < 0 || p.DefaultSampleType == "" {
+		return len(p.SampleType) - 1
+	}
+	return named
+}
+
+// declare lists the events for later stages, with the one in the given column as the default.
+func declare(all []series, shown int) wire.EventList {
+	var events []wire.DeclaredEvent
+	for _, s := range all {
+		isShown := s.weight == shown || s.count == shown
+		events = append(events, wire.DeclaredEvent{Name: s.event.Name, Unit: s.event.Unit, Default: isShown})
+	}
+	return wire.NewEventList(events...)
+}
+
 // seriesOf groups a profile's sample types into events.
 func seriesOf(p *profile.Profile) []series {
 	types := p.SampleType
@@ -37,11 +56,16 @@ func seriesOf(p *profile.Profile) []series {
 			pair(i-1, i)
 		}
 	}
+	// A count that the file shows by default is an event of its own, unless the weights only repeat it.
+	shown := defaultColumn(p)
+	isPair := func(count, weight int) bool {
+		return isCount(types[count], countType) && (count != shown || types[weight].Unit == wire.UnitSamples)
+	}
 	switch {
 	case len(types) < 2 || paired[0] || paired[1]:
-	case isCount(types[0], countType) && (len(types) == 2 || len(paired) > 0):
+	case isPair(0, 1) && (len(types) == 2 || len(paired) > 0):
 		pair(0, 1)
-	case isCount(types[1], countType) && len(types) == 2:
+	case isPair(1, 0) && len(types) == 2:
 		pair(1, 0)
 	}
 

@@ -95,7 +95,8 @@ func gather(j *render.Job, f *fields, events *cost.Events) (*spill.Tally, error)
 	g := &gatherer{fields: f, tables: j.In.Tables(), events: events, sums: spill.NewTally(j.Memory / 3), budget: j.Memory / 2}
 	g.numberer = callpath.NewNumberer(g.tables, slices.Contains(f.ofSite, rowkey.Line), g.siteOf)
 	g.reset()
-	keep := cost.Keep{Thread: f.has(rowkey.Comm) || f.has(rowkey.PID) || f.has(rowkey.TID), Labels: f.hasLabel(), CPU: f.has(rowkey.CPU)}
+	keep := cost.Keep{Thread: f.has(rowkey.Comm) || f.has(rowkey.PID) || f.has(rowkey.TID), CPU: f.has(rowkey.CPU)}
+	keep.Labels = true // even if none is shown, [cost.BaseLabel] decides what shares are of
 	err := cost.EachSum(j.In, keep, g.add)
 	if err == nil {
 		err = g.flush()

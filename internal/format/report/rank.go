@@ -62,6 +62,11 @@ func rank(j *render.Job, o Options) (*ranking, error) {
 		r.rows.Close()
 		return nil, err
 	}
+	for _, group := range r.groups {
+		if base := j.Measure.Of(group.Base); base.Sign() != 0 {
+			r.wholes[group.Key] = base
+		}
+	}
 	return r, nil
 }
 

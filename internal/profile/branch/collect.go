@@ -99,7 +99,7 @@ func Collect(q cost.Query, b *Binary, evidence Evidence) (*Counts, error) {
 // names the others on stderr. It returns nil if no group has any.
 func Largest(counts map[*cost.Group]uint64, noun string, log *diag.Log) *cost.Group {
 	groups := slices.SortedFunc(maps.Keys(counts), func(a, b *cost.Group) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cost.Preference(a, b))
 	})
 	var names []string
 	for _, g := range groups {

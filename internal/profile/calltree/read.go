@@ -47,11 +47,14 @@ func ReadTree(q cost.Query, o Options, defaultShare float64) (*cost.Group, Tree,
 	if err != nil {
 		return nil, Tree{}, err
 	}
+	if base := q.Measure.Of(group.Base); base.Sign() != 0 {
+		size = base.Float64()
+	}
 	tree, err := s.tree(group.Key, size)
 	return group, tree, err
 }
 
-// ReadProfiles returns the query's events, that with the most samples first, and their profiles by Key.
+// ReadProfiles returns the query's events, the default first, and their profiles by Key.
 func ReadProfiles(q cost.Query, o Options) ([]*cost.Group, map[string]*Profile, error) {
 	events := cost.NewEvents(q)
 	paths, err := collect(q, o.Root, events, false)

@@ -8,6 +8,7 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
+// scale is a step in the way that a quantity is spelt, such as seconds.
 type scale struct {
 	size   float64
 	suffix string
@@ -17,16 +18,18 @@ var (
 	timeScales  = []scale{{1e9, " s"}, {1e6, " ms"}, {1e3, " µs"}, {1, " ns"}}
 	byteScales  = []scale{{1 << 40, " TiB"}, {1 << 30, " GiB"}, {1 << 20, " MiB"}, {1 << 10, " KiB"}, {1, " B"}}
 	countScales = []scale{{1e12, " T"}, {1e9, " G"}, {1e6, " M"}, {1, ""}}
-	nanosPer    = map[string]float64{wire.UnitNanoseconds: 1, "microseconds": 1e3, "milliseconds": 1e6, "seconds": 1e9}
 )
 
 // Amount writes a quantity of an event's unit for people: "1.25 s", "3.50 MiB",
 // "12.40 G", "812".
 func Amount(value float64, unit string) string {
 	scales := countScales
-	if nanos, ok := nanosPer[unit]; ok {
-		value, scales = value*nanos, timeScales
-	} else if unit == "bytes" {
+	base, size := BaseUnit(unit)
+	value *= float64(size)
+	switch base {
+	case wire.UnitNanoseconds:
+		scales = timeScales
+	case unitBytes:
 		scales = byteScales
 	}
 	for _, s := range scales[:len(scales)-1] {
@@ -35,8 +38,9 @@ func Amount(value float64, unit string) string {
 		}
 	}
 	decimals := 3
-	if size := math.Abs(value); size > 0 && size < 1 { // three digits, however small
-		decimals = 2 - int(math.Floor(math.Log10(size)))
+	magnitude := math.Abs(value)
+	if magnitude > 0 && magnitude < 1 { // three digits, however small
+		decimals = 2 - int(math.Floor(math.Log10(magnitude)))
 	}
 	plain := strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(value, 'f', decimals, 64), "0"), ".")
 	return plain + scales[len(scales)-1].suffix

@@ -62,7 +62,7 @@ func EachSumByThreadName(r *wire.Reader, nameOf func(wire.Thread) string, visit 
 		}
 		return firstNamed[name]
 	})
-	sums := NewRowCache(Keep{Thread: true}, visit)
+	sums := NewRowCache(Keep{Thread: true, Labels: true}, visit) // see [BaseLabel]
 	defer r.OnGenerationEnd(func() error {
 		clear(firstNamed)
 		return sums.Flush()

@@ -1,7 +1,15 @@
 // Package eventname matches the ways in which perf spells one event.
+//
+// A name has up to four parts, as in "cpu_core/cycles,period=1000/u": the PMU that
+// counts the event, the event itself, terms that configure it, and modifiers.
+// [Match] compares a name with what a user typed, and [AcrossPMUs] finds the names
+// under which several PMUs count one event.
 package eventname
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // modifierLetters are those of perf-list(1), "Event modifiers".
 const modifierLetters = "ukhIGHpPSDWebRX"
@@ -9,11 +17,30 @@ const modifierLetters = "ukhIGHpPSDWebRX"
 // Match reports whether a user who typed pattern means the event called name.
 // What the pattern leaves out is free: "cycles" matches "cycles:ppp" and
 // "cpu_core/cycles/", but "cycles:u" does not match "cycles:k".
+// The pattern may have the wildcards of a shell, as in "sched:*".
 func Match(pattern, name string) bool {
-	p, n := parse(pattern), parse(name)
-	return pattern == name || p.event == n.event &&
-		(p.pmu == "" || p.pmu == n.pmu) && (p.terms == "" || p.terms == n.terms) &&
-		(p.modifiers == "" || p.modifiers == n.modifiers)
+	if matchesGlob(pattern, name) {
+		return true
+	}
+	wanted, event := parse(pattern), parse(name)
+	return matchesGlob(wanted.event, event.event) &&
+		(wanted.pmu == "" || matchesGlob(wanted.pmu, event.pmu)) &&
+		(wanted.terms == "" || wanted.terms == event.terms) &&
+		(wanted.modifiers == "" || wanted.modifiers == event.modifiers)
+}
+
+func matchesGlob(pattern, text string) bool {
+	if pattern == text {
+		return true
+	}
+	if !strings.ContainsAny(pattern, "*?[") {
+		return false
+	}
+	// In a path a wildcard stops at a slash, which in an event's name it should not.
+	pattern = strings.ReplaceAll(pattern, "/", "\x00")
+	text = strings.ReplaceAll(text, "/", "\x00")
+	matched, err := path.Match(pattern, text)
+	return matched && err == nil
 }
 
 // Base returns name without its PMU, terms and modifiers.
@@ -32,7 +59,8 @@ func parse(name string) parts {
 		}
 	}
 	// The part of a tracepoint after its colon is no modifier.
-	if i := strings.LastIndexByte(p.event, ':'); i >= 0 && strings.Trim(p.event[i+1:], modifierLetters) == "" {
+	i := strings.LastIndexByte(p.event, ':')
+	if i >= 0 && strings.Trim(p.event[i+1:], modifierLetters) == "" {
 		p.event, p.modifiers = p.event[:i], p.event[i+1:]+p.modifiers
 	}
 	return p
