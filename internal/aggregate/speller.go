@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/profile/cost"
-	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"

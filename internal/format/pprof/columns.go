@@ -10,56 +10,88 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
+// column says where the sums of a group go.
+type column struct {
+	series
+	conversion cost.Conversion // to the finest unit that came in, as pprof holds only whole numbers
+}
+
 // layOut sets the sample types and period of p, so that [seriesOf] gives the
-// events back. It returns the columns of each group; those come largest first.
-func layOut(p *profile.Profile, groups []*cost.Group, measure cost.Measure) map[*cost.Group]series {
+// events back. It returns the columns of each group. The first group is the default.
+func layOut(p *profile.Profile, groups []*cost.Group, measure cost.Measure) map[*cost.Group]column {
 	if len(groups) == 0 {
-		p.SampleType = []*profile.ValueType{{Type: countType, Unit: wire.UnitCount}} // pprof refuses a file with none
+		// pprof refuses a file with no type.
+		p.SampleType = []*profile.ValueType{{Type: countType, Unit: wire.UnitCount}}
 		return nil
 	}
-	// Weights of unlike units say nothing of size. By name, the types of Go's heap
-	// and mutex profiles keep their order, in which pprof shows the last.
-	var counted, uncounted []*cost.Group
-	for _, g := range groups {
-		if g.Totals.Uncounted || isPlainCount(g) {
-			uncounted = append(uncounted, g)
-		} else {
-			counted = append(counted, g)
-		}
+	var plainCount *cost.Group
+	if i := slices.IndexFunc(groups, isPlainCount); i >= 0 {
+		plainCount = groups[i]
 	}
-	slices.SortStableFunc(uncounted, func(a, b *cost.Group) int { return cmp.Compare(sortName(a), sortName(b)) })
+	needsCount := func(g *cost.Group) bool {
+		if g.Totals.Uncounted || g == plainCount {
+			return false
+		}
+		// Events that came from one file with its samples/count share that column again.
+		return plainCount == nil || g.Position == 0 || g.Totals.Count != plainCount.Totals.Count
+	}
+	ordered := inFileOrder(groups, needsCount)
+	// The Go compiler looks for samples/count. Beside events with no counts, it would not be known whose it is.
+	firstIsSamples := (len(groups) == 1 || slices.ContainsFunc(ordered[1:], needsCount)) &&
+		!slices.ContainsFunc(groups, func(g *cost.Group) bool { return g.Event.Name == countType })
 
-	names, columns := uniqueNames{}, map[*cost.Group]series{}
+	names, columns := uniqueNames{}, map[*cost.Group]column{}
 	addType := func(name, unit string) int {
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: name, Unit: unit})
 		return len(p.SampleType) - 1
 	}
-	ordered := slices.Concat(counted, uncounted)
 	for i, g := range ordered {
-		s := series{event: g.Event, count: noColumn}
-		name, unit := names.claim(g.Event.Name), g.Event.Unit
+		name, unit := names.claim(g.Event.Name), g.FinestUnit()
+		c := column{series{event: g.Event, count: noColumn}, cost.Convert(g.Event.Unit, unit)}
 		switch {
 		case isPlainCount(g):
 			unit = wire.UnitCount
-		case i >= len(counted):
-		case i == 0 && (len(groups) == 1 || len(counted) > 1) && !slices.ContainsFunc(groups, func(g *cost.Group) bool { return g.Event.Name == countType }):
-			s.count = addType(countType, wire.UnitCount) // the name that the Go compiler looks for
+		case !needsCount(g):
+		case i == 0 && firstIsSamples:
+			c.count = addType(countType, wire.UnitCount)
 		default:
-			s.count = addType(names.claim(name+countSuffix), wire.UnitCount)
+			c.count = addType(names.claim(name+countSuffix), wire.UnitCount)
 		}
-		s.weight = addType(name, unit)
-		columns[g] = s
+		c.weight = addType(name, unit)
+		columns[g] = c
 	}
-	switch first, totals := columns[ordered[0]], ordered[0].Totals; {
-	case first.count == noColumn:
-	// Without periods the columns are equal, and pprof would print "12samples" for the weight.
-	case measure == cost.ByCount || first.event.Unit == wire.UnitSamples && totals.Weight == totals.Samples():
-		p.DefaultSampleType = p.SampleType[first.count].Type
-	case len(groups) > 1:
-		p.DefaultSampleType = p.SampleType[first.weight].Type
+	if shown := shownColumn(groups[0], columns[groups[0]], measure); shown != len(p.SampleType)-1 {
+		p.DefaultSampleType = p.SampleType[shown].Type
 	}
 	setPeriod(p, ordered)
 	return columns
+}
+
+// inFileOrder keeps the order of a file that the groups came from. Others go
+// before those: first the ones with counts, then the rest by name.
+func inFileOrder(groups []*cost.Group, needsCount func(*cost.Group) bool) []*cost.Group {
+	name := func(g *cost.Group) string {
+		switch {
+		case needsCount(g):
+			return ""
+		case isPlainCount(g):
+			return "\x00"
+		}
+		return g.Event.Name
+	}
+	return slices.SortedStableFunc(slices.Values(groups), func(a, b *cost.Group) int {
+		return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(name(a), name(b)))
+	})
+}
+
+// shownColumn returns the column of a group that pprof is to show.
+func shownColumn(g *cost.Group, c column, measure cost.Measure) int {
+	// Without periods the columns are equal, and pprof would print "12samples" for the weight.
+	lacksPeriods := g.Event.Unit == wire.UnitSamples && g.Totals.Weight == g.Totals.Samples()
+	if c.count != noColumn && (measure == cost.ByCount || lacksPeriods) {
+		return c.count
+	}
+	return c.weight
 }
 
 // isPlainCount reports whether a group is all in one column samples/count, as folded stacks are.
@@ -67,24 +99,20 @@ func isPlainCount(g *cost.Group) bool {
 	return g.Event.Name == countType && g.Event.Unit == wire.UnitSamples
 }
 
-func sortName(g *cost.Group) string {
-	if isPlainCount(g) {
-		return ""
-	}
-	return g.Event.Name
-}
-
 func setPeriod(p *profile.Profile, groups []*cost.Group) {
 	chosen := groups[0]
-	if i := slices.IndexFunc(groups, func(g *cost.Group) bool { return g.Event.Period != 0 }); i >= 0 && chosen.Event.Frequency == 0 {
-		chosen = groups[i]
+	withPeriod := slices.IndexFunc(groups, func(g *cost.Group) bool { return g.Event.Period != 0 })
+	if withPeriod >= 0 && chosen.Event.Frequency == 0 {
+		chosen = groups[withPeriod]
 	}
 	if isPlainCount(chosen) {
 		return
 	}
-	e := chosen.Event
-	p.PeriodType, p.Period = &profile.ValueType{Type: periodTypeOf(e.Name), Unit: e.Unit}, int64(min(e.Period, math.MaxInt64))
-	if e.Period == 0 && e.Frequency != 0 && e.Unit == wire.UnitNanoseconds {
+	e, unit := chosen.Event, chosen.FinestUnit()
+	p.PeriodType = &profile.ValueType{Type: periodTypeOf(e.Name), Unit: unit}
+	factor := uint64(cost.Convert(e.Unit, unit).Factor())
+	p.Period = int64(min(e.Period, math.MaxInt64/factor) * factor)
+	if e.Period == 0 && e.Frequency != 0 && unit == wire.UnitNanoseconds {
 		p.Period = int64(1e9 / e.Frequency)
 	}
 }

@@ -90,7 +90,7 @@ func TestSampleTypesBecomeEvents(t *testing.T) {
 	}{
 		{"samples/count", []int64{5}, "samples/samples:5:5"},
 		{"cpu/nanoseconds", []int64{50}, "cpu/nanoseconds:?:50"},
-		{"cpu/nanoseconds samples/count", []int64{50, 5}, "cpu/nanoseconds:5:50"},
+		{"cpu/nanoseconds samples/count", []int64{50, 5}, "cpu/nanoseconds:5:50 samples/samples:5:5"},
 		{"samples/count cpu/nanoseconds", []int64{-5, -50}, "cpu/nanoseconds:5:-50"},
 		{"samples/count cpu/nanoseconds", []int64{math.MinInt64, math.MinInt64}, "cpu/nanoseconds:9223372036854775808:-9223372036854775808"},
 		{"samples/count cpu/nanoseconds wall/nanoseconds", []int64{1, 2, 3}, "samples/samples:1:1 cpu/nanoseconds:?:2 wall/nanoseconds:?:3"},

@@ -13,7 +13,7 @@ import (
 // sampleWriter joins the neighbouring paths of one stack into a sample.
 type sampleWriter struct {
 	out        *bufio.Writer
-	series     []series // by a tail's group
+	series     []column // by a tail's group
 	stringBase uint64
 	rounded    int
 
@@ -50,7 +50,11 @@ func (w *sampleWriter) add(path []string, shared int, totals spill.Totals) (err 
 			return err
 		}
 	}
-	w.values[s.weight], err = w.values[s.weight].Add(totals.Weight)
+	weight, err := s.conversion.Apply(totals.Weight)
+	if err != nil {
+		return err
+	}
+	w.values[s.weight], err = w.values[s.weight].Add(weight)
 	return err
 }
 

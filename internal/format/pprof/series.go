@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/google/pprof/profile"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/eventname"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -38,45 +39,53 @@ func defaultColumn(p *profile.Profile) int {
 
 // declare lists the events for later stages, with the one in the given column as the default.
 func declare(all []series, shown int) wire.EventList {
+	chosen := slices.IndexFunc(all, func(s series) bool { return s.weight == shown })
+	if chosen < 0 {
+		chosen = slices.IndexFunc(all, func(s series) bool { return s.count == shown })
+	}
 	var events []wire.DeclaredEvent
-	for _, s := range all {
-		isShown := s.weight == shown || s.count == shown
-		events = append(events, wire.DeclaredEvent{Name: s.event.Name, Unit: s.event.Unit, Default: isShown})
+	for i, s := range all {
+		events = append(events, wire.DeclaredEvent{Name: s.event.Name, Unit: s.event.Unit, Default: i == chosen})
 	}
 	return wire.NewEventList(events...)
 }
 
-// seriesOf groups a profile's sample types into events.
-func seriesOf(p *profile.Profile) []series {
-	types := p.SampleType
+// countColumns returns, for each column of weights that has one, the column that counts its samples.
+func countColumns(types []*profile.ValueType) map[int]int {
 	countOf, paired := map[int]int{}, map[int]bool{}
-	pair := func(count, weight int) { countOf[weight], paired[count], paired[weight] = count, true, true }
 	for i := 1; i < len(types); i++ {
 		if !paired[i-1] && isCount(types[i-1], types[i].Type+countSuffix) {
-			pair(i-1, i)
+			countOf[i] = i - 1
+			paired[i-1], paired[i] = true, true
 		}
-	}
-	// A count that the file shows by default is an event of its own, unless the weights only repeat it.
-	shown := defaultColumn(p)
-	isPair := func(count, weight int) bool {
-		return isCount(types[count], countType) && (count != shown || types[weight].Unit == wire.UnitSamples)
 	}
 	switch {
 	case len(types) < 2 || paired[0] || paired[1]:
-	case isPair(0, 1) && (len(types) == 2 || len(paired) > 0):
-		pair(0, 1)
-	case isPair(1, 0) && len(types) == 2:
-		pair(1, 0)
+	case isCount(types[0], countType) && (len(types) == 2 || len(paired) > 0):
+		countOf[1] = 0
+	case isCount(types[1], countType) && len(types) == 2:
+		countOf[0] = 1
+	}
+	return countOf
+}
+
+// seriesOf groups a profile's sample types into events.
+func seriesOf(p *profile.Profile) []series {
+	types, shown := p.SampleType, defaultColumn(p)
+	countOf, onlyCounts := countColumns(types), map[int]bool{}
+	for weight, count := range countOf {
+		// A count that the file shows by default is an event too, unless the weights only repeat it.
+		onlyCounts[count] = count != shown || types[weight].Unit == wire.UnitSamples
 	}
 
 	var all []series
 	names := uniqueNames{}
 	for i, t := range types {
 		count, hasCount := countOf[i]
-		s := series{wire.Event{Name: t.Type, Unit: t.Unit}, count, i}
+		s := series{event: wire.Event{Name: t.Type, Unit: t.Unit}, count: count, weight: i}
 		switch {
 		case hasCount:
-		case paired[i]:
+		case onlyCounts[i]:
 			continue
 		case isCount(t, countType):
 			s.count, s.event.Unit = i, wire.UnitSamples
@@ -84,13 +93,13 @@ func seriesOf(p *profile.Profile) []series {
 			s.count = noColumn
 		}
 		s.event.Name = names.claim(s.event.Name)
-		s.event.RunningTime = t.Type == "cpu" && t.Unit == wire.UnitNanoseconds || eventname.MeasuresRunningTime(t.Type)
-		all = append(all, s)
-	}
-	for i := range all {
-		if e := &all[i].event; p.Period > 0 && e.Unit == p.PeriodType.Unit && periodTypeOf(e.Name) == p.PeriodType.Type {
-			e.Period = uint64(p.Period)
+		unit, _ := cost.BaseUnit(t.Unit)
+		isTime := unit == wire.UnitNanoseconds
+		s.event.RunningTime = t.Type == "cpu" && isTime || eventname.MeasuresRunningTime(t.Type)
+		if p.Period > 0 && s.event.Unit == p.PeriodType.Unit && periodTypeOf(s.event.Name) == p.PeriodType.Type {
+			s.event.Period = uint64(p.Period)
 		}
+		all = append(all, s)
 	}
 	return all
 }

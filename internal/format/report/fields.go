@@ -36,13 +36,6 @@ func (f *fields) all() []rowkey.Field { return slices.Concat(f.ofSample, f.ofSit
 
 func (f *fields) has(field rowkey.Field) bool { return slices.Contains(f.ofSample, field) }
 
-func (f *fields) hasLabel() bool {
-	return slices.ContainsFunc(f.ofSample, func(field rowkey.Field) bool {
-		_, ok := field.LabelKey()
-		return ok
-	})
-}
-
 func (f *fields) appendSampleCells(cells []string, t *wire.Tables, s *wire.Sample) []string {
 	thread := t.Thread(s.Thread)
 	for _, field := range f.ofSample {
