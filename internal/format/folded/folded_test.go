@@ -54,6 +54,7 @@ func merge(t streamtest.T, text string) string {
 func TestOnlyOrderAndMergingChange(t *testing.T) {
 	name := rapid.SampledFrom([]string{
 		"a", "a b", "a!", "ab", "a 12", "7", "#main", " lead", "f(int, char)", "tab\there", "é", "\xff", "[unknown]", "[libc.so.6]", "read_[k]", "run_[j]", `back\slash`,
+		"run_[0]", "run_[i]", "run+0x10", "run (a.py:3)", "run (b.py:4)", "[unknown]_[k]",
 	})
 	weight := rapid.SampledFrom([]string{"1", "0", "2.5", "0.000001", "-4", "18446744073709551615"})
 	rapid.Check(t, func(t *rapid.T) {
@@ -112,9 +113,24 @@ func TestNoStackIsWrittenAsAComment(t *testing.T) {
 }
 
 func TestRowsHaveAWeightAndNoCount(t *testing.T) {
-	want := `{"event":"samples","weight":2.5,"stack":[{"mode":"kernel","function":"read_[k]"},{},{"function":"main"}]}` + "\n"
+	want := `{"event":"samples","weight":2.5,"stack":[{"mode":"kernel","function":"read"},{},{"function":"main"}]}` + "\n"
 	if got := formattest.Read(t, "main;[unknown];read_[k] 2.5\n").Write(t, "jsonl"); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestMarksAreNoPartOfTheFunction(t *testing.T) {
+	for _, c := range []struct{ text, function string }{
+		{"A.run_[0];A.get_[0] 1\nA.run_[j];A.get_[i] 2\nA.run_[1];A.get_[j] 4\n", "A.get"},
+		{"main (a.py:1);load (a.py:7) 3\nmain (a.py:2);load (a.py:8) 4\n", "load"},
+		{"main+0x10;read+0x4_[k] 3\nmain+0x20;read+12_[k] 4\n", "read"},
+	} {
+		p := formattest.Read(t, c.text)
+		for _, view := range []string{"report", "tree"} {
+			if got := p.Write(t, view); strings.Count(got, c.function) != 1 {
+				t.Errorf("want one row for %s:\n%s", c.function, got)
+			}
+		}
 	}
 }
 

@@ -6,10 +6,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
-	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -84,7 +82,7 @@ func parse(text []byte) (line, error) {
 
 // Read reads one row for each line.
 func Read(j *ingest.Job) error {
-	r := reader{job: j, source: j.Begin(wire.Source{}), known: map[string]wire.FrameID{}}
+	r := reader{job: j, source: j.Begin(wire.Source{}), stacks: newStackReader(j.Out)}
 	return j.EachLine(func(l ingest.Line) error {
 		if !isSeveral(l) {
 			return r.line(l.Text, l.Number)
@@ -115,13 +113,7 @@ type reader struct {
 	source     wire.SourceID
 	row        wire.Sample
 	generation uint64
-	known      map[string]wire.FrameID
-
-	// The last stack. Lines are mostly sorted, so the next begins with much of it.
-	text      []byte
-	ends      []int // of each frame in text
-	fromRoot  []wire.FrameID
-	leafFirst []wire.FrameID
+	stacks     stackReader
 }
 
 func (r *reader) line(text []byte, number int64) error {
@@ -139,54 +131,11 @@ func (r *reader) line(text []byte, number int64) error {
 	}
 	out := r.job.Out
 	if g := out.Tables().Generation(); g != r.generation {
-		clear(r.known)
-		r.generation, r.text, r.ends = g, r.text[:0], r.ends[:0]
+		r.generation = g
+		r.stacks.forget()
 		r.row.Event = out.AddEvent(wire.Event{Name: "samples", Unit: wire.UnitSamples})
 		r.row.Thread = out.AddThread(wire.Thread{Source: r.source})
 	}
-	r.row.Stack, r.row.Weight = r.stack(l.stack), l.weight
+	r.row.Stack, r.row.Weight = r.stacks.read(l.stack), l.weight
 	return r.job.Write(&r.row)
-}
-
-func (r *reader) stack(text []byte) wire.StackID {
-	if len(text) == 0 {
-		return 0
-	}
-	kept, start := 0, 0
-	for _, end := range r.ends {
-		if end >= len(text) || text[end] != ';' || !bytes.Equal(text[start:end], r.text[start:end]) {
-			break
-		}
-		kept, start = kept+1, end+1
-	}
-	r.text, r.ends, r.fromRoot = append(r.text[:start], text[start:]...), r.ends[:kept], r.fromRoot[:kept]
-	r.text = append(r.text, ';')
-	for name := range bytes.SplitSeq(text[start:], []byte(";")) {
-		r.ends, r.fromRoot = append(r.ends, start+len(name)), append(r.fromRoot, r.frame(name))
-		start += len(name) + 1
-	}
-	r.leafFirst = append(r.leafFirst[:0], r.fromRoot...)
-	slices.Reverse(r.leafFirst)
-	return r.job.Out.AddStack(r.leafFirst)
-}
-
-func (r *reader) frame(name []byte) wire.FrameID {
-	if len(name) == 0 || string(name) == callpath.Unknown {
-		return 0
-	}
-	if id, ok := r.known[string(name)]; ok {
-		return id
-	}
-	out := r.job.Out
-	function := out.AddFunction(wire.Function{Name: string(name)})
-	frame := wire.Frame{Lines: []wire.Line{{Function: function}}}
-	// FlameGraph's annotations stay in the name, and also tell the views what the frame is.
-	if bytes.HasSuffix(name, []byte("_[k]")) {
-		frame.Mode = wire.ModeKernel
-	} else if bytes.HasSuffix(name, []byte("_[j]")) {
-		frame.Mapping = out.AddMapping(wire.Mapping{Object: out.AddObject(wire.Object{Kind: wire.ObjectJIT})})
-	}
-	id := out.AddFrame(frame)
-	r.known[out.Tables().Function(function).Name] = id // the table's copy of the name, to hold it once
-	return id
 }

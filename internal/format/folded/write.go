@@ -16,10 +16,11 @@ import (
 func (o Options) Write(j *render.Job) error {
 	events := cost.NewEvents(j.Query())
 	spec := callpath.Spec{Site: func(s *callpath.Site) string {
+		name := callpath.FoldedName(s.Name() + s.Function.Suffix)
 		if o.Annotate {
-			return callpath.FoldedName(s.Name()) + annotation(s)
+			return name + annotation(s)
 		}
-		return callpath.FoldedName(s.Name())
+		return name
 	}}
 	if j.Root != callpath.RootNone {
 		spec.Thread = func(t wire.Thread) string { return callpath.FoldedName(j.Root.Name(t)) }
@@ -73,19 +74,19 @@ func isComment(text []byte) bool {
 	return l.ignored
 }
 
-// annotation returns the suffix by which FlameGraph colours a frame, unless the name has it.
+const inlinedMark = "_[i]"
+
+// annotation returns the suffix by which FlameGraph colours a frame, unless the frame was read with one.
 func annotation(s *callpath.Site) string {
-	suffix := ""
 	switch {
-	case s.Inlined:
-		suffix = "_[i]"
-	case s.InKernel():
-		suffix = "_[k]"
-	case s.Object.Kind == wire.ObjectJIT:
-		suffix = "_[j]"
-	}
-	if strings.HasSuffix(s.Function.Name, suffix) {
+	case strings.HasSuffix(s.Function.Suffix, "]"):
 		return ""
+	case s.Inlined:
+		return inlinedMark
+	case s.InKernel():
+		return "_[k]"
+	case s.Object.Kind == wire.ObjectJIT:
+		return "_[j]"
 	}
-	return suffix
+	return ""
 }

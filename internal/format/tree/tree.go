@@ -107,10 +107,10 @@ func (t *table) share(c calltree.Cost) string {
 
 func nameOf(f *calltree.Frame) string {
 	name := f.Name
-	if f.Kind == calltree.Kernel && !strings.HasSuffix(name, "_[k]") {
+	if f.Kind == calltree.Kernel {
 		name += " [k]"
 	}
-	if f.Inlined && !strings.HasSuffix(f.Name, "_[i]") {
+	if f.Inlined {
 		name += " (inlined)"
 	}
 	return name

@@ -34,17 +34,17 @@ type Frame struct {
 // Root returns the frame at the root of every tree.
 func Root() *Frame { return &Frame{Name: "all", Kind: Thread} }
 
-// FrameOf returns the frame for a site. Folded input marks kinds only by a name's suffix.
+// FrameOf returns the frame for a site.
 func FrameOf(s *callpath.Site) Frame {
 	f := Frame{Name: s.Name()}
-	f.Inlined = s.Inlined || strings.HasSuffix(f.Name, "_[i]")
+	f.Inlined = s.Inlined
 	if s.Object.Path != "" {
 		f.Object = s.ObjectName()
 	}
 	switch {
-	case s.InKernel() || s.Mode == wire.ModeHypervisor || strings.HasSuffix(f.Name, "_[k]"):
+	case s.InKernel() || s.Mode == wire.ModeHypervisor:
 		f.Kind = Kernel
-	case s.Object.Kind == wire.ObjectJIT || strings.HasSuffix(f.Name, "_[j]"):
+	case s.Object.Kind == wire.ObjectJIT:
 		f.Kind = JIT
 	case s.Function.Name == "":
 		f.Kind = Nameless
