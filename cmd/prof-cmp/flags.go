@@ -12,7 +12,6 @@ import (
 	"github.com/profpipe/profpipe/internal/compare/output"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/option"
-	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/stage"
@@ -79,8 +78,9 @@ func (c *command) check(s *stage.Stage) (base, next []string, err error) {
 		c.options.Cutoff = c.cutoff.Value
 	}
 	if c.format.Name == "" {
-		if c.format = output.ForPath(s.OutputPath); c.format.Extensions == nil {
-			render.WarnIfMisnamed(s.Log, s.OutputPath)
+		c.format, err = output.ForPath(s.OutputPath)
+		if err != nil {
+			return nil, nil, err
 		}
 	}
 	at := 1

@@ -103,6 +103,6 @@ func TestEventAndWeightMeanWhatTheyDoInProfWrite(t *testing.T) {
 	sh.Write("a", "app 7 1.000000: 1000 cycles:u: 401000 f (/opt/app)\napp 7 2.000000: 3000 cycles:k: 401000 f (/opt/app)\n")
 	contains(t, sh.Expect("prof-cmp a a -e cycles -f folded", 0, "adding up the events cycles:k, cycles:u").Stdout, "f 4000 4000")
 	sh.Prints("prof-cmp a a -q -e cycles -f folded --weight count", "f 2 2\n")
-	sh.Expect("prof-cmp a a -e cycles:u -o diff.svg", 0, "no format here is chosen by .svg")
-	sh.Expect("prof-read a | prof-write -o a.json", 0, "no format here is chosen by .json")
+	sh.Expect("prof-cmp a a -e cycles:u -o diff.svg", 2, ".svg stands for no format")
+	sh.Expect("prof-read a | prof-write -o a.json", 2, ".json stands for no format")
 }

@@ -30,13 +30,18 @@ func main() {
 		Summary:   "turn a sample stream into a report, a picture or another tool's format",
 		Arguments: "[STREAM...]",
 		Description: `Reads each STREAM, or stdin, and writes the format given by --format, else the one that the extension
-of -o stands for (.html, .svg, .folded, .pb.gz, .pprof, .pgo, .speedscope.json, .csv, .jsonl, .perf), else a report.
+of -o stands for, such as .html, .svg, .folded, .pb.gz, .pgo, .speedscope.json, .csv or .jsonl. Without -o, and
+for .txt, .log or no extension, it writes a report.
 
-A format that holds one event takes the one named by --event, else the one with the most samples.`,
+A format that holds one event takes the one named by --event, else the one that the input names as its default,
+else the one with the most samples.`,
 		Examples: []stage.Example{
 			{Does: "The ten hottest functions", Line: "prof-read perf.data | prof-write --top 10"},
 			{Does: "An interactive flame graph", Line: "prof-read perf.data | prof-write -o flame.html"},
-			{Does: "One pprof file for each process", Line: "prof-read perf.data | prof-write --format pprof --split pid -o cpu"},
+			{
+				Does: "One pprof file for each process",
+				Line: "prof-read perf.data | prof-write --format pprof --split pid -o cpu",
+			},
 			{Does: "What a stream holds, and what was lost", Line: "prof-read perf.data | prof-write --format info"},
 		},
 		Flags:        c.flags(),
@@ -50,21 +55,25 @@ func (c *command) flags() []option.Flag {
 	splits := []string{"event", "pid", "tid", "comm"}
 	return slices.Concat(
 		[]option.Flag{
-			option.Choice("format,f", "write `FORMAT`: "+strings.Join(names, ", "), names, func(i int) { c.format = c.formats[i] }),
+			option.Choice("format,f", "write `FORMAT`: "+strings.Join(names, ", "), names,
+				func(i int) { c.format = c.formats[i] }),
 		},
 		c.formats.WriteFlags(&c.options),
 		[]option.Flag{
 			option.Choice("split", "write one file for each `event|pid|tid|comm`, named PREFIX.VALUE by -o PREFIX",
 				splits, func(i int) { c.split = splits[i] }),
-			option.Switch("list", "with --split, print the samples, value and name of each file, with tabs between", &c.list),
+			option.Switch("list", "with --split, print the samples, value and name of each file, with tabs between",
+				&c.list),
 		})
 }
 
 func (c *command) run(s *stage.Stage) error {
 	if c.format == nil {
-		if c.format = c.formats.ForOutput(s.OutputPath); c.format.Extensions == nil {
-			render.WarnIfMisnamed(s.Log, s.OutputPath)
+		named, err := c.formats.ForOutput(s.OutputPath)
+		if err != nil {
+			return err
 		}
+		c.format = named
 	}
 	if err := c.formats.CheckWriteFlags(c.format, s.Given); err != nil {
 		return err
@@ -73,17 +82,16 @@ func (c *command) run(s *stage.Stage) error {
 		return diag.Usagef("--list needs --split")
 	}
 	c.options.Memory = s.WorkingMemory()
-	job := render.Job{Options: c.options, In: s.Streams(), Log: s.Log}
-	var err error
+	job := render.Job{Options: c.options, Log: s.Log}
 	if c.split != "" {
-		err = c.writeSplit(s, job)
-	} else {
-		err = c.write(s, job, s.OutputPath)
+		return c.writeSplit(s, job)
 	}
-	if err == nil {
-		s.WarnIfIncomplete(job.In.Tables().TotalAccount())
+	job.In = s.Streams()
+	if err := c.write(s, job, s.OutputPath); err != nil {
+		return err
 	}
-	return err
+	s.WarnIfIncomplete(job.In.Tables().TotalAccount())
+	return nil
 }
 
 func (c *command) write(s *stage.Stage, job render.Job, path string) error {

@@ -18,14 +18,18 @@ func (c *command) writeSplit(s *stage.Stage, job render.Job) error {
 	if s.OutputPath == "" {
 		return diag.Usagef("--split needs -o PREFIX, for the names of its files")
 	}
-	// Unlike the caller's, a Reader of our own frees its tables before the parts need theirs.
+	if c.list {
+		if err := s.CheckOutput(""); err != nil {
+			return err
+		}
+	}
 	job.In = s.Streams()
 	parts, err := split.Divide(&job, split.Key(c.split))
 	if err != nil {
 		return err
 	}
 	defer parts.Close()
-	job.In = nil
+	job.In = nil // its tables are freed before the parts need theirs
 	if len(parts.List) == 0 {
 		s.Log.Warnf("the input has no samples, so no file was written")
 	}
@@ -33,10 +37,18 @@ func (c *command) writeSplit(s *stage.Stage, job render.Job) error {
 	job.Memory = job.Memory * 3 / 4 // the parts have the rest
 	names, notes := split.NewNames(s.OutputPath, parts.List), split.NewNotes(s.Log)
 	defer notes.Close()
-	var firstFailure error
-	failures := 0
+	var paths []string
 	for _, part := range parts.List {
 		path := names.Path(part)
+		if err := s.CheckOutput(path); err != nil {
+			return err
+		}
+		paths = append(paths, path)
+	}
+	var firstFailure error
+	failures := 0
+	for i, part := range parts.List {
+		path := paths[i]
 		err := notes.About(path, func(log *diag.Log) error {
 			return parts.Read(part, func(r *wire.Reader) error {
 				job.In, job.Log = r, log
@@ -47,20 +59,22 @@ func (c *command) writeSplit(s *stage.Stage, job render.Job) error {
 		case diag.StatusOf(err) == diag.StatusUsage:
 			return err
 		case err != nil:
-			if failures++; failures == 1 {
-				firstFailure = fmt.Errorf("%s: %s", path, err.Error()) // not wrapped: a FIFO's EPIPE must not pass for success
+			failures++
+			if failures == 1 {
+				// Not wrapped: a FIFO's EPIPE must not pass for success.
+				firstFailure = fmt.Errorf("%s: %s", path, err.Error())
 			}
 		case c.list:
-			if _, err := fmt.Printf("%s\t%s\t%s\n", part.Samples, safetext.Line(part.Value.Value), path); err != nil && !errors.Is(err, syscall.EPIPE) {
+			_, err := fmt.Printf("%s\t%s\t%s\n", part.Samples, safetext.Line(part.Value.Value), path)
+			if err != nil && !errors.Is(err, syscall.EPIPE) {
 				return err
 			}
 		}
 	}
 	if failures > 0 {
-		return fmt.Errorf("%w (%d of %s could not be written)", firstFailure, failures, diag.Count(len(parts.List), "file"))
+		return fmt.Errorf("%w (%d of %s could not be written)",
+			firstFailure, failures, diag.Count(len(parts.List), "file"))
 	}
-	if !s.Interrupted() { // else the caller warns
-		s.WarnIfIncomplete(parts.Account)
-	}
+	s.WarnIfIncomplete(parts.Account)
 	return nil
 }

@@ -7,7 +7,6 @@
 package format
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -26,6 +25,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/pprof"
 	"github.com/profpipe/profpipe/internal/format/prfpr"
 	"github.com/profpipe/profpipe/internal/format/propeller"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/format/report"
 	"github.com/profpipe/profpipe/internal/format/speedscope"
 	"github.com/profpipe/profpipe/internal/format/threads"
@@ -86,12 +86,18 @@ func (t Table) Named(name string) *codec.Format {
 	return t.first(func(f *codec.Format) bool { return f.Name == name })
 }
 
-// ForOutput returns the format that path's extension stands for, else the default one.
-func (t Table) ForOutput(path string) *codec.Format {
+// ForOutput returns the format that path's extension stands for, and the default one for the
+// name of a text. Any other extension is wrong usage.
+func (t Table) ForOutput(path string) (*codec.Format, error) {
 	endsPath := func(extension string) bool { return strings.HasSuffix(strings.ToLower(path), extension) }
-	return cmp.Or(
-		t.first(func(f *codec.Format) bool { return slices.ContainsFunc(f.Extensions, endsPath) }),
-		t.first(func(f *codec.Format) bool { return f.Default }))
+	var known []string
+	for _, f := range t {
+		if slices.ContainsFunc(f.Extensions, endsPath) {
+			return f, nil
+		}
+		known = append(known, f.Extensions...)
+	}
+	return t.first(func(f *codec.Format) bool { return f.Default }), render.CheckMeansText(path, known)
 }
 
 func (t Table) where(want func(*codec.Format) bool) Table {

@@ -50,6 +50,7 @@ type Stage struct {
 	interrupt   *interrupt
 	progress    *progress
 	stdinOpened bool
+	files       inputFiles
 	flagsGiven  []string
 }
 
@@ -140,7 +141,7 @@ func (s *Stage) run(c *Command, args []string) error {
 
 // allFlags returns the command's own flags, then the common ones.
 func (s *Stage) allFlags(c *Command) []option.Flag {
-	flags := append([]option.Flag(nil), c.Flags...)
+	flags := s.files.watch(c.Flags)
 	flags = append(flags, option.Value("output,o", "write to `FILE`, which appears whole or not at all (default: stdout)", func(path string) error {
 		if path == "" {
 			return errors.New("the name is empty")

@@ -66,7 +66,8 @@ func (s *Stage) Open(path string) (in *ingest.Input, done func(), err error) {
 	done = func() {}
 	switch {
 	case path != "-":
-		if f.file, err = os.Open(path); err != nil {
+		f.file, err = os.Open(path)
+		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", path, withoutPath(err))
 		}
 		done = func() { _ = f.file.Close() }
@@ -87,7 +88,8 @@ func (s *Stage) Open(path string) (in *ingest.Input, done func(), err error) {
 	}
 	in = ingest.NewInput(f.name, f)
 	in.Interrupted = s.Interrupted
-	if f.regular = info.Mode().IsRegular(); f.regular {
+	f.regular = info.Mode().IsRegular()
+	if f.regular {
 		start, _ := f.file.Seek(0, io.SeekCurrent) // a shell may have read part of stdin
 		f.size = info.Size() - start
 		in.At, in.Size = io.NewSectionReader(f, start, f.size), f.size
@@ -105,7 +107,8 @@ func (s *Stage) Streams() *wire.Reader {
 	paths, done := s.Inputs(), func() {}
 	r := wire.NewMultiReader(func() (string, io.Reader, error) {
 		done()
-		if done = func() {}; len(paths) == 0 {
+		done = func() {}
+		if len(paths) == 0 {
 			s.progress.stop()
 			return "", nil, io.EOF
 		}
@@ -129,25 +132,31 @@ func (s *Stage) Salvage(damage *wire.DamageError) bool {
 	return s.interrupt.isComing()
 }
 
+// streamMagic is how every stream begins.
+const streamMagic = "\x57\x2a\x4d\x18"
+
 // checkStream refuses input that is plainly no stream. It leaves what may be a
 // damaged one to the Reader, which knows the likely causes.
 func (s *Stage) checkStream(in *ingest.Input) error {
 	if in.Reader == nil {
-		return fmt.Errorf("%s is a folder, not a profpipe stream; if perf recorded it, pipe it through prof-read", in.Name)
+		return fmt.Errorf("%s is a folder, not a profpipe stream; if perf recorded it, pipe it through prof-read",
+			in.Name)
 	}
-	const magicStart = "\x57\x2a\x4d\x18"
-	if head, _ := in.Reader.Peek(len(magicStart)); bytes.HasPrefix([]byte(magicStart), head) || s.salvage {
+	head, _ := in.Reader.Peek(len(streamMagic))
+	if bytes.HasPrefix([]byte(streamMagic), head) || s.salvage {
 		return nil
 	}
-	head, _ := in.Reader.Peek(4 << 10) // past any login banner
-	if bytes.Contains(head, []byte(magicStart)) {
+	head, _ = in.Reader.Peek(4 << 10) // past any login banner
+	if bytes.Contains(head, []byte(streamMagic)) {
 		return nil
 	}
-	if message, _, _ := bytes.Cut(head, []byte("\n")); isMessage(message) {
-		return fmt.Errorf("%s: byte 0: an earlier stage's message came in place of its stream, as it does through 2>&1 or ssh -t: %.300q",
-			in.Name, bytes.TrimSpace(message))
+	message, _, _ := bytes.Cut(head, []byte("\n"))
+	if isMessage(message) {
+		return fmt.Errorf("%s: byte 0: an earlier stage's message came in place of its stream, "+
+			"as it does through 2>&1 or ssh -t: %.300q", in.Name, bytes.TrimSpace(message))
 	}
-	return fmt.Errorf("%s: byte 0: this is %s, not a profpipe stream; pipe it through prof-read first", in.Name, content.Describe(head))
+	return fmt.Errorf("%s: byte 0: this is %s, not a profpipe stream; pipe it through prof-read first",
+		in.Name, content.Describe(head))
 }
 
 // isMessage reports whether a line begins as those that the commands write to stderr.

@@ -25,15 +25,20 @@ type outputFile struct {
 func (s *Stage) createOutput(path string) (*outputFile, error) {
 	o := &outputFile{name: path, interrupt: s.interrupt}
 	existing, err := os.Stat(path)
-	stdout, _ := os.Stdout.Stat()
 	switch {
-	case path == "" || err == nil && os.SameFile(existing, stdout):
+	case path == "" || err == nil && isStdout(existing):
 		o.name, o.file, err = "stdout", os.Stdout, nil
 	case err == nil && !existing.Mode().IsRegular():
 		o.file, err = os.OpenFile(path, os.O_WRONLY, 0)
-	case err == nil || errors.Is(err, fs.ErrNotExist):
-		if err = o.createBeside(followLinks(path)); err == nil && existing != nil {
+	case err == nil:
+		err = o.createBeside(followLinks(path))
+		if err == nil {
 			_ = o.file.Chmod(existing.Mode().Perm()) // some file systems have no modes
+		}
+	case errors.Is(err, fs.ErrNotExist):
+		err = o.createBeside(followLinks(path))
+		if err == nil {
+			err = s.keepPrivate(o.file)
 		}
 	}
 	return o, o.explain(err)
@@ -46,7 +51,8 @@ func followLinks(path string) string {
 		if err != nil {
 			break
 		}
-		if dir, _ := filepath.Split(path); !filepath.IsAbs(target) {
+		dir, _ := filepath.Split(path)
+		if !filepath.IsAbs(target) {
 			target = dir + target
 		}
 		path = target
@@ -58,7 +64,8 @@ func (o *outputFile) createBeside(final string) (err error) {
 	dir, _ := filepath.Split(final)
 	o.final, o.temporary = final, dir+".profpipe-"+rand.Text()
 	o.interrupt.leftovers.Store(o.temporary, true)
-	if o.file, err = spill.OpenUnnamed(dir+".", 0o666); err == nil {
+	o.file, err = spill.OpenUnnamed(dir+".", 0o666)
+	if err == nil {
 		o.unnamed = true
 		return nil
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/wire"
 )
 
 // interrupt follows Ctrl-C: the first asks the stage to finish with what it has, the second aborts.
@@ -22,9 +21,11 @@ func watchSignals() *interrupt {
 	i := &interrupt{first: make(chan struct{})}
 	signal.Ignore(syscall.SIGPIPE) // so that writes fail with EPIPE, and we clean up
 	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
+	for _, wanted := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		// A parent ignores SIGHUP for us under nohup, and SIGINT for a script's background job.
+		if !signal.Ignored(wanted) {
+			signal.Notify(signals, wanted)
+		}
 	}
 	go func() {
 		received := <-signals
@@ -66,10 +67,3 @@ func (i *interrupt) isComing() bool {
 
 // Interrupted reports whether Ctrl-C has been pressed.
 func (s *Stage) Interrupted() bool { return s.interrupt.happened() }
-
-// WarnIfIncomplete warns that a result rests on interrupted input, which most final formats cannot record.
-func (s *Stage) WarnIfIncomplete(input wire.Account) {
-	if input.Interrupted || s.Interrupted() {
-		s.Log.Warnf("interrupted: the output holds only the samples that had arrived")
-	}
-}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
 )
@@ -44,14 +45,17 @@ func Formats() []Format {
 	}
 }
 
-// ForPath returns the format that path's extension stands for, else the default.
-func ForPath(path string) Format {
+// ForPath returns the format that path's extension stands for, and the default one for the
+// name of a text. Any other extension is wrong usage.
+func ForPath(path string) (Format, error) {
+	var known []string
 	for _, f := range Formats() {
 		for _, extension := range f.Extensions {
 			if strings.HasSuffix(strings.ToLower(path), extension) {
-				return f
+				return f, nil
 			}
 		}
+		known = append(known, f.Extensions...)
 	}
-	return Formats()[0]
+	return Formats()[0], render.CheckMeansText(path, known)
 }

@@ -2,16 +2,23 @@ package render
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
 )
 
-// WarnIfMisnamed is for an output that gets the default format, a text for people, as
-// its extension stands for none. It warns if that extension promises something else.
-func WarnIfMisnamed(log *diag.Log, path string) {
-	switch extension := strings.ToLower(filepath.Ext(path)); extension {
-	case ".prof", ".data", ".json", ".jsonl", ".pb", ".pgo", ".gz", ".xz", ".zst", ".svg", ".png", ".pdf":
-		log.Warnf("%s: no format here is chosen by %s, so this file gets the text report; choose one with --format", path, extension)
+// textExtensions are those that mean a command's text for people, as a name with none does.
+var textExtensions = []string{".txt", ".log"}
+
+// CheckMeansText is for an output whose extension is none of those that are known to stand for
+// a format. It returns a usage error unless the name is one that a text for people may have.
+func CheckMeansText(path string, known []string) error {
+	// The dot that begins the name of a hidden file starts no extension.
+	extension := filepath.Ext(strings.TrimLeft(filepath.Base(path), "."))
+	if extension == "" || slices.Contains(textExtensions, strings.ToLower(extension)) {
+		return nil
 	}
+	return diag.Usagef("-o %s: %s stands for no format; give --format, or use one of %s",
+		path, extension, strings.Join(slices.Concat(known, textExtensions), ", "))
 }

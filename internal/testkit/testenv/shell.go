@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -45,6 +46,10 @@ func NewShell(t testing.TB) *Shell {
 		t.Skip("runs the built commands, which -short leaves out")
 	}
 	Need(t, "bash")
+	if signal.Ignored(os.Interrupt) {
+		// As in a background job. The commands would inherit that, and tests of Ctrl-C would hang.
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	testdata, _ := filepath.Abs("testdata")
 	env := append(os.Environ(), toolHomes()...)
 	return &Shell{Dir: t.TempDir(), t: t, Env: append(env,
