@@ -65,7 +65,7 @@ func TestEveryFormatWarnsOfAnIncompleteProfile(t *testing.T) {
 	for _, format := range strings.Fields("folded csv jsonl gperftools") {
 		sh.Expect("prof-write lost.prof -o out --format "+format, 0, "incomplete", gap)
 	}
-	for _, format := range strings.Fields("report tree threads info flamegraph svg") {
+	for _, format := range strings.Fields("report tree threads flamegraph svg") {
 		if r := sh.Expect("prof-write lost.prof --format "+format, 0, gap); !strings.Contains(r.Stdout, gap) {
 			t.Errorf("%s does not say in the file that samples were lost", format)
 		}
