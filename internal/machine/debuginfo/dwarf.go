@@ -6,6 +6,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/internal/machine/span"
 )
@@ -70,8 +71,8 @@ func newDWARF(f *object.File) *DWARF {
 	return d
 }
 
-func (d *DWARF) cursor(data []byte) cursor {
-	return cursor{data: data, bigEndian: d.file.ELF.Data == elf.ELFDATA2MSB}
+func (d *DWARF) cursor(data []byte) cursor.Cursor {
+	return cursor.New(data, d.file.ELF.ByteOrder)
 }
 
 func (d *DWARF) isCode(address uint64) bool { return d.code.Find(address) != nil }
@@ -83,22 +84,22 @@ func (d *DWARF) damagedf(format string, args ...any) {
 }
 
 func (d *DWARF) readAranges(data []byte) {
-	for c := d.cursor(data); c.more(); {
-		start := c.at
-		length, offsetSize := c.initialLength()
+	for c := d.cursor(data); c.More(); {
+		start := c.At
+		length, offsetSize := c.InitialLength()
 		set := c
-		if c.skip(length); c.bad {
+		if c.Skip(length); c.Failed {
 			break
 		}
-		set.data = data[:c.at]
-		set.skip(2) // version
-		offset, size := set.fixed(offsetSize), int(set.byte())
-		if segmentSize := set.byte(); size != 4 && size != 8 || segmentSize != 0 {
+		set.Data = data[:c.At]
+		set.Skip(2) // version
+		offset, size := set.Unsigned(offsetSize), int(set.Byte())
+		if segmentSize := set.Byte(); size != 4 && size != 8 || segmentSize != 0 {
 			continue
 		}
-		set.skip(uint64((start - set.at) & (2*size - 1))) // to a multiple of a pair's size
-		for set.more() {
-			if address, length := set.fixed(size), set.fixed(size); d.isCode(address) {
+		set.Skip(uint64((start - set.At) & (2*size - 1))) // to a multiple of a pair's size
+		for set.More() {
+			if address, length := set.Unsigned(size), set.Unsigned(size); d.isCode(address) {
 				d.listed.Add(address, address+length, offset)
 			}
 		}

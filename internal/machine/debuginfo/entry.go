@@ -1,6 +1,10 @@
 package debuginfo
 
-import "debug/dwarf"
+import (
+	"debug/dwarf"
+
+	"github.com/profpipe/profpipe/internal/machine/cursor"
+)
 
 // field is the place in an [entry] of an attribute that matters here.
 type field uint8
@@ -92,7 +96,7 @@ type attribute struct {
 // abbreviations is a table that is parsed only as far as it is used.
 type abbreviations struct {
 	encoding encoding
-	rest     cursor
+	rest     cursor.Cursor
 	dense    []*abbreviation // codes 1, 2, 3 and so on, as compilers number them
 	sparse   map[uint64]*abbreviation
 }
@@ -104,10 +108,10 @@ func (t *abbreviations) find(code uint64) *abbreviation {
 	if a := t.sparse[code]; a != nil {
 		return a
 	}
-	for t.rest.more() {
-		next := t.rest.uleb()
+	for t.rest.More() {
+		next := t.rest.ULEB()
 		if next == 0 {
-			t.rest.fail()
+			t.rest.Fail()
 			break
 		}
 		a := t.parse()
@@ -126,17 +130,17 @@ func (t *abbreviations) find(code uint64) *abbreviation {
 func (t *abbreviations) parse() *abbreviation {
 	const maxAttributes = 256 // those without bytes would let a small entry take any time
 	c := &t.rest
-	a := &abbreviation{tag: dwarf.Tag(c.uleb()), hasChildren: c.byte() != 0, attributes: make([]attribute, 0, 8)}
+	a := &abbreviation{tag: dwarf.Tag(c.ULEB()), hasChildren: c.Byte() != 0, attributes: make([]attribute, 0, 8)}
 	for len(a.attributes) < maxAttributes {
-		name, f := c.uleb(), form(c.uleb())
-		if c.bad {
+		name, f := c.ULEB(), form(c.ULEB())
+		if c.Failed {
 			break
 		} else if name == 0 && f == 0 {
 			return a
 		}
 		attr := attribute{field: fieldOf(dwarf.Attr(name)), form: f}
 		if f == formImplicitConst {
-			attr.constant = c.sleb()
+			attr.constant = c.SLEB()
 		}
 		a.attributes = append(a.attributes, attr)
 		a.hasCode = a.hasCode || attr.field == fieldLowPC || attr.field == fieldRanges
@@ -146,11 +150,11 @@ func (t *abbreviations) parse() *abbreviation {
 			a.size += size
 		}
 	}
-	c.fail()
+	c.Fail()
 	return nil
 }
 
-func (e encoding) readEntry(c *cursor, a *abbreviation, into *entry) {
+func (e encoding) readEntry(c *cursor.Cursor, a *abbreviation, into *entry) {
 	*into = entry{}
 	for _, attr := range a.attributes {
 		if attr.form == formImplicitConst {
@@ -161,9 +165,9 @@ func (e encoding) readEntry(c *cursor, a *abbreviation, into *entry) {
 	}
 }
 
-func (e encoding) skipEntry(c *cursor, a *abbreviation) {
+func (e encoding) skipEntry(c *cursor.Cursor, a *abbreviation) {
 	if a.size != variableSize {
-		c.skip(uint64(a.size))
+		c.Skip(uint64(a.size))
 		return
 	}
 	for _, attr := range a.attributes {

@@ -1,5 +1,7 @@
 package debuginfo
 
+import "github.com/profpipe/profpipe/internal/machine/cursor"
+
 // form is the encoding of an attribute (DWARF 5, section 7.5.6).
 type form uint16
 
@@ -100,34 +102,34 @@ type value struct {
 
 func (v value) present() bool { return v.form != 0 }
 
-func (e encoding) read(c *cursor, f form) value {
+func (e encoding) read(c *cursor.Cursor, f form) value {
 	if f == formIndirect {
-		f = form(c.uleb())
+		f = form(c.ULEB())
 	}
 	if size := e.sizeOf(f); size != variableSize {
-		return value{f, c.fixed(size)}
+		return value{f, c.Unsigned(size)}
 	}
 	v := value{form: f}
 	switch f {
 	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
-		v.number = c.uleb()
+		v.number = c.ULEB()
 	case formLLVMAddrxOffset:
-		v.number = c.uleb()<<32 | c.fixed(4)
+		v.number = c.ULEB()<<32 | c.Unsigned(4)
 	case formSdata:
-		v.number = uint64(c.sleb())
+		v.number = uint64(c.SLEB())
 	case formString:
-		v.number = uint64(c.at)
-		c.text()
+		v.number = uint64(c.At)
+		c.Text()
 	case formBlock1:
-		c.skip(c.fixed(1))
+		c.Skip(c.Unsigned(1))
 	case formBlock2:
-		c.skip(c.fixed(2))
+		c.Skip(c.Unsigned(2))
 	case formBlock4:
-		c.skip(c.fixed(4))
+		c.Skip(c.Unsigned(4))
 	case formBlock, formExprloc:
-		c.skip(c.uleb())
+		c.Skip(c.ULEB())
 	default:
-		c.fail()
+		c.Fail()
 	}
 	return v
 }

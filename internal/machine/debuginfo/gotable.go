@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"sort"
 
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/machine/object"
 )
 
@@ -110,7 +111,7 @@ func (t *GoTable) text(table []byte, offset uint32) string {
 	}
 	text, known := t.strings[&table[offset]]
 	if !known {
-		text = string((&cursor{data: table, at: int(offset)}).text())
+		text = string((&cursor.Cursor{Data: table, At: int(offset)}).Text())
 		t.strings[&table[offset]] = text
 	}
 	return text
@@ -195,15 +196,15 @@ func (t *GoTable) decode(i int) *goFunction {
 
 // steps decodes a table of changes in a value, each with the length of code that it holds for.
 func (t *GoTable) steps(offset uint32) (s steps) {
-	c := cursor{data: t.values}
-	c.seek(uint64(offset))
+	c := cursor.Cursor{Data: t.values}
+	c.MoveTo(uint64(offset))
 	for now := (step{value: -1}); offset != 0; s = append(s, now) {
-		change := uint32(c.uleb())
-		if c.bad || change == 0 && len(s) > 0 {
+		change := uint32(c.ULEB())
+		if c.Failed || change == 0 && len(s) > 0 {
 			break
 		}
 		now.value += int32(-(change & 1) ^ change>>1)
-		now.limit += uint32(c.uleb() * t.quantum)
+		now.limit += uint32(c.ULEB() * t.quantum)
 	}
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"sort"
 
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/machine/span"
 )
 
@@ -41,23 +42,23 @@ func (u *unit) readLines(offset uint64) *lineTable {
 	d := u.dwarf
 	c := d.cursor(d.line.Bytes(offset, d.unitSize(d.line, offset)))
 	e := u.encoding
-	_, e.offsetSize = c.initialLength()
-	if e.version = int(c.fixed(2)); e.version >= 5 {
-		e.addressSize = int(c.byte())
-		c.skip(1)
+	_, e.offsetSize = c.InitialLength()
+	if e.version = int(c.Unsigned(2)); e.version >= 5 {
+		e.addressSize = int(c.Byte())
+		c.Skip(1)
 	}
-	program := c.fixed(e.offsetSize)
-	program += uint64(c.at)
-	h := lineHeader{instructionSize: uint64(c.byte())}
+	program := c.Unsigned(e.offsetSize)
+	program += uint64(c.At)
+	h := lineHeader{instructionSize: uint64(c.Byte())}
 	if e.version >= 4 {
-		c.skip(1) // operations per instruction, which only VLIW machines have
+		c.Skip(1) // operations per instruction, which only VLIW machines have
 	}
-	c.skip(1) // default_is_stmt
-	h.lineBase, h.lineRange, h.firstCode = int8(c.byte()), c.byte(), c.byte()
+	c.Skip(1) // default_is_stmt
+	h.lineBase, h.lineRange, h.firstCode = int8(c.Byte()), c.Byte(), c.Byte()
 	for range int(h.firstCode) - 1 {
-		h.operands = append(h.operands, c.byte())
+		h.operands = append(h.operands, c.Byte())
 	}
-	if c.bad || e.version < 2 || e.version > 5 || h.lineRange == 0 {
+	if c.Failed || e.version < 2 || e.version > 5 || h.lineRange == 0 {
 		return nil
 	}
 	t := &lineTable{}
@@ -69,36 +70,36 @@ func (u *unit) readLines(offset uint64) *lineTable {
 	} else {
 		t.readOldPaths(&c, u.text(u.root[fieldCompDir], u.data))
 	}
-	if c.bad {
+	if c.Failed {
 		return nil
 	}
-	c.seek(program)
-	if t.run(&c, &h, d); c.bad {
+	c.MoveTo(program)
+	if t.run(&c, &h, d); c.Failed {
 		return nil
 	}
 	t.sequences.Sort()
 	return t
 }
 
-func (u *unit) readPaths(c *cursor, e encoding) (paths []sourceFile) {
+func (u *unit) readPaths(c *cursor.Cursor, e encoding) (paths []sourceFile) {
 	const contentPath, contentDirectory = 1, 2
 	formats := make([]struct {
 		content uint64
 		form    form
-	}, c.byte())
+	}, c.Byte())
 	for i := range formats {
-		formats[i].content, formats[i].form = c.uleb(), form(c.uleb())
+		formats[i].content, formats[i].form = c.ULEB(), form(c.ULEB())
 	}
-	count := c.uleb()
-	if count > uint64(len(c.data)-c.at) {
-		c.fail()
+	count := c.ULEB()
+	if count > uint64(len(c.Data)-c.At) {
+		c.Fail()
 	}
-	for ; count > 0 && !c.bad; count-- {
+	for ; count > 0 && !c.Failed; count-- {
 		var file sourceFile
 		for _, format := range formats {
 			switch v := e.read(c, format.form); format.content {
 			case contentPath:
-				file.name = u.text(v, c.data)
+				file.name = u.text(v, c.Data)
 			case contentDirectory:
 				file.dir = v.number
 			}
@@ -109,15 +110,15 @@ func (u *unit) readPaths(c *cursor, e encoding) (paths []sourceFile) {
 }
 
 // readOldPaths reads the lists of DWARF 4, and gives them the first items of DWARF 5.
-func (t *lineTable) readOldPaths(c *cursor, compDir string) {
+func (t *lineTable) readOldPaths(c *cursor.Cursor, compDir string) {
 	t.dirs, t.files = []string{compDir}, []sourceFile{{}}
-	for dir := c.text(); len(dir) > 0; dir = c.text() {
+	for dir := c.Text(); len(dir) > 0; dir = c.Text() {
 		t.dirs = append(t.dirs, string(dir))
 	}
-	for name := c.text(); len(name) > 0; name = c.text() {
-		t.files = append(t.files, sourceFile{name: string(name), dir: c.uleb()})
-		c.uleb() // time
-		c.uleb() // size
+	for name := c.Text(); len(name) > 0; name = c.Text() {
+		t.files = append(t.files, sourceFile{name: string(name), dir: c.ULEB()})
+		c.ULEB() // time
+		c.ULEB() // size
 	}
 }
 
@@ -137,10 +138,10 @@ const (
 	opSetDiscriminator = 4
 )
 
-func (t *lineTable) run(c *cursor, h *lineHeader, d *DWARF) {
+func (t *lineTable) run(c *cursor.Cursor, h *lineHeader, d *DWARF) {
 	initial := row{place: place{file: 1, line: 1}}
 	now, first := initial, 0
-	t.rows = make([]row, 0, (len(c.data)-c.at)/8)
+	t.rows = make([]row, 0, (len(c.Data)-c.At)/8)
 	emit := func() {
 		// Of several rows for one address, the last describes the instruction.
 		if last := len(t.rows) - 1; last >= first && t.rows[last].address == now.address {
@@ -150,16 +151,16 @@ func (t *lineTable) run(c *cursor, h *lineHeader, d *DWARF) {
 		}
 		now.discriminator = 0
 	}
-	for c.more() {
-		switch op := c.byte(); {
+	for c.More() {
+		switch op := c.Byte(); {
 		case op == opExtended:
-			size := c.uleb()
-			end := uint64(c.at) + size
-			if size == 0 || size > uint64(len(c.data)-c.at) {
-				c.skip(size)
+			size := c.ULEB()
+			end := uint64(c.At) + size
+			if size == 0 || size > uint64(len(c.Data)-c.At) {
+				c.Skip(size)
 				continue
 			}
-			switch c.byte() {
+			switch c.Byte() {
 			case opEndSequence:
 				if len(t.rows) > first && d.isCode(t.rows[first].address) {
 					t.sequences.Add(t.rows[first].address, now.address, rowRange{first, len(t.rows)})
@@ -168,11 +169,11 @@ func (t *lineTable) run(c *cursor, h *lineHeader, d *DWARF) {
 				}
 				now, first = initial, len(t.rows)
 			case opSetAddress:
-				now.address = c.fixed(int(size - 1))
+				now.address = c.Unsigned(int(size - 1))
 			case opSetDiscriminator:
-				now.discriminator = uint32(c.uleb())
+				now.discriminator = uint32(c.ULEB())
 			}
-			c.seek(end)
+			c.MoveTo(end)
 		case op >= h.firstCode:
 			step := op - h.firstCode
 			now.address += uint64(step/h.lineRange) * h.instructionSize
@@ -181,20 +182,20 @@ func (t *lineTable) run(c *cursor, h *lineHeader, d *DWARF) {
 		case op == opCopy:
 			emit()
 		case op == opAdvancePC:
-			now.address += c.uleb() * h.instructionSize
+			now.address += c.ULEB() * h.instructionSize
 		case op == opAdvanceLine:
-			now.line += uint32(c.sleb())
+			now.line += uint32(c.SLEB())
 		case op == opSetFile:
-			now.file = uint32(c.uleb())
+			now.file = uint32(c.ULEB())
 		case op == opSetColumn:
-			now.column = uint32(c.uleb())
+			now.column = uint32(c.ULEB())
 		case op == opConstAddPC:
 			now.address += uint64((255-h.firstCode)/h.lineRange) * h.instructionSize
 		case op == opFixedAdvancePC:
-			now.address += c.fixed(2)
+			now.address += c.Unsigned(2)
 		default:
 			for range h.operands[op-1] {
-				c.uleb()
+				c.ULEB()
 			}
 		}
 	}

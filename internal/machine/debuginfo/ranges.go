@@ -42,9 +42,9 @@ func (d *DWARF) appendIfLinked(ranges []addressRange, start, limit uint64) []add
 func (u *unit) appendRangePairs(ranges []addressRange, offset uint64) []addressRange {
 	d, base := u.dwarf, u.base
 	c := d.cursor(d.ranges.All())
-	for c.seek(offset); d.spend(); {
-		switch start, limit := c.fixed(u.addressSize), c.fixed(u.addressSize); {
-		case c.bad || start == 0 && limit == 0:
+	for c.MoveTo(offset); d.spend(); {
+		switch start, limit := c.Unsigned(u.addressSize), c.Unsigned(u.addressSize); {
+		case c.Failed || start == 0 && limit == 0:
 			return ranges
 		case start == 1<<(8*u.addressSize)-1:
 			base = limit
@@ -61,32 +61,32 @@ func (u *unit) appendRangeList(ranges []addressRange, offset uint64) []addressRa
 	d, base := u.dwarf, u.base
 	c := d.cursor(d.rnglists.All())
 	indexed := func() uint64 {
-		address, _ := u.indexedAddress(c.uleb())
+		address, _ := u.indexedAddress(c.ULEB())
 		return address
 	}
-	for c.seek(offset); d.spend(); {
+	for c.MoveTo(offset); d.spend(); {
 		var start, limit uint64
-		switch c.byte() {
+		switch c.Byte() {
 		case baseAddressx:
 			base = indexed()
 		case baseAddress:
-			base = c.fixed(u.addressSize)
+			base = c.Unsigned(u.addressSize)
 		case startxEndx:
 			start, limit = indexed(), indexed()
 		case startxLength:
 			start = indexed()
-			limit = start + c.uleb()
+			limit = start + c.ULEB()
 		case offsetPair:
-			start, limit = base+c.uleb(), base+c.uleb()
+			start, limit = base+c.ULEB(), base+c.ULEB()
 		case startEnd:
-			start, limit = c.fixed(u.addressSize), c.fixed(u.addressSize)
+			start, limit = c.Unsigned(u.addressSize), c.Unsigned(u.addressSize)
 		case startLength:
-			start = c.fixed(u.addressSize)
-			limit = start + c.uleb()
+			start = c.Unsigned(u.addressSize)
+			limit = start + c.ULEB()
 		default:
 			return ranges
 		}
-		if !c.bad {
+		if !c.Failed {
 			ranges = d.appendIfLinked(ranges, start, limit)
 		}
 	}

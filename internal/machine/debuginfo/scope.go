@@ -52,9 +52,9 @@ func (u *unit) readScopes() bool {
 		seen    = map[addressRange]bool{}
 	)
 	c := u.cursorAt(u.rootAt)
-	for c.more() {
-		position := uint64(c.at)
-		code := c.uleb()
+	for c.More() {
+		position := uint64(c.At)
+		code := c.ULEB()
 		if code == 0 {
 			if last := len(parents) - 1; last >= 0 {
 				current, parents = parents[last], parents[:last]
@@ -63,7 +63,7 @@ func (u *unit) readScopes() bool {
 		}
 		a := u.abbrevs.find(code)
 		if a == nil {
-			c.fail()
+			c.Fail()
 			break
 		}
 		inner := current
@@ -84,10 +84,10 @@ func (u *unit) readScopes() bool {
 			parents, current = append(parents, current), inner
 		}
 	}
-	if c.bad {
+	if c.Failed {
 		u.scopes, u.ranges = nil, nil
 	}
-	return !c.bad
+	return !c.Failed
 }
 
 func (u *unit) addScope(position uint64, caller scopeID, e *entry, ranges []addressRange) scopeID {
@@ -118,12 +118,12 @@ func (u *unit) functionAt(position uint64, depth int) function {
 		return f
 	}
 	c := u.cursorAt(position)
-	a := u.abbrevs.find(c.uleb())
+	a := u.abbrevs.find(c.ULEB())
 	if a == nil {
 		return function{}
 	}
 	var e entry
-	if u.readEntry(&c, a, &e); c.bad {
+	if u.readEntry(&c, a, &e); c.Failed {
 		return function{}
 	}
 	f := function{u.text(e[fieldName], u.data), u.text(e[fieldLinkageName], u.data), uint32(e[fieldDeclLine].number)}

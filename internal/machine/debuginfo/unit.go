@@ -1,6 +1,7 @@
 package debuginfo
 
 import (
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/internal/machine/span"
 )
@@ -36,11 +37,11 @@ func (d *DWARF) unitSize(section *object.Section, offset uint64) uint64 {
 	}
 	rest := section.Size() - offset
 	c := d.cursor(section.Bytes(offset, min(12, rest)))
-	length, _ := c.initialLength()
-	if c.bad || length > rest-uint64(c.at) {
+	length, _ := c.InitialLength()
+	if c.Failed || length > rest-uint64(c.At) {
 		return 0
 	}
-	return length + uint64(c.at)
+	return length + uint64(c.At)
 }
 
 // unitAt returns the unit that starts at an offset, or nil.
@@ -64,31 +65,31 @@ func (u *unit) open(size uint64) bool {
 	d := u.dwarf
 	u.data = d.info.Bytes(u.offset, size)
 	c := d.cursor(u.data)
-	_, u.offsetSize = c.initialLength()
+	_, u.offsetSize = c.InitialLength()
 	var abbrevOffset uint64
-	if u.version = int(c.fixed(2)); u.version < 5 {
-		abbrevOffset, u.addressSize = c.fixed(u.offsetSize), int(c.byte())
+	if u.version = int(c.Unsigned(2)); u.version < 5 {
+		abbrevOffset, u.addressSize = c.Unsigned(u.offsetSize), int(c.Byte())
 	} else {
-		kind := c.byte()
-		u.addressSize, abbrevOffset = int(c.byte()), c.fixed(u.offsetSize)
+		kind := c.Byte()
+		u.addressSize, abbrevOffset = int(c.Byte()), c.Unsigned(u.offsetSize)
 		switch kind {
 		case skeleton, splitCompile:
-			c.skip(8)
+			c.Skip(8)
 		case typeUnit, splitType:
-			c.skip(8 + uint64(u.offsetSize))
+			c.Skip(8 + uint64(u.offsetSize))
 		}
 	}
-	if c.bad || u.version < 2 || u.version > 5 || u.addressSize != 4 && u.addressSize != 8 {
+	if c.Failed || u.version < 2 || u.version > 5 || u.addressSize != 4 && u.addressSize != 8 {
 		return false
 	}
 	key := abbreviationsKey{abbrevOffset, u.encoding}
 	if u.abbrevs = d.abbreviations[key]; u.abbrevs == nil {
 		u.abbrevs = &abbreviations{encoding: u.encoding, rest: d.cursor(d.abbrev.All()), sparse: map[uint64]*abbreviation{}}
-		u.abbrevs.rest.seek(abbrevOffset)
+		u.abbrevs.rest.MoveTo(abbrevOffset)
 		d.abbreviations[key] = u.abbrevs
 	}
-	u.rootAt = uint64(c.at)
-	if code := c.uleb(); code != 0 {
+	u.rootAt = uint64(c.At)
+	if code := c.ULEB(); code != 0 {
 		a := u.abbrevs.find(code)
 		if a == nil {
 			return false
@@ -96,26 +97,26 @@ func (u *unit) open(size uint64) bool {
 		u.readEntry(&c, a, &u.root)
 	}
 	u.base, _ = u.address(u.root[fieldLowPC])
-	return !c.bad
+	return !c.Failed
 }
 
 // cursorAt returns a cursor over the whole unit.
-func (u *unit) cursorAt(position uint64) cursor {
+func (u *unit) cursorAt(position uint64) cursor.Cursor {
 	if uint64(len(u.data)) < u.size {
 		if all := u.dwarf.info.Bytes(u.offset, u.size); all != nil {
 			u.data = all
 		}
 	}
 	c := u.dwarf.cursor(u.data)
-	c.seek(position)
+	c.MoveTo(position)
 	return c
 }
 
 // indexed reads an item of a table of numbers.
 func (u *unit) indexed(section *object.Section, base value, index uint64, size int) (uint64, bool) {
 	c := u.dwarf.cursor(section.Bytes(base.number+index*uint64(size), uint64(size)))
-	v := c.fixed(size)
-	return v, base.present() && !c.bad
+	v := c.Unsigned(size)
+	return v, base.present() && !c.Failed
 }
 
 func (u *unit) indexedAddress(index uint64) (uint64, bool) {
@@ -142,8 +143,8 @@ func (u *unit) text(v value, data []byte) string {
 	switch v.form {
 	case formString:
 		c := d.cursor(data)
-		c.seek(v.number)
-		return string(c.text())
+		c.MoveTo(v.number)
+		return string(c.Text())
 	case formStrp:
 		return d.str.String(v.number)
 	case formLineStrp:

@@ -1,5 +1,7 @@
 package unwind
 
+import "github.com/profpipe/profpipe/internal/machine/cursor"
+
 // The operations of DWARF 5, section 2.5.1, that have a meaning in call frame information.
 const (
 	opDeref      = 0x06
@@ -50,25 +52,25 @@ const maxOperations = 256
 
 // evaluator is DWARF's stack machine.
 type evaluator struct {
-	cursor
+	cursor.Cursor
 	stack [16]uint64
 	depth int
 }
 
 // evaluate returns an expression's value in the present frame. The CFA, if given, is pushed first.
 func (w *walker) evaluate(expression []byte, cfa *uint64) (uint64, bool) {
-	e := evaluator{cursor: cursor{data: expression}}
+	e := evaluator{Cursor: cursor.Cursor{Data: expression}}
 	if cfa != nil {
 		e.push(*cfa)
 	}
-	for steps := 0; e.more(); steps++ {
+	for steps := 0; e.More(); steps++ {
 		if steps == maxOperations {
 			return 0, false
 		}
-		e.execute(e.u8(), w)
+		e.execute(e.Byte(), w)
 	}
 	result := e.pop()
-	return result, !e.failed
+	return result, !e.Failed
 }
 
 func (e *evaluator) execute(op uint8, w *walker) {
@@ -76,19 +78,19 @@ func (e *evaluator) execute(op uint8, w *walker) {
 	case opLit0 <= op && op <= opLit31:
 		e.push(uint64(op - opLit0))
 	case opConst1u <= op && op <= opConst8s:
-		if size := uint64(1) << ((op - opConst1u) / 2); op%2 == 0 {
-			e.push(e.unsigned(size))
+		if size := 1 << ((op - opConst1u) / 2); op%2 == 0 {
+			e.push(e.Unsigned(size))
 		} else {
-			e.push(uint64(e.signed(size)))
+			e.push(uint64(e.Signed(size)))
 		}
 	case opBreg0 <= op && op <= opBreg31:
-		e.push(e.need(w.regs.get(register(op-opBreg0))) + uint64(e.sleb()))
+		e.push(e.need(w.regs.get(register(op-opBreg0))) + uint64(e.SLEB()))
 	case op == opBregx:
-		e.push(e.need(w.regs.get(registerNumbered(e.uleb()))) + uint64(e.sleb()))
+		e.push(e.need(w.regs.get(registerNumbered(e.ULEB()))) + uint64(e.SLEB()))
 	case op == opDeref:
 		e.push(e.need(w.read(e.pop())))
 	case op == opDerefSize:
-		e.push(e.need(w.read(e.pop())) & (1<<(8*uint(e.u8())) - 1))
+		e.push(e.need(w.read(e.pop())) & (1<<(8*uint(e.Byte())) - 1))
 	default:
 		e.compute(op)
 	}
@@ -99,15 +101,15 @@ func (e *evaluator) compute(op uint8) {
 	switch op {
 	case opNop:
 	case opConstu:
-		e.push(e.uleb())
+		e.push(e.ULEB())
 	case opConsts:
-		e.push(uint64(e.sleb()))
+		e.push(uint64(e.SLEB()))
 	case opDup:
 		e.push(e.peek(0))
 	case opOver:
 		e.push(e.peek(1))
 	case opPick:
-		e.push(e.peek(int(e.u8())))
+		e.push(e.peek(int(e.Byte())))
 	case opDrop:
 		e.pop()
 	case opSwap:
@@ -127,11 +129,11 @@ func (e *evaluator) compute(op uint8) {
 	case opNot:
 		e.push(^e.pop())
 	case opPlusUconst:
-		e.push(e.pop() + e.uleb())
+		e.push(e.pop() + e.ULEB())
 	case opSkip:
-		e.jump(e.signed(2))
+		e.jump(e.Signed(2))
 	case opBra:
-		if distance := e.signed(2); e.pop() != 0 {
+		if distance := e.Signed(2); e.pop() != 0 {
 			e.jump(distance)
 		}
 	default:
@@ -188,22 +190,22 @@ func truth(b bool) uint64 {
 
 func (e *evaluator) need(value uint64, ok bool) uint64 {
 	if !ok {
-		e.fail()
+		e.Fail()
 	}
 	return value
 }
 
 func (e *evaluator) jump(distance int64) {
-	if to := e.at + int(distance); e.failed || to < 0 || to > len(e.data) {
-		e.fail()
+	if to := e.At + int(distance); e.Failed || to < 0 || to > len(e.Data) {
+		e.Fail()
 	} else {
-		e.at = to
+		e.At = to
 	}
 }
 
 func (e *evaluator) push(value uint64) {
 	if e.depth == len(e.stack) {
-		e.fail()
+		e.Fail()
 		return
 	}
 	e.stack[e.depth] = value
@@ -212,7 +214,7 @@ func (e *evaluator) push(value uint64) {
 
 func (e *evaluator) peek(below int) uint64 {
 	if below >= e.depth {
-		e.fail()
+		e.Fail()
 		return 0
 	}
 	return e.stack[e.depth-1-below]

@@ -1,5 +1,7 @@
 package unwind
 
+import "github.com/profpipe/profpipe/internal/machine/cursor"
+
 // The call frame instructions of DWARF 5, section 6.4.2, and their extensions.
 // The first three hold an operand in their low six bits.
 const (
@@ -42,7 +44,7 @@ const maxRemembered = 64
 
 // interpreter runs call frame instructions.
 type interpreter struct {
-	cursor
+	cursor.Cursor
 	section *section
 	cie     *cie
 
@@ -64,11 +66,11 @@ func (s *section) rowAt(address uint64) (row, bool) {
 	in := interpreter{section: s, cie: f.cie, location: f.start}
 	in.row = row{returnColumn: f.cie.returnColumn, signal: f.cie.signal, section: s}
 	for _, program := range []span{f.cie.program, f.program} {
-		in.initial, in.cursor = in.row, s.cursorOver(program)
-		for in.more() && in.location <= address {
-			in.execute(in.u8())
+		in.initial, in.Cursor = in.row, s.cursorOver(program)
+		for in.More() && in.location <= address {
+			in.execute(in.Byte())
 		}
-		if in.failed {
+		if in.Failed {
 			return row{}, false
 		}
 	}
@@ -84,31 +86,31 @@ func (in *interpreter) execute(op uint8) {
 	case cfaNop:
 	case cfaNegateRAState, cfaNegateRAStateWithPC: // every return address is stripped, signed or not
 	case cfaArgsSize:
-		in.uleb()
+		in.ULEB()
 
 	case cfaSetLoc:
-		in.location = in.section.pointer(&in.cursor, in.cie.pointerEncoding)
+		in.location = in.section.pointer(&in.Cursor, in.cie.pointerEncoding)
 	case cfaAdvanceLoc:
 		in.location += operand * in.cie.codeFactor
 	case cfaAdvanceLoc1, cfaAdvanceLoc2, cfaAdvanceLoc4:
-		in.location += in.unsigned(1<<(op-cfaAdvanceLoc1)) * in.cie.codeFactor
+		in.location += in.Unsigned(1<<(op-cfaAdvanceLoc1)) * in.cie.codeFactor
 
 	case cfaDefCFA:
-		in.defineCFA(in.register(), in.narrow(int64(in.uleb())))
+		in.defineCFA(in.register(), in.narrow(int64(in.ULEB())))
 	case cfaDefCFASF:
-		in.defineCFA(in.register(), in.factored(in.sleb()))
+		in.defineCFA(in.register(), in.factored(in.SLEB()))
 	case cfaDefCFARegister:
 		in.defineCFA(in.register(), in.cfaBase.offset)
 	case cfaDefCFAOffset:
-		in.moveCFA(in.narrow(int64(in.uleb())))
+		in.moveCFA(in.narrow(int64(in.ULEB())))
 	case cfaDefCFAOffsetSF:
-		in.moveCFA(in.factored(in.sleb()))
+		in.moveCFA(in.factored(in.SLEB()))
 	case cfaDefCFAExpression:
 		in.row.cfa = in.expression(valueOfExpression)
 
 	case cfaRememberState:
 		if in.remembered = append(in.remembered, in.row); len(in.remembered) > maxRemembered {
-			in.fail()
+			in.Fail()
 		}
 	case cfaRestoreState:
 		in.restoreState()
@@ -135,21 +137,21 @@ func (in *interpreter) ruleFor(op uint8, reg register) rule {
 	case cfaRegister:
 		return rule{kind: inRegister, register: in.register()}
 	case cfaOffsetExtended:
-		return rule{kind: savedAtOffset, offset: in.factored(int64(in.uleb()))}
+		return rule{kind: savedAtOffset, offset: in.factored(int64(in.ULEB()))}
 	case cfaOffsetExtendedSF:
-		return rule{kind: savedAtOffset, offset: in.factored(in.sleb())}
+		return rule{kind: savedAtOffset, offset: in.factored(in.SLEB())}
 	case cfaNegativeOffsetExtended:
-		return rule{kind: savedAtOffset, offset: in.factored(-int64(in.uleb()))}
+		return rule{kind: savedAtOffset, offset: in.factored(-int64(in.ULEB()))}
 	case cfaValOffset:
-		return rule{kind: valueAtOffset, offset: in.factored(int64(in.uleb()))}
+		return rule{kind: valueAtOffset, offset: in.factored(int64(in.ULEB()))}
 	case cfaValOffsetSF:
-		return rule{kind: valueAtOffset, offset: in.factored(in.sleb())}
+		return rule{kind: valueAtOffset, offset: in.factored(in.SLEB())}
 	case cfaExpression:
 		return in.expression(savedAtExpression)
 	case cfaValExpression:
 		return in.expression(valueOfExpression)
 	}
-	in.fail()
+	in.Fail()
 	return rule{}
 }
 
@@ -167,7 +169,7 @@ func (in *interpreter) moveCFA(offset int32) {
 func (in *interpreter) restoreState() {
 	last := len(in.remembered) - 1
 	if last < 0 {
-		in.fail()
+		in.Fail()
 		return
 	}
 	if in.row, in.remembered = in.remembered[last], in.remembered[:last]; in.row.cfa.kind == inRegister {
@@ -175,19 +177,19 @@ func (in *interpreter) restoreState() {
 	}
 }
 
-func (in *interpreter) register() register { return registerNumbered(in.uleb()) }
+func (in *interpreter) register() register { return registerNumbered(in.ULEB()) }
 
 func (in *interpreter) factored(n int64) int32 { return in.narrow(n * in.cie.dataFactor) }
 
 func (in *interpreter) narrow(n int64) int32 {
 	if n != int64(int32(n)) {
-		in.fail()
+		in.Fail()
 	}
 	return int32(n)
 }
 
 func (in *interpreter) expression(kind ruleKind) rule {
-	r := rule{kind: kind, offset: in.narrow(int64(in.at))}
-	in.take(in.uleb())
+	r := rule{kind: kind, offset: in.narrow(int64(in.At))}
+	in.Take(in.ULEB())
 	return r
 }

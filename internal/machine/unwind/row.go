@@ -1,5 +1,7 @@
 package unwind
 
+import "github.com/profpipe/profpipe/internal/machine/cursor"
+
 // ruleKind tells where the value is that a register had in the caller.
 // CFA is the canonical frame address.
 type ruleKind uint8
@@ -42,6 +44,6 @@ func (r *row) set(reg register, to rule) {
 }
 
 func (r *row) expression(of rule) []byte {
-	c := cursor{data: r.section.data, at: int(of.offset)}
-	return c.take(c.uleb())
+	c := cursor.Cursor{Data: r.section.data, At: int(of.offset)}
+	return c.Take(c.ULEB())
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 )
 
 // section is an indexed .eh_frame or .debug_frame. DWARF 5, section 6.4.1, gives
@@ -37,18 +39,18 @@ type fde struct {
 // span is a part of a section's data.
 type span struct{ start, limit uint32 }
 
-func (c *cursor) rest() span { return span{uint32(c.at), uint32(len(c.data))} }
+func restOf(c *cursor.Cursor) span { return span{uint32(c.At), uint32(len(c.Data))} }
 
-func (s *section) cursorOver(part span) cursor {
-	return cursor{data: s.data[:part.limit], at: int(part.start)}
+func (s *section) cursorOver(part span) cursor.Cursor {
+	return cursor.Cursor{Data: s.data[:part.limit], At: int(part.start)}
 }
 
 // index lists the functions. A damaged entry is left out, and a damaged length ends the list.
 func (s *section) index() {
 	cies := map[uint64]*cie{}
-	for c := (cursor{data: s.data}); c.more(); {
+	for c := (cursor.Cursor{Data: s.data}); c.More(); {
 		body, cieAt, isCIE := s.entry(&c)
-		if body.failed || isCIE {
+		if body.Failed || isCIE {
 			continue
 		}
 		common, seen := cies[cieAt]
@@ -62,27 +64,27 @@ func (s *section) index() {
 		start := s.pointer(&body, common.pointerEncoding)
 		limit := start + s.pointer(&body, common.pointerEncoding&pointerFormat)
 		if common.augmented {
-			body.take(body.uleb())
+			body.Take(body.ULEB())
 		}
 		// Linkers leave the entries of discarded functions at address 0 or -1.
-		if !body.failed && start != 0 && start < limit {
-			s.fdes = append(s.fdes, fde{start, limit, common, body.rest()})
+		if !body.Failed && start != 0 && start < limit {
+			s.fdes = append(s.fdes, fde{start, limit, common, restOf(&body)})
 		}
 	}
 	slices.SortFunc(s.fdes, func(a, b fde) int { return cmp.Compare(a.start, b.start) })
 }
 
 // entry reads the head of an entry, and skips the body.
-func (s *section) entry(c *cursor) (body cursor, cieAt uint64, isCIE bool) {
-	length, idSize := c.unsigned(4), uint64(4)
+func (s *section) entry(c *cursor.Cursor) (body cursor.Cursor, cieAt uint64, isCIE bool) {
+	length, idSize := c.Unsigned(4), 4
 	if length == math.MaxUint32 {
-		if length = c.unsigned(8); !s.isEH {
+		if length = c.Unsigned(8); !s.isEH {
 			idSize = 8
 		}
 	}
-	body = c.part(length)
-	idAt := uint64(body.at)
-	id := body.unsigned(idSize)
+	body = c.Part(length)
+	idAt := uint64(body.At)
+	id := body.Unsigned(idSize)
 	if s.isEH {
 		return body, idAt - id, id == 0
 	}
@@ -92,43 +94,43 @@ func (s *section) entry(c *cursor) (body cursor, cieAt uint64, isCIE bool) {
 // parseCIE returns nil if the entry is damaged, or of an unknown kind.
 func (s *section) parseCIE(at uint64) *cie {
 	const longestAugmentation = 16
-	c := cursor{data: s.data}
-	c.take(at)
+	c := cursor.Cursor{Data: s.data}
+	c.Take(at)
 	body, _, isCIE := s.entry(&c)
-	version := body.u8()
-	augmentation := body.text(longestAugmentation)
+	version := body.Byte()
+	augmentation := body.TextWithin(longestAugmentation)
 	if !isCIE || version != 1 && version != 3 && version != 4 {
 		return nil
 	}
-	if version == 4 && (body.u8() != wordSize || body.u8() != 0) { // sizes of an address and a segment
+	if version == 4 && (body.Byte() != wordSize || body.Byte() != 0) { // sizes of an address and a segment
 		return nil
 	}
-	common := &cie{codeFactor: body.uleb(), dataFactor: body.sleb()}
+	common := &cie{codeFactor: body.ULEB(), dataFactor: body.SLEB()}
 	if version == 1 {
-		common.returnColumn = registerNumbered(uint64(body.u8()))
+		common.returnColumn = registerNumbered(uint64(body.Byte()))
 	} else {
-		common.returnColumn = registerNumbered(body.uleb())
+		common.returnColumn = registerNumbered(body.ULEB())
 	}
-	if !s.augment(common, augmentation, &body) || body.failed || common.returnColumn == untracked {
+	if !s.augment(common, augmentation, &body) || body.Failed || common.returnColumn == untracked {
 		return nil
 	}
-	common.program = body.rest()
+	common.program = restOf(&body)
 	return common
 }
 
 // augment reads what the letters of an augmentation string announce.
-func (s *section) augment(common *cie, letters []byte, body *cursor) (ok bool) {
-	var data cursor
+func (s *section) augment(common *cie, letters []byte, body *cursor.Cursor) (ok bool) {
+	var data cursor.Cursor
 	for i, letter := range letters {
 		switch {
 		case letter == 'z' && i == 0:
-			common.augmented, data = true, body.part(body.uleb())
+			common.augmented, data = true, body.Part(body.ULEB())
 		case letter == 'R':
-			common.pointerEncoding = data.u8()
+			common.pointerEncoding = data.Byte()
 		case letter == 'L': // how the exception table's address is encoded
-			data.u8()
+			data.Byte()
 		case letter == 'P': // the personality routine
-			s.pointer(&data, data.u8()&pointerFormat)
+			s.pointer(&data, data.Byte()&pointerFormat)
 		case letter == 'S':
 			common.signal = true
 		case letter == 'B', letter == 'G': // arm64's second signing key, and tagged stacks
@@ -136,7 +138,7 @@ func (s *section) augment(common *cie, letters []byte, body *cursor) (ok bool) {
 			return false
 		}
 	}
-	return !data.failed
+	return !data.Failed
 }
 
 // The parts of a DW_EH_PE pointer encoding.
@@ -145,28 +147,28 @@ const (
 	pointerRelative = 0x10 // to the pointer's own address
 )
 
-func (s *section) pointer(c *cursor, encoding uint8) uint64 {
+func (s *section) pointer(c *cursor.Cursor, encoding uint8) uint64 {
 	var base uint64
 	switch encoding &^ pointerFormat {
 	case 0:
 	case pointerRelative:
-		base = s.address + uint64(c.at)
+		base = s.address + uint64(c.At)
 	default:
-		c.fail()
+		c.Fail()
 	}
 	switch format := encoding & pointerFormat; format {
 	case 0x0, 0x8:
-		return base + c.unsigned(wordSize)
+		return base + c.Unsigned(wordSize)
 	case 0x1:
-		return base + c.uleb()
+		return base + c.ULEB()
 	case 0x2, 0x3, 0x4:
-		return base + c.unsigned(1<<(format-0x1))
+		return base + c.Unsigned(1<<(format-0x1))
 	case 0x9:
-		return base + uint64(c.sleb())
+		return base + uint64(c.SLEB())
 	case 0xa, 0xb, 0xc:
-		return base + uint64(c.signed(1<<(format-0x9)))
+		return base + uint64(c.Signed(1<<(format-0x9)))
 	}
-	c.fail()
+	c.Fail()
 	return 0
 }
 

@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"io"
 	"sync"
+
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 )
 
 // maxSection is the largest section of call frame information that is read.
@@ -116,8 +118,8 @@ func ehFrame(f *elf.File) section {
 	for _, p := range f.Progs {
 		if p.Type == elf.PT_GNU_EH_FRAME {
 			header := section{data: readUpTo(p.Open(), 16), address: p.Vaddr}
-			c := cursor{data: header.data}
-			if versionAndEncodings := c.take(4); !c.failed {
+			c := cursor.Cursor{Data: header.data}
+			if versionAndEncodings := c.Take(4); !c.Failed {
 				address = header.pointer(&c, versionAndEncodings[1])
 			}
 		}

@@ -2,11 +2,11 @@ package blockmap
 
 import (
 	"debug/elf"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/profile/branch"
 )
 
@@ -38,21 +38,19 @@ var errDamaged = errors.New("the record is damaged or cut short")
 
 // decoder reads a section. After its first failure it returns only zeros.
 type decoder struct {
-	data        []byte
-	order       binary.ByteOrder
+	cursor.Cursor
 	addressSize int
 	old         bool
 
 	version  uint8
 	features features
-	failed   bool
 }
 
 // records returns the blocks of each function that has any, its entry block first.
 func (d *decoder) records() ([][]Block, error) {
 	var records [][]Block
-	for size := len(d.data); len(d.data) > 0; {
-		offset := size - len(d.data)
+	for d.More() {
+		offset := d.At
 		blocks, err := d.record()
 		if err != nil {
 			return nil, fmt.Errorf("byte %d: %w", offset, err)
@@ -68,13 +66,13 @@ func (d *decoder) record() ([]Block, error) {
 	// Records carry no length, so what is not understood cannot be skipped.
 	const advice = "build with clang 22 or older, or update profpipe"
 	if !d.old {
-		if d.version = uint8(d.fixed(1)); d.version > newestVersion {
+		if d.version = uint8(d.Unsigned(1)); d.version > newestVersion {
 			return nil, fmt.Errorf("version %d is unknown, the newest being %d; %s", d.version, newestVersion, advice)
 		}
 		if d.version >= 5 {
-			d.features = features(d.fixed(2))
+			d.features = features(d.Unsigned(2))
 		} else {
-			d.features = features(d.fixed(1))
+			d.features = features(d.Unsigned(1))
 		}
 		if unknown := d.features &^ knownFeatures[d.version]; unknown != 0 {
 			return nil, fmt.Errorf("the features %#x are unknown in version %d; %s", unknown, d.version, advice)
@@ -89,20 +87,20 @@ func (d *decoder) record() ([]Block, error) {
 		blocks = d.appendRange(blocks)
 	}
 	d.skipProfile(len(blocks))
-	if d.failed {
+	if d.Failed {
 		return nil, errDamaged
 	}
 	return blocks, nil
 }
 
 func (d *decoder) appendRange(blocks []Block) []Block {
-	base := branch.Address(d.fixed(d.addressSize))
+	base := branch.Address(d.Unsigned(d.addressSize))
 	if d.features&omitsBlocks != 0 {
-		d.number()
+		d.ULEB()
 		return blocks
 	}
 	end := base
-	for n := d.count(); n > 0 && !d.failed; n-- {
+	for n := d.count(); n > 0 && !d.Failed; n-- {
 		b := Block{ID: ID(len(blocks))}
 		if d.version >= 2 {
 			b.ID = ID(d.small())
@@ -120,10 +118,10 @@ func (d *decoder) appendRange(blocks []Block) []Block {
 		size += uint64(d.small())
 		b.Size, b.Flags = uint32(size), Flags(d.small())
 		if d.features&hasHashes != 0 {
-			d.fixed(8)
+			d.Unsigned(8)
 		}
 		if b.Start < end || b.End() < b.Start || size > math.MaxUint32 {
-			d.fail()
+			d.Fail()
 		}
 		blocks, end = append(blocks, b), b.End()
 	}
@@ -134,7 +132,7 @@ func (d *decoder) appendRange(blocks []Block) []Block {
 func (d *decoder) skipProfile(blocks int) {
 	skip := func(f features) {
 		if d.features&f != 0 {
-			d.number()
+			d.ULEB()
 		}
 	}
 	skip(hasEntryCount)
@@ -146,49 +144,18 @@ func (d *decoder) skipProfile(blocks int) {
 		skip(hasPostLinkCounts)
 		if d.features&hasProbabilities != 0 {
 			for range d.count() {
-				d.number() // the successor
-				d.number() // its probability
+				d.ULEB() // the successor
+				d.ULEB() // its probability
 				skip(hasPostLinkCounts)
 			}
 		}
 	}
 }
 
-func (d *decoder) fail() { d.data, d.failed = nil, true }
-
-func (d *decoder) fixed(size int) uint64 {
-	if len(d.data) < size {
-		d.fail()
-		return 0
-	}
-	field := d.data[:size]
-	d.data = d.data[size:]
-	switch size {
-	case 1:
-		return uint64(field[0])
-	case 2:
-		return uint64(d.order.Uint16(field))
-	case 4:
-		return uint64(d.order.Uint32(field))
-	}
-	return d.order.Uint64(field)
-}
-
-// number reads a ULEB128.
-func (d *decoder) number() uint64 {
-	value, size := binary.Uvarint(d.data)
-	if size <= 0 {
-		d.fail()
-		return 0
-	}
-	d.data = d.data[size:]
-	return value
-}
-
 func (d *decoder) atMost(limit uint64) uint64 {
-	value := d.number()
+	value := d.ULEB()
 	if value > limit {
-		d.fail()
+		d.Fail()
 		return 0
 	}
 	return value
@@ -197,7 +164,7 @@ func (d *decoder) atMost(limit uint64) uint64 {
 func (d *decoder) small() uint32 { return uint32(d.atMost(math.MaxUint32)) }
 
 // count reads the length of a list, whose items each take a byte or more.
-func (d *decoder) count() int { return int(d.atMost(uint64(len(d.data)))) }
+func (d *decoder) count() int { return int(d.atMost(d.Left())) }
 
 // readSections returns the records of all the file's maps.
 func readSections(f *elf.File) ([][]Block, error) {
@@ -210,7 +177,7 @@ func readSections(f *elf.File) ([][]Block, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.Name, err)
 		}
-		d := decoder{data: data, order: f.ByteOrder, addressSize: 8, old: s.Type == oldSectionType}
+		d := decoder{Cursor: cursor.New(data, f.ByteOrder), addressSize: 8, old: s.Type == oldSectionType}
 		if f.Class == elf.ELFCLASS32 {
 			d.addressSize = 4
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/profile/branch"
 )
 
@@ -45,7 +46,7 @@ func sectionOf(t testing.TB, path string) *decoder {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &decoder{data: data, order: b.ELF.ByteOrder, addressSize: b.WordSize(), old: s.Type == elf.SectionType(0x6fff4c08)}
+	return &decoder{Cursor: cursor.New(data, b.ELF.ByteOrder), addressSize: b.WordSize(), old: s.Type == elf.SectionType(0x6fff4c08)}
 }
 
 func TestBlocksEqualReadobjs(t *testing.T) {
@@ -73,7 +74,7 @@ func TestBlocksEqualReadobjs(t *testing.T) {
 }
 
 func decode(data string) ([][]Block, error) {
-	d := decoder{data: []byte(data), order: binary.LittleEndian, addressSize: 4}
+	d := decoder{Cursor: cursor.New([]byte(data), binary.LittleEndian), addressSize: 4}
 	return d.records()
 }
 
@@ -102,9 +103,9 @@ func TestWhatIsUnknownIsRefused(t *testing.T) {
 
 func TestACutRecordIsAnError(t *testing.T) {
 	whole := sectionOf(t, "testdata/v5-post-link.elf")
-	for size := 1; size < len(whole.data); size++ {
+	for size := 1; size < len(whole.Data); size++ {
 		cut := *whole
-		cut.data = cut.data[:size]
+		cut.Data = cut.Data[:size]
 		if _, err := cut.records(); !errors.Is(err, errDamaged) {
 			t.Errorf("cut to %d bytes: error %v", size, err)
 		}
@@ -114,10 +115,10 @@ func TestACutRecordIsAnError(t *testing.T) {
 func FuzzSection(f *testing.F) {
 	for _, path := range fixtures(f) {
 		d := sectionOf(f, path)
-		f.Add(d.data, d.old, d.addressSize == 4)
+		f.Add(d.Data, d.old, d.addressSize == 4)
 	}
 	f.Fuzz(func(t *testing.T, data []byte, old, narrow bool) {
-		d := decoder{data: data, order: binary.LittleEndian, addressSize: map[bool]int{true: 4, false: 8}[narrow], old: old}
+		d := decoder{Cursor: cursor.New(data, binary.LittleEndian), addressSize: map[bool]int{true: 4, false: 8}[narrow], old: old}
 		records, err := d.records()
 		if err != nil {
 			return
