@@ -23,6 +23,7 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 		e.Name = o.EventRenames.apply(e.Name)
 		return w.AddEvent(e)
 	}
+	elapsed := newElapsed(tables, o, selection)
 	var s wire.Sample
 	passed, contents := 0, newContents(tables)
 	for !o.Head.Known || passed < o.Head.Value {
@@ -31,7 +32,9 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 		} else if err != nil {
 			return err
 		}
-		if selection.passes(&s) {
+		passes := selection.passes(&s)
+		elapsed.add(&s, passes)
+		if passes {
 			if err := copier.Copy(&s); err != nil {
 				return err
 			}
@@ -40,7 +43,11 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 			contents.add(&s)
 		}
 	}
-	copier.Finish()
+	var stoppedAt *wire.Sample
+	if o.Head.Known && passed == o.Head.Value {
+		stoppedAt = &s
+	}
+	elapsed.finish(copier, w, stoppedAt)
 	selection.warnOfMissingFields(log)
 	frames.warnOfIdlePatterns(log)
 	if o.Children {
