@@ -25,7 +25,8 @@ type knownBranch struct {
 func (b *branchBuilder) appendTo(branches []wire.Branch, entries []byte, filtered bool) []wire.Branch {
 	if len(entries) == 0 {
 		return branches
-	} else if b.recent == nil {
+	}
+	if b.recent == nil {
 		b.recent = new([1 << recentBranchBits]knownBranch)
 	}
 	for state := b.view.State(); len(entries) >= perffile.BranchSize; entries = entries[perffile.BranchSize:] {
@@ -33,7 +34,11 @@ func (b *branchBuilder) appendTo(branches []wire.Branch, entries []byte, filtere
 		if taken == (perffile.Branch{}) {
 			continue // the hardware has not used this entry
 		}
-		known := &b.recent[(taken.From+taken.To<<20+uint64(state)<<40)*0x9e3779b97f4a7c15>>(64-recentBranchBits)]
+		if b.order.IsNotTaken(entries) {
+			continue
+		}
+		key := taken.From + taken.To<<20 + uint64(state)<<40
+		known := &b.recent[key*0x9e3779b97f4a7c15>>(64-recentBranchBits)]
 		if known.Branch != taken || known.state != state {
 			from, to := b.end(taken.From), b.end(taken.To)
 			state = b.view.State()

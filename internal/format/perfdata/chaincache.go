@@ -33,6 +33,7 @@ type chainDigest struct{ a, b, c uint32 }
 type chainSlot struct {
 	digest chainDigest
 	stack  wire.StackID
+	ending ending
 }
 
 func newChainCache() chainCache {
@@ -54,13 +55,10 @@ func (c *chainCache) score(hit bool) {
 }
 
 // find returns the slot for a sample's chain, and the digest that it has if it holds that chain.
-func (c *chainCache) find(s *perffile.Sample, state process.State, noKernelChain bool) (*chainSlot, chainDigest) {
-	flags := uint64(s.Mode) << 2
+func (c *chainCache) find(s *perffile.Sample, state process.State, event int) (*chainSlot, chainDigest) {
+	flags := uint64(event)<<16 | uint64(s.Mode)<<1
 	if s.IP.Known {
 		flags |= 1
-	}
-	if noKernelChain {
-		flags |= 2
 	}
 	context := maphash.Comparable(c.seeds[0], [...]uint64{s.IP.Value, flags, uint64(state)})
 	x, y := maphash.Bytes(c.seeds[0], s.Chain), maphash.Bytes(c.seeds[1], s.Chain)

@@ -50,7 +50,8 @@ func (d *deferred) hold(task perffile.Task, cookie uint64, rec perffile.Record, 
 	w.saved = slices.Grow(binary.LittleEndian.AppendUint32(w.saved, uint32(size)), size)
 	save(w.saved[len(w.saved):len(w.saved)+size], rec, event)
 	w.saved = w.saved[:len(w.saved)+size]
-	if d.used += spill.Bytes(4 + size); d.used > d.budget && len(w.saved) >= 4<<10 {
+	d.used += spill.Bytes(4 + size)
+	if d.used > d.budget && len(w.saved) >= 4<<10 {
 		return d.spill(w)
 	}
 	return nil
@@ -73,7 +74,8 @@ func (d *deferred) start(task perffile.Task, cookie uint64) *waiting {
 
 func (d *deferred) spill(w *waiting) (err error) {
 	if d.file == nil {
-		if d.file, err = spill.NewFile(); err != nil {
+		d.file, err = spill.NewFile()
+		if err != nil {
 			return err
 		}
 	}
@@ -112,7 +114,8 @@ func (d *deferred) release(task perffile.Task, w *waiting, userChain []byte) err
 		if err := d.write(saved, userChain); err != nil {
 			return err
 		}
-		if d.extents--; d.extents == 0 {
+		d.extents--
+		if d.extents == 0 {
 			d.file.Close()
 			d.file = nil
 		}
@@ -133,9 +136,9 @@ func (d *deferred) write(saved, userChain []byte) error {
 		r.recording.Sample(rec, event, s)
 		s.TakeCookie(r.recording.Order)
 		d.chain = append(append(d.chain[:0], s.Chain...), userChain...)
-		if s.Chain = d.chain; userChain == nil {
+		s.Chain, s.LacksUserFrames = d.chain, userChain == nil
+		if s.LacksUserFrames {
 			d.abandoned++
-			r.Account.CutStacks++
 		}
 		if err := r.rows.write(rec, event, s); err != nil {
 			return err
@@ -145,15 +148,17 @@ func (d *deferred) write(saved, userChain []byte) error {
 }
 
 func (d *deferred) finish() error {
-	tasks := slices.SortedFunc(maps.Keys(d.byTask), func(a, b perffile.Task) int { return cmp.Compare(d.byTask[a].serial, d.byTask[b].serial) })
+	tasks := slices.SortedFunc(maps.Keys(d.byTask), func(a, b perffile.Task) int {
+		return cmp.Compare(d.byTask[a].serial, d.byTask[b].serial)
+	})
 	for _, task := range tasks {
 		if err := d.giveUp(task); err != nil {
 			return err
 		}
 	}
 	if r := d.replay; d.abandoned > 0 {
-		r.Log.Repeatf("%s: the deferred user frames of %s never came, as happens in exec and exit and when records are lost",
-			r.Name, diag.Count(d.abandoned, "sample"))
+		r.Log.Repeatf("%s: the deferred user frames of %s never came, "+
+			"as happens in exec and exit and when records are lost", r.Name, diag.Count(d.abandoned, "sample"))
 	}
 	return nil
 }

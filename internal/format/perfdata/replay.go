@@ -143,6 +143,7 @@ func (r *replay) applyFork(kind perffile.Type, f perffile.Fork) error {
 	}
 	switch time := wire.Nanos(f.Time); {
 	case kind == perffile.TypeExit:
+		r.machine.KeepsExited = r.recording.HasOffCPU()
 		r.machine.Exit(f.Task)
 	case f.Existed:
 		r.machine.Adopt(f.Task, f.Parent)
@@ -162,6 +163,7 @@ func (r *replay) finish() error {
 		r.Begin(describe(r.recording, wire.Opt[wire.Nanos]{}))
 	} else {
 		r.rows.view.ReportUnwinding(r.Log, r.Name)
+		r.rows.endings.report(r.Log, r.Name)
 	}
 	if len(r.recording.Events) == 0 && !r.Account.CutShort {
 		r.CutShortf("the recording ends before it defines any event: perf failed to start, or was stopped at once")

@@ -14,13 +14,16 @@ import (
 type rowWriter struct {
 	*replay
 	view     *process.View
-	stacks   stackBuilder
+	stacks   *stackBuilder
 	branches branchBuilder
 	events   *wire.Cache[eventIndex, wire.EventID]
 	// counters holds, by ID, the last values of the counters that all threads share.
 	counters map[uint64]uint64
-	row      wire.Sample
-	frames   []wire.FrameID // of row, if it has no stack
+	endings  endings
+	// latest is the time of the last sample that had one. The sums of --off-cpu have none, and come last.
+	latest wire.Nanos
+	row    wire.Sample
+	frames []wire.FrameID // of row, if it has no stack
 }
 
 // eventIndex is a place in [perffile.Recording.Events].
@@ -64,10 +67,11 @@ func describeEvent(r *perffile.Recording, e *perffile.Event) wire.Event {
 	event := wire.Event{
 		Name: name, Unit: wire.UnitCount, Period: e.Period, Frequency: e.Frequency,
 		RunningTime: e.IsClock() || e.IsCycles() || eventname.MeasuresRunningTime(name),
+		WaitingTime: e.IsOffCPU(),
 	}
 	if !e.HasPeriod() {
 		event.Unit = wire.UnitSamples
-	} else if e.IsClock() || name == "offcpu-time" {
+	} else if e.IsClock() || e.IsOffCPU() {
 		event.Unit = wire.UnitNanoseconds
 	}
 	return event
@@ -122,7 +126,10 @@ func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffil
 // define fills in the row, but for its event and weight.
 func (w *rowWriter) define(thread *process.Thread, event *perffile.Event, s *perffile.Sample) {
 	row := &w.row
-	w.view.Enter(thread, s.Time.Value)
+	if s.Time.Known {
+		w.latest = s.Time.Value
+	}
+	w.view.Enter(thread, w.latest)
 	if s.Task.Known {
 		row.Thread = w.view.Thread()
 	} else {
@@ -130,12 +137,17 @@ func (w *rowWriter) define(thread *process.Thread, event *perffile.Event, s *per
 	}
 	row.CPU, row.Time, row.Count = s.CPU, s.Time, wire.Some[uint64](1)
 	row.Stack, w.frames = w.stacks.stack(event, s)
+	if s.LacksUserFrames {
+		w.stacks.ending = endsUndelivered
+	}
+	row.Cut = w.stacks.ending.isCut()
 	row.Branches = w.branches.appendTo(row.Branches[:0], s.Branches, event.FiltersBranches)
 }
 
 func (w *rowWriter) writeRow(event *perffile.Event, period uint64) error {
 	w.row.Event, w.row.Weight = w.events.Get(eventIndex(event.Index)), wire.WeightOf(period)
-	if w.stacks.cut {
+	w.endings[w.stacks.ending]++
+	if w.row.Cut {
 		w.Account.CutStacks++
 	}
 	return w.Queue(&w.row, w.frames)

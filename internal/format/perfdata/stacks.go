@@ -1,8 +1,12 @@
 package perfdata
 
 import (
+	"math"
+	"slices"
+
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/machine/callchain"
 	"github.com/profpipe/profpipe/internal/machine/process"
 	"github.com/profpipe/profpipe/internal/machine/unwind"
 	"github.com/profpipe/profpipe/wire"
@@ -14,43 +18,53 @@ type stackBuilder struct {
 	view      *process.View
 	recording *perffile.Recording
 	leafOnly  bool
+	hostLimit int // see [callchain.LimitOnHost]
 
-	frames []wire.FrameID
-	chains chainCache
-	dump   unwind.Sample
-	// cut is set if the last stack could not be unwound to its root.
-	cut bool
+	frames       []wire.FrameID
+	chains       chainCache
+	dump         unwind.Sample
+	threadStarts *wire.Cache[wire.FrameID, bool]
+	// interrupted is the address that the walk of the last stack began at.
+	interrupted uint64
+	// ending is that of the last stack.
+	ending ending
 }
 
-func newStackBuilder(j *ingest.Job, r *perffile.Recording, view *process.View) stackBuilder {
-	return stackBuilder{out: j.Out, view: view, recording: r, leafOnly: j.LeafOnly, chains: newChainCache()}
+func newStackBuilder(j *ingest.Job, r *perffile.Recording, view *process.View) *stackBuilder {
+	b := &stackBuilder{out: j.Out, view: view, recording: r, leafOnly: j.LeafOnly, chains: newChainCache()}
+	b.hostLimit = callchain.LimitOnHost(r.Source.Host)
+	b.threadStarts = wire.NewCache(j.Out.Tables(), b.isThreadStart)
+	return b
 }
 
 // stack returns the stack, either as its ID or as frames, which are good until the next call.
 func (b *stackBuilder) stack(e *perffile.Event, s *perffile.Sample) (wire.StackID, []wire.FrameID) {
-	b.cut = false
 	if b.leafOnly && s.IP.Known {
 		b.frames = append(b.frames[:0], b.view.Frame(s.IP.Value, s.Mode, false))
+		b.ending = endsUnjudged
 		return 0, b.frames
 	}
 	if !isCacheable(e, s) || b.chains.resting() {
 		return 0, b.build(e, s)
 	}
 	state := b.view.State()
-	slot, want := b.chains.find(s, state, e.NoKernelChain)
-	if b.chains.score(slot.digest == want); slot.digest != want {
-		stack := b.out.AddStack(b.build(e, s))
-		if b.view.State() != state {
-			return stack, nil
-		}
-		slot.digest, slot.stack = want, stack
+	slot, want := b.chains.find(s, state, e.Index)
+	hit := slot.digest == want
+	b.chains.score(hit)
+	if hit {
+		b.ending = slot.ending
+		return slot.stack, nil
 	}
-	return slot.stack, nil
+	stack := b.out.AddStack(b.build(e, s))
+	if b.view.State() == state {
+		*slot = chainSlot{want, stack, b.ending}
+	}
+	return stack, nil
 }
 
-// isCacheable reports whether a sample's stack follows from its chain alone.
+// isCacheable reports whether a sample's stack follows from its event, mode, address and chain alone.
 func isCacheable(e *perffile.Event, s *perffile.Sample) bool {
-	return !e.CallStack && (s.DumpSize == 0 || len(s.Registers) == 0)
+	return !e.CallStack && len(s.Registers) == 0
 }
 
 // expect brings what the stacks of some samples will need into the processor's cache.
@@ -74,19 +88,30 @@ func (b *stackBuilder) expect(samples []perffile.Sample) {
 	b.view.Prefetch()
 }
 
+// build returns the frames of a sample, and sets b.ending.
 func (b *stackBuilder) build(e *perffile.Event, s *perffile.Sample) []wire.FrameID {
-	b.frames = b.frames[:0]
+	b.frames, b.ending, b.interrupted = b.frames[:0], endsUnjudged, s.IP.Value
 	fromBranches := e.CallStack && len(s.Branches) > 0
-	hasUser := b.appendChain(e, s, fromBranches)
+	user := b.appendChain(s, fromBranches)
+	hasUser := user < len(b.frames)
 	switch {
 	case s.Mode == wire.ModeGuestKernel || s.Mode == wire.ModeGuestUser:
 	case fromBranches:
 		b.appendLeaf(s)
 		b.appendCalls(s)
-	case s.DumpSize > 0 && len(s.Registers) > 0 && !hasUser:
+	case hasUser:
+		b.insertLinkRegister(e, s, user)
+		b.ending = b.endingOfFramePointers(b.frames[user:])
+	case s.DumpSize > 0 && len(s.Registers) > 0:
 		b.appendUnwound(e, s)
 	}
 	b.appendLeaf(s)
+	if s.IP.Known && b.interrupted != s.IP.Value {
+		b.mendSkid(s)
+	}
+	if b.isAtLimit(e, s) {
+		b.ending = endsAtLimit
+	}
 	return b.frames
 }
 
@@ -97,51 +122,119 @@ func (b *stackBuilder) appendLeaf(s *perffile.Sample) {
 	}
 }
 
-// appendChain appends the recorded frames, or stops at the first in user mode. It reports whether there was one.
-func (b *stackBuilder) appendChain(e *perffile.Event, s *perffile.Sample, stopAtUser bool) (hasUser bool) {
-	if e.NoKernelChain && s.Mode == wire.ModeKernel {
-		b.appendLeaf(s)
-	}
-	order, mode, isReturn := b.recording.Order, s.Mode, false
-	for chain := s.Chain; len(chain) >= 8 && (!stopAtUser || !hasUser); chain = chain[8:] {
-		address := order.U64(chain)
+// appendChain appends the recorded frames, or stops at the first in user mode.
+// It returns the position of that one, which is past the end if there is none.
+func (b *stackBuilder) appendChain(s *perffile.Sample, stopAtUser bool) (user int) {
+	user = math.MaxInt
+	mode, isReturn := s.Mode, false
+	for chain := s.Chain; len(chain) >= 8; chain = chain[8:] {
+		address := b.recording.Order.U64(chain)
 		if address >= perffile.FirstContext {
 			// What follows a marker is where that mode was interrupted, and no return address.
 			mode, isReturn = perffile.Context(address), false
 			continue
 		}
-		if len(b.frames) == 0 && mode == s.Mode && s.IP.Known {
-			address = s.IP.Value // a precise event knows better than the interrupt, which came later
+		if len(b.frames) == 0 && s.IP.Known && address != s.IP.Value && mode != s.Mode && s.Mode != wire.ModeUnknown {
+			// A precise sample was taken before the interrupt that walked the chain, and the mode has changed since.
+			if s.Mode == wire.ModeUser && mode == wire.ModeKernel {
+				continue
+			}
+			b.appendLeaf(s)
 		}
-		b.frames = append(b.frames, b.view.Frame(address, mode, isReturn))
-		isReturn, hasUser = true, hasUser || mode == wire.ModeUser
+		if len(b.frames) == 0 {
+			b.interrupted = address
+		}
+		link := process.ExactLink
+		if mode == wire.ModeUser {
+			user = min(user, len(b.frames))
+			if stopAtUser {
+				b.frames = append(b.frames, b.view.Frame(address, mode, isReturn))
+				break
+			}
+			link = process.FramePointerLink
+		}
+		b.frames = append(b.frames, b.view.LinkedFrame(address, mode, isReturn, link))
+		isReturn = true
 	}
-	return hasUser
+	return user
+}
+
+// insertLinkRegister gives a function that has no frame its caller, where the sample has arm64's link register.
+// at is the position of the innermost user frame.
+func (b *stackBuilder) insertLinkRegister(e *perffile.Event, s *perffile.Sample, at int) {
+	if len(s.Registers) == 0 || b.view.RoleOf(b.frames[at]).Linkage != unwind.InLinkRegister {
+		return
+	}
+	address, ok := b.userState(e, s).LinkRegister()
+	if !ok {
+		return
+	}
+	tables := b.out.Tables()
+	caller := b.view.LinkedFrame(address, wire.ModeUser, true, process.FramePointerLink)
+	if !b.view.RoleOf(caller).Mapped {
+		return
+	}
+	b.frames[at] = b.view.Frame(tables.Frame(b.frames[at]).Address.Value, wire.ModeUser, false)
+	if at+1 == len(b.frames) || b.frames[at+1] != caller {
+		b.frames = slices.Insert(b.frames, at+1, caller)
+	}
 }
 
 // appendCalls appends the callers that --call-graph lbr records. They are the calls themselves, not return addresses.
 func (b *stackBuilder) appendCalls(s *perffile.Sample) {
+	first := len(b.frames)
 	for entries := s.Branches; len(entries) > 0; entries = entries[perffile.BranchSize:] {
 		if call := b.recording.Order.Branch(entries); call.From != 0 {
 			b.frames = append(b.frames, b.view.Frame(call.From, wire.ModeUser, false))
 		}
 	}
+	b.ending = b.endingOfCalls(b.frames[first:])
 }
 
 func (b *stackBuilder) appendUnwound(e *perffile.Event, s *perffile.Sample) {
 	if s.Mode != wire.ModeUser {
 		b.appendLeaf(s)
 	}
+	isLeaf := len(b.frames) == 0
+	var whole bool
+	b.frames, whole = b.view.AppendUnwound(b.frames, b.userState(e, s))
+	if !whole {
+		b.ending = endsUnwinding
+	}
+	if isLeaf && len(b.frames) > 0 {
+		b.interrupted = b.out.Tables().Frame(b.frames[0]).Address.Value
+	}
+}
+
+// mendSkid makes the sampled address the leaf, in place of the later one at which the interrupt came.
+// In between, the thread may have made a call or returned.
+func (b *stackBuilder) mendSkid(s *perffile.Sample) {
+	tables := b.out.Tables()
+	leaf := tables.Frame(b.frames[0])
+	sampled, interrupted := b.view.FunctionName(s.IP.Value, leaf.Mode), b.view.FunctionName(b.interrupted, leaf.Mode)
+	if sampled != interrupted && sampled != "" && interrupted != "" {
+		leaf.CallerInDoubt = true
+		if len(b.frames) > 1 {
+			caller := tables.Frame(b.frames[1])
+			if b.view.FunctionName(caller.Address.Value-1, caller.Mode) == sampled {
+				b.frames, leaf = slices.Delete(b.frames, 0, 1), caller
+			}
+		}
+	}
+	link := process.ExactLink
+	if leaf.CallerInDoubt {
+		link = process.DoubtfulLink
+	}
+	b.frames[0] = b.view.LinkedFrame(s.IP.Value, leaf.Mode, false, link)
+}
+
+// userState returns a sample's registers and stack, as the unwinder takes them.
+func (b *stackBuilder) userState(e *perffile.Event, s *perffile.Sample) *unwind.Sample {
 	if b.dump.Mask != e.UserRegisters {
 		b.dump.Mask, b.dump.Arch = e.UserRegisters, archOf(b.recording, e)
 	}
 	b.dump.Is32Bit, b.dump.Registers, b.dump.Stack, b.dump.DumpSize = s.Is32Bit, s.Registers, s.Stack, s.DumpSize
-	recorded := len(b.frames)
-	var whole bool
-	b.frames, whole = b.view.AppendUnwound(b.frames, &b.dump)
-	if b.cut = !whole; recorded == 0 && len(b.frames) > 0 && s.IP.Known {
-		b.frames[0] = b.view.Frame(s.IP.Value, s.Mode, false)
-	}
+	return &b.dump
 }
 
 // archOf returns the architecture to unwind for. A recording that was killed or

@@ -60,6 +60,9 @@ type process struct {
 
 // Machine is the state of the recorded machine, at the time of the last record that it was told of.
 type Machine struct {
+	// KeepsExited is set if samples may come long after their threads have ended, as the sums of --off-cpu do.
+	KeepsExited bool
+
 	threads   map[Task]*Thread
 	recent    [64]*Thread // by TID
 	processes map[wire.PID]*process
@@ -228,6 +231,9 @@ func (m *Machine) Exit(task Task) {
 	t.exited, t.used = true, false
 	if t.process.running--; t.process.running == 0 {
 		t.process.jit.close()
+	}
+	if m.KeepsExited {
+		return
 	}
 	for m.exited = append(m.exited, t); len(m.exited) > lingering; {
 		oldest := m.exited[0]

@@ -14,6 +14,7 @@ import (
 type unwinding struct {
 	unwinder unwind.Unwinder
 	found    []unwind.Frame
+	roles    []Role // by frame
 	rules    map[*symbolize.Object]*rules
 	missing  map[string]bool // files for want of which a stack was cut short
 }
@@ -50,11 +51,19 @@ func (s *codeSpace) Code(address uint64) unwind.Code {
 	if r == nil || r.file.nature == notToBeNamed {
 		return unwind.Code{}
 	}
-	f := r.file
+	table := v.tableOf(r.file)
+	return unwind.Code{
+		Start: r.start, Limit: r.limit, Offset: r.offset,
+		Table: table, Anonymous: r.file.nature != onDisk && table == nil,
+	}
+}
+
+// tableOf returns the rules of a file, or nil if it was not found.
+func (v *View) tableOf(f *file) *unwind.Table {
 	if f.rules == nil {
 		f.rules = v.rulesOf(v.locate(f).symbols)
 	}
-	return unwind.Code{Start: r.start, Limit: r.limit, Offset: r.offset, Table: f.rules.table, Anonymous: f.nature != onDisk && f.rules.table == nil}
+	return f.rules.table
 }
 
 func (u *unwinding) rulesOf(o *symbolize.Object) *rules {

@@ -56,6 +56,7 @@ func (v *View) Enter(t *Thread, now wire.Nanos) {
 		v.callers.reset()
 		v.leaves.reset()
 		clear(v.places)
+		v.roles = v.roles[:0]
 	}
 	if code := &v.process.jit; code.own != nil && code.own.Advance(now) {
 		code.version = v.machine.nextVersion()
@@ -120,8 +121,13 @@ func (v *View) ModeOf(address uint64) wire.Mode {
 
 // Frame defines the frame at an address.
 func (v *View) Frame(address uint64, mode wire.Mode, isReturn bool) wire.FrameID {
-	const compiledBit, flagBits = 1 << 3, 4
-	key, table := frameKey{address, uint32(mode)}, &v.leaves
+	return v.LinkedFrame(address, mode, isReturn, ExactLink)
+}
+
+// LinkedFrame is Frame for an entry of a stack whose next entry was found in the given way.
+func (v *View) LinkedFrame(address uint64, mode wire.Mode, isReturn bool, link Link) wire.FrameID {
+	const compiledBit, linkShift, flagBits = 1 << 3, 4, 6
+	key, table := frameKey{address, uint32(mode) | uint32(link)<<linkShift}, &v.leaves
 	if isReturn {
 		table = &v.callers
 	}
@@ -138,7 +144,7 @@ func (v *View) Frame(address uint64, mode wire.Mode, isReturn bool) wire.FrameID
 	}
 	frame := table.slot(key).frame
 	if frame == 0 {
-		frame = v.define(r, wire.Frame{Address: wire.Some(address), Mode: mode, Return: isReturn})
+		frame = v.defineLinked(r, wire.Frame{Address: wire.Some(address), Mode: mode, Return: isReturn}, link)
 		table.add(key, frame)
 	}
 	return frame

@@ -88,6 +88,25 @@ func (t *Table) compile(inFile Frame) (row, bool) {
 	return t.stubRow(address)
 }
 
+// addressOf returns the address of the code at a file offset.
+func (t *Table) addressOf(offset uint64) (uint64, bool) {
+	segment := t.segmentAt(offset)
+	if segment == nil || t.arch == nil {
+		return 0, false
+	}
+	return offset - segment.Off + segment.Vaddr, true
+}
+
+// declaredRow returns the rules that the binary or its linker give for an address.
+func (t *Table) declaredRow(address uint64) (row, bool) {
+	for _, section := range t.sections {
+		if rules, ok := section().rowAt(address); ok {
+			return rules, true
+		}
+	}
+	return t.stubRow(address)
+}
+
 // segmentAt returns the executable segment that holds a file offset, or nil.
 func (t *Table) segmentAt(offset uint64) *elf.Prog {
 	for _, p := range t.binary.Progs {

@@ -55,13 +55,12 @@ const (
 	flagSampleIDAll   = 18
 	flagExcludeHost   = 19
 	flagExcludeGuest  = 20
-	flagNoKernelChain = 21
 	flagUseClockID    = 25
 )
 
 const (
 	minAttrSize   = 64
-	knownAttrSize = 96 // the fields beyond this are of no use here
+	knownAttrSize = 112 // the fields beyond this are of no use here
 	// MaxEvents and maxIDs are far above every tracepoint of a kernel on every CPU of a server.
 	MaxEvents = 1 << 16
 	maxIDs    = 1 << 22
@@ -83,8 +82,8 @@ type Event struct {
 	CallStack bool
 	// FiltersBranches is set if the branch stack leaves some kinds of branch out.
 	FiltersBranches bool
-	// NoKernelChain is set if call chains leave out the kernel's frames.
-	NoKernelChain bool
+	// MaxStack is the most entries of a call chain, or 0 if that was left to the kernel.
+	MaxStack int
 
 	name                                   string
 	order                                  Order
@@ -126,7 +125,7 @@ func (r *Recording) addEvent(attr, ids []byte) error {
 	}
 	e.CountsPerThread = e.flag(flagInherit) && e.sampleType&hasTID != 0
 	e.CallStack = e.sampleType&hasBranchStack != 0 && e.branchSampling&branchCallStack != 0
-	e.NoKernelChain = e.flag(flagNoKernelChain)
+	e.MaxStack = int(o.U16(b[108:]))
 	e.FiltersBranches = e.CallStack || e.branchSampling&branchKinds != 0 && e.branchSampling&branchAny == 0
 	e.branchCounters = e.branchSampling&branchCounters != 0
 	r.Events = append(r.Events, e)

@@ -21,6 +21,8 @@ type Sample struct {
 	Counters []Counter
 	Chain    []byte // words, leaf first; see Context
 	Branches []byte // entries of BranchSize bytes, newest first
+	// LacksUserFrames is for the reader to set, if the deferred part of Chain never came.
+	LacksUserFrames bool
 
 	Registers []byte // of user mode
 	Is32Bit   bool
@@ -65,6 +67,12 @@ func (r *Recording) Sample(rec Record, e *Event, s *Sample) bool {
 	if fields&hasCallchain != 0 {
 		s.Chain = c.array(c.u64(), 8)
 	}
+	if fields&hasRaw != 0 {
+		payload := c.bytes(uint64(c.u32()))
+		if e.IsOffCPU() && !s.readWait(r.cursor(payload)) {
+			return false
+		}
+	}
 	if fields&(hasBranchStack|hasUserRegisters|hasUserStack) != 0 {
 		s.readTail(&c, e)
 	}
@@ -91,9 +99,6 @@ func (s *Sample) readCounters(c *cursor, e *Event) {
 }
 
 func (s *Sample) readTail(c *cursor, e *Event) {
-	if e.sampleType&hasRaw != 0 {
-		c.bytes(uint64(c.u32()))
-	}
 	if e.sampleType&hasBranchStack != 0 {
 		count := c.u64()
 		if e.branchSampling&branchHardIndex != 0 {
@@ -105,10 +110,7 @@ func (s *Sample) readTail(c *cursor, e *Event) {
 		}
 	}
 	if e.sampleType&hasUserRegisters != 0 {
-		const abi32 = 1
-		if abi := c.u64(); abi != 0 {
-			s.Is32Bit, s.Registers = abi == abi32, c.array(uint64(bits.OnesCount64(e.UserRegisters)), 8)
-		}
+		s.readRegisters(c, e)
 	}
 	if e.sampleType&hasUserStack != 0 {
 		if dump := c.bytes(c.u64()); len(dump) > 0 {
@@ -117,10 +119,25 @@ func (s *Sample) readTail(c *cursor, e *Event) {
 	}
 }
 
+func (s *Sample) readRegisters(c *cursor, e *Event) {
+	const abi32, abiSIMD = 1 << 0, 1 << 2
+	abi := c.u64()
+	if abi == 0 {
+		return // a kernel thread has none
+	}
+	s.Is32Bit = abi&abi32 != 0
+	s.Registers = c.array(uint64(bits.OnesCount64(e.UserRegisters)), 8)
+	if abi&abiSIMD != 0 {
+		vectors, vectorWords, predicates, predicateWords := c.u64(), c.u64(), c.u64(), c.u64()
+		c.array(vectors*vectorWords+predicates*predicateWords, 8)
+	}
+}
+
 // Markers among the entries of a call chain.
 const (
-	FirstContext    = 1<<64 - 4095
-	contextDeferred = 1<<64 - 640
+	FirstContext = 1<<64 - 4095
+	// ContextDeferred is before user frames that the kernel walked later, on its way back to user mode.
+	ContextDeferred = 1<<64 - 640
 )
 
 // Context returns the privilege level that a marker, from FirstContext up, gives the entries after it.
@@ -143,7 +160,7 @@ func Context(marker uint64) wire.Mode {
 // TakeCookie removes from the chain the cookie that stands for user frames still to come, if it has one.
 func (s *Sample) TakeCookie(o Order) (cookie uint64, deferred bool) {
 	end := len(s.Chain) - 16
-	if end < 0 || o.U64(s.Chain[end:]) != contextDeferred {
+	if end < 0 || o.U64(s.Chain[end:]) != ContextDeferred {
 		return 0, false
 	}
 	cookie, s.Chain = o.U64(s.Chain[end+8:]), s.Chain[:end+8]
@@ -159,7 +176,11 @@ type Branch struct{ From, To uint64 }
 // Branch decodes the ends of the entry at the start of b.
 func (o Order) Branch(b []byte) Branch { return Branch{o.U64(b), o.U64(b[8:])} }
 
-// BranchInfo decodes the rest of that entry. The first flags of perf_branch_entry are those of wire, in order.
+// IsNotTaken reports whether that entry is a conditional branch that fell through, as Arm SPE records them.
+func (o Order) IsNotTaken(b []byte) bool { return o.field(o.U64(b[16:]), 33, 1) != 0 }
+
+// BranchInfo decodes the flags and cycles of that entry.
+// The first flags of perf_branch_entry are those of wire, in order.
 func (o Order) BranchInfo(b []byte) (flags wire.BranchFlags, cycles uint16) {
 	if o.Big {
 		return wire.BranchFlags(bits.Reverse8(b[16]) & 0xf), uint16(binary.BigEndian.Uint32(b[16:]) >> 12)
