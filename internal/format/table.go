@@ -19,6 +19,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/folded"
 	"github.com/profpipe/profpipe/internal/format/gperftools"
 	"github.com/profpipe/profpipe/internal/format/info"
+	"github.com/profpipe/profpipe/internal/format/jfr"
 	"github.com/profpipe/profpipe/internal/format/jsonl"
 	"github.com/profpipe/profpipe/internal/format/perfdata"
 	"github.com/profpipe/profpipe/internal/format/perfscript"
@@ -30,6 +31,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/speedscope"
 	"github.com/profpipe/profpipe/internal/format/threads"
 	"github.com/profpipe/profpipe/internal/format/tree"
+	"github.com/profpipe/profpipe/internal/format/v8"
 )
 
 // Table holds formats. Where detection is unsure, the earlier one wins.
@@ -41,6 +43,10 @@ func NewTable() Table {
 		perfdata.Format(),
 		gperftools.Format(),
 		pprof.Format(),
+		jfr.Format(),
+		v8.CPUProfile(),
+		v8.HeapProfile(),
+		v8.Trace(),
 		prfpr.Format(),
 		dprof.Format(),
 		folded.Format(),

@@ -9,6 +9,8 @@ import (
 func Format() *codec.Format {
 	return &codec.Format{
 		Name:       "speedscope",
+		Detect:     detect,
+		Read:       Read,
 		Write:      Write,
 		Extensions: []string{".speedscope.json"},
 		Shared:     render.EventFlag | render.WeightFlag,
