@@ -35,6 +35,9 @@ func Describe(head []byte) string {
 			return k.description
 		}
 	}
+	if description := ForeignText(head); description != "" {
+		return description
+	}
 	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 	switch {
 	case len(head) == 0:
@@ -43,6 +46,10 @@ func Describe(head []byte) string {
 		return "blank text"
 	case len(head) > 262 && string(head[257:262]) == "ustar":
 		return "a tar archive"
+	case isPerfetto(head):
+		return "a Perfetto trace"
+	case len(head) >= 8 && bytes.Count(head[:8], []byte{0}) == 4 && !bytes.Contains(head, []byte{0, 0}):
+		return "UTF-16 text with no byte order mark"
 	case bytes.ContainsFunc(head[:min(len(head), 512)], func(r rune) bool { return r < '\a' }):
 		return fmt.Sprintf("binary data that begins % x", head[:min(len(head), 8)])
 	}

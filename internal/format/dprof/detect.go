@@ -6,29 +6,32 @@ import (
 	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
-// Detect takes text with a line that only dprof writes, wherever it stands among the program's output.
-func Detect(head []byte, whole bool) ingest.Confidence {
-	if !whole {
-		head = head[:bytes.LastIndexByte(head, '\n')+1]
-	}
+// Weigh takes text with lines that only dprof writes, wherever they stand among the program's output.
+func Weigh(text []byte) ingest.Evidence {
 	var l line
-	var flat, others int
-	for text := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		switch l.parse(text); {
-		case l.kind == mapLine || l.kind == backtrace || l.kind == flatEvent:
-			return ingest.Sure
+	// Lines that name dprof, that are much like its samples, that any program might print, and the rest.
+	var named, likely, possible, others int
+	for text := range ingest.Lines(text) {
+		l.parse(text)
+		// "[12] 10000000" could be a folded stack, but a weight has no leading zero.
+		padded := l.leadingZero && l.lastWidth >= paddedWidth
+		switch {
+		case l.kind == mapLine || l.kind == backtrace:
+			named++
+		case l.kind == flatEvent || l.kind == flatTimer && !l.followsText && padded:
+			likely++
 		case l.kind == flatTimer && !l.followsText:
-			// "[12] 10000000" could be a folded stack, but a weight has no leading zero.
-			if l.leadingZero && l.lastWidth >= paddedWidth {
-				return ingest.Sure
-			}
-			flat++
+			possible++
 		case len(bytes.TrimSpace(text)) > 0:
 			others++
 		}
 	}
-	if flat > 0 && flat >= others {
-		return ingest.Maybe
+	evidence := ingest.Evidence{Lines: named + likely + possible}
+	switch {
+	case named > 0 || likely > 1:
+		evidence.Confidence = ingest.Sure
+	case evidence.Lines > 0 && evidence.Lines >= others:
+		evidence.Confidence = ingest.Maybe
 	}
-	return ingest.No
+	return evidence
 }

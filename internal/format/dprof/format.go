@@ -5,8 +5,8 @@ import "github.com/profpipe/profpipe/internal/format/codec"
 // Format describes the text of Elbrus's dprof.
 func Format() *codec.Format {
 	return &codec.Format{
-		Name:   "dprof",
-		Detect: Detect,
-		Read:   Read,
+		Name:  "dprof",
+		Weigh: Weigh,
+		Read:  Read,
 	}
 }

@@ -42,8 +42,12 @@ type line struct {
 
 const keyword = "DPROF"
 
-// parse reads text that has no CR or LF within it.
+// parse reads one line.
 func (l *line) parse(text []byte) {
+	if bytes.IndexByte(text, ']') < 0 {
+		*l = line{addresses: l.addresses[:0]}
+		return
+	}
 	// A path may really hold a no-break space, so the line is first tried as it is.
 	if bytes.IndexByte(text, '\x1b') < 0 {
 		if l.parseAnywhere(text); l.kind != foreign && l.kind != malformed {

@@ -1,7 +1,6 @@
 package dprof
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -24,7 +23,7 @@ func Read(j *ingest.Job) error {
 			r.waiting.Close()
 		}
 	}()
-	if err := j.EachLine(r.readPieces); err != nil {
+	if err := j.EachLine(r.read); err != nil {
 		return err
 	}
 	if len(r.profiled) == 0 {
@@ -52,17 +51,6 @@ type reader struct {
 	regions  int
 	width    int // of all addresses so far; see commonWidth
 	line     line
-}
-
-// readPieces takes a lone CR for the end of a line too, as a progress display leaves it.
-func (r *reader) readPieces(text ingest.Line) error {
-	for {
-		piece, rest, found := bytes.Cut(text.Text, []byte("\r"))
-		if err := r.read(ingest.Line{Text: piece, Number: text.Number, Ended: text.Ended || found}); err != nil || !found {
-			return err
-		}
-		text.Text = rest
-	}
 }
 
 func (r *reader) read(text ingest.Line) error {

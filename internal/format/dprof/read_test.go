@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/profpipe/profpipe/internal/diag/plaintext"
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/testkit/streamtest"
@@ -79,12 +80,12 @@ func TestLines(t *testing.T) {
 		"cut in a stack":            {"[1] 00010a40\n[1] BT (depth=3): 00010a40", "1 Timer0_flat 10a40", "line 2: the input ends in the middle"},
 	} {
 		input := expand(c.input)
-		got, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(input), ingest.Options{Memory: spill.MiB})
+		got, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(plaintext.Bytes([]byte(input))), ingest.Options{Memory: spill.MiB})
 		if err != nil || describe(got.Rows) != c.rows || !strings.Contains(got.Messages, c.said) || c.said == "" && got.Messages != "" {
 			t.Errorf("%s: %v\n got %s\nwant %s\nsaid %s", name, err, describe(got.Rows), c.rows, got.Messages)
 		}
 		isDamage := c.said != "" && c.said != "may be wrong"
-		if _, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(input), ingest.Options{Strict: true}); (err != nil) != isDamage {
+		if _, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(plaintext.Bytes([]byte(input))), ingest.Options{Strict: true}); (err != nil) != isDamage {
 			t.Errorf("%s: under --strict: %v", name, err)
 		}
 	}
@@ -133,15 +134,16 @@ func TestRefusals(t *testing.T) {
 
 func TestDetect(t *testing.T) {
 	for text, want := range map[string]ingest.Confidence{
-		"step 1\nstep 2\n[1] BT (depth=1): 10\n":      ingest.Sure,
-		"step 1\nstep 2\n[1] 00010a40\n":              ingest.Sure,
-		"[1] event EXEC (0x72) at 10\n":               ingest.Sure,
-		"[1] 500a1200\n":                              ingest.Maybe,
-		"[1] 10000000\nmain;a 1\nmain;b 2\n":          ingest.No,
-		"[unknown];main 12\n[12] 5\n":                 ingest.No,
-		"app 12 [001] 5.0: cycles: 00010a40 f (/a)\n": ingest.No,
+		"step 1\nstep 2\n[1] BT (depth=1): 10\n":               ingest.Sure,
+		"step 1\nstep 2\n[1] 00010a40\n[1] 00010a44\n":         ingest.Sure,
+		"step 1\nstep 2\n[3] event flush (queued) at 4010ac\n": ingest.No,
+		"[1] event EXEC (0x72) at 10\n":                        ingest.Maybe,
+		"[1] 500a1200\n":                                       ingest.Maybe,
+		"[1] 10000000\nmain;a 1\nmain;b 2\n":                   ingest.No,
+		"[unknown];main 12\n[12] 5\n":                          ingest.No,
+		"app 12 [001] 5.0: cycles: 00010a40 f (/a)\n":          ingest.No,
 	} {
-		if got := Detect([]byte(expand(text)), true); got != want {
+		if got := Weigh([]byte(expand(text))).Confidence; got != want {
 			t.Errorf("%q: %d, want %d", text, got, want)
 		}
 	}
@@ -157,7 +159,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add([]byte(expand("[1] 01010\n[1] MAP 1000-2000 RX /a\n[2] MAP 1800-3000 RX /b\n[3] 01810\n[3] 01010\n[3] 01810\n")))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		Detect(data, false)
+		Weigh(data)
 		roomy, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(data), ingest.Options{Memory: spill.MiB})
 		if err != nil {
 			return

@@ -62,6 +62,7 @@ func TestOnlyOrderAndMergingChange(t *testing.T) {
 		for range rapid.IntRange(1, 12).Draw(t, "lines") {
 			text += strings.Join(rapid.SliceOfN(name, 0, 4).Draw(t, "stack"), ";") + " " + weight.Draw(t, "weight") + "\n"
 		}
+		text += "main;run 1\n" // so that it is not taken for two columns
 		p, err := formattest.TryRead(strings.NewReader(text), "folded", 0)
 		if err != nil {
 			t.Fatal(err)
@@ -78,7 +79,7 @@ func TestForms(t *testing.T) {
 		{"numbers", "a 1e3\nb +2\nc .5\nd 0.0000004\ne 007\n", "a 1000\nb 2\nc 0.5\nd 0\ne 7\n", ""},
 		{"sums past 64 bits", "a 18446744073709551615\na 1\n", "a 18446744073709551616\n", ""},
 		{"a name that ends in digits", "pool 7;f 12 3\n", "pool 7;f 12 3\n", ""},
-		{"comments", "# a;b 1\n#\n## 2\n  # note 3\n#note\n#interval: 100\n#rate = 5\na 1\n", "a 1\n", ""},
+		{"comments", "# a;b 1\n#\n## 2\n  # note 3\n#note\n#interval: 100\n#rate = 5\na;c 1\n", "a;c 1\n", ""},
 		{"a thread whose name begins with #", "#flusher;a 2\n#flusher 1\n", "#flusher 1\n#flusher;a 2\n", ""},
 		{"frames with no name", "a;;b 1\na; 2\n", "a;[unknown] 2\na;[unknown];b 1\n", ""},
 		{"a space for a name", "a;  3\n", "a;  3\n", ""},
@@ -86,7 +87,10 @@ func TestForms(t *testing.T) {
 		{"files joined with their byte order marks", "\ufeffa;b 1\n\ufeffa;b 2\n", "a;b 3\n", ""},
 		{"lines that end in CR, and a last that ends in LF", "a;b 1\ra;c 2\ra;d 3\n", "a;b 1\na;c 2\na;d 3\n", ""},
 		{"no weight", "a;b 1\na;c\n", "a;b 1\n", `line 2: not understood, and skipped: "a;c"`},
-		{"a comma in a weight", "a;b 1\na;c 1,234\n", "a;b 1\n", `line 2: not understood, and skipped: "a;c 1,234"`},
+		{"indented", "    a;b 1\n    a 2\n    a;c 3\n", "a 2\na;b 1\na;c 3\n", ""},
+		{"quoted in a mail", "> a;b 1\n>\n> a;c 3\n", "a;b 1\na;c 3\n", ""},
+		{"a line of a log", "a;b 1\n10:00:01 done, status 0\na;c 3\n", "a;b 1\na;c 3\n", "line 2: not understood"},
+		{"only some names end in a number", "a;part 1 5\na;part 2 6\na 7\n", "a 7\na;part 1 5\na;part 2 6\n", ""},
 		{"not a number", "a;b 1\na;c NaN\n", "a;b 1\n", "line 2: not understood"},
 		{"a title above", "Stacks of the test run\na;b 1\n", "a;b 1\n", "line 1: not understood"},
 	} {
@@ -106,7 +110,8 @@ func TestNoStackIsWrittenAsAComment(t *testing.T) {
 	for root, want := range map[string]string{"# 1": `\x23 1`, "##": `\x23#`, " # a": ` \x23 a`, "#rate:": `\x23rate:`, "#pool": "#pool"} {
 		row := streamtest.Row{Stack: []streamtest.Frame{streamtest.Named(root)}, Weight: wire.WeightOf(5)}
 		written := formattest.Profile{Stream: streamtest.Stream{Rows: []streamtest.Row{row}}.Bytes(t)}.Write(t, "folded")
-		if again := formattest.Read(t, written).Write(t, "folded"); written != want+" 5\n" || again != written {
+		const other = "main;run 1\n"
+		if again := formattest.Read(t, written+other).Write(t, "folded"); written != want+" 5\n" || again != written+other {
 			t.Errorf("%q is written as %q, which reads back as %q", root, written, again)
 		}
 	}
@@ -134,9 +139,21 @@ func TestMarksAreNoPartOfTheFunction(t *testing.T) {
 	}
 }
 
+func TestTwoColumns(t *testing.T) {
+	sh := testenv.NewShell(t)
+	sh.Write("diff.txt", "main;load part 2 12 20\nmain;scan 7 0\nmain;send 0 4.5\n")
+	sh.Prints("prof-read diff.txt | prof-write --format folded --event base", "main;load part 2 12\nmain;scan 7\n")
+	sh.Prints("prof-read diff.txt | prof-write -q --format folded", "main;load part 2 20\nmain;send 4.5\n")
+	sh.Prints("head -n 2 diff.txt | prof-read --columns 1 | prof-write --format folded",
+		"main;load part 2 12 20\nmain;scan 7 0\n")
+	sh.Expect("(seq -f 'a;f%g 1 2' 9000; echo 'a;b 3') | prof-read >out.prof", 1, "line 9001: this stack has one column")
+}
+
 func TestLimits(t *testing.T) {
 	for text, want := range map[string]string{
-		"a;b 1\na 1e40\n": "line 2: a weight or count is too large",
+		"a;b 1\na;c 1,234\n": "line 2: the comma in the weight 1,234 may mark decimals or thousands",
+		"a;w 1 5\na;w 2 6\n": "give --columns 1 if names end in numbers",
+		"a;b 1\na 1e40\n":    "line 2: a weight or count is too large",
 		"a;b 1\n" + strings.Repeat("f;", wire.MaxStackDepth) + "f 1\n": "line 2: the stack is deeper than the limit of 65535 frames",
 		"a;b 1\n" + strings.Repeat("f", 9<<20) + " 1\n":                "line 2: longer than the limit of 8 MiB",
 	} {
@@ -212,8 +229,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add([]byte("a;b_[k];c_[j] 1e3\r\na;;b -0.5\n#x;y 18446744073709551615\n#x: 1\n\ta\t2"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		folded.Detect(text, false)
-		folded.Detect(text, true)
+		folded.Weigh(text)
 		p, err := formattest.TryRead(bytes.NewReader(text), "folded", 0)
 		if err != nil {
 			return

@@ -2,6 +2,7 @@ package folded
 
 import (
 	"github.com/profpipe/profpipe/internal/format/codec"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/option"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/wire"
@@ -9,6 +10,7 @@ import (
 
 // Options holds the choices that only this format has.
 type Options struct {
+	Columns  int  // of weights in text that is read, or 0 to go by the text
 	Annotate bool // add _[k], _[j] and _[i] to names
 }
 
@@ -16,9 +18,12 @@ type Options struct {
 func Format() *codec.Format {
 	var o Options
 	return &codec.Format{
-		Name:       "folded",
-		Detect:     Detect,
-		Read:       Read,
+		Name:  "folded",
+		Weigh: Weigh,
+		Read:  func(j *ingest.Job) error { return o.Read(j) },
+		ReadFlags: []option.Flag{
+			option.Int("columns", "take `N` weights from each line of folded text, where that is in doubt", 1, 2, &o.Columns),
+		},
 		Traits:     wire.RootMayBeThread,
 		Write:      func(j *render.Job) error { return o.Write(j) },
 		Extensions: []string{".folded", ".collapsed"},

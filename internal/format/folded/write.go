@@ -67,7 +67,7 @@ func (o Options) Write(j *render.Job) error {
 
 // isComment reports whether Read would skip a line, as it would that of a thread named "# 1".
 func isComment(text []byte) bool {
-	if first := text[0]; first != '#' && first != ' ' && first != '\t' && first != byteOrderMark[0] {
+	if first := text[0]; first != '#' && first != ' ' && first != '\t' {
 		return false
 	}
 	l, _ := parse(text[:len(text)-1])

@@ -76,18 +76,3 @@ func (in *Input) PeekMore(have, limit int) (head []byte, whole bool, err error) 
 	head, err = in.Reader.Peek(min(in.Reader.Buffered(), limit))
 	return head, false, err
 }
-
-// Confidence is a format's answer to whether the head of an input is its own.
-// The head may end anywhere, unless it is the whole input.
-type Confidence uint8
-
-// The answers.
-const (
-	No Confidence = iota
-	// Faint is for what any program might print. It counts only if no format has a better claim to the longest head.
-	Faint
-	// Maybe counts only if no format is Sure of a long head; the first such format wins.
-	Maybe
-	// Sure ends detection at once, which lets live input start. More input must not change it.
-	Sure
-)

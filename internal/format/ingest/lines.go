@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"sync"
+	"iter"
 )
 
 // MaxLine is the longest line of text that any reader takes, in bytes.
@@ -20,7 +19,7 @@ func LineTooLong(number int64) error {
 
 // Line is a line of text, good until the next one is read.
 type Line struct {
-	Text   []byte // without its LF or CRLF
+	Text   []byte // without its newline
 	Number int64  // from 1
 	Ended  bool   // false for a last line with no newline, which may have been cut
 }
@@ -31,10 +30,7 @@ func (in *Input) EachLine(visit func(Line) error) error {
 	for number := int64(1); ; number++ {
 		text, err := in.Reader.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
-			for long = append(long[:0], text...); errors.Is(err, bufio.ErrBufferFull) && len(long) <= MaxLine; {
-				text, err = in.Reader.ReadSlice('\n')
-				long = append(long, text...)
-			}
+			long, err = in.readRestOfLine(append(long[:0], text...))
 			text = long
 		}
 		switch {
@@ -45,22 +41,54 @@ func (in *Input) EachLine(visit func(Line) error) error {
 		case len(text) == 0:
 			return nil
 		}
-		if err := visit(Line{bytes.TrimRight(text, "\r\n"), number, err == nil}); err != nil {
+		text, ended := bytes.CutSuffix(text, []byte("\n"))
+		if err := visit(Line{text, number, ended}); err != nil {
 			return err
 		}
 	}
 }
 
-// Plain returns a line without what terminals, web pages and editors add to it: colour
-// codes, no-break spaces, and the byte order mark of a file that was joined to another.
-func Plain(line []byte) []byte {
-	if bytes.IndexByte(line, '\x1b') >= 0 {
-		line = colour().ReplaceAll(line, nil)
+// readRestOfLine appends to the start of a line until it ends, or is too long.
+func (in *Input) readRestOfLine(line []byte) ([]byte, error) {
+	for len(line) <= MaxLine {
+		more, err := in.Reader.ReadSlice('\n')
+		if len(line)+len(more) > cap(line) {
+			// Growing in few steps leaves little garbage beside a line that is large already.
+			line = append(make([]byte, 0, min(4*(len(line)+len(more)), MaxLine+len(more))), line...)
+		}
+		line = append(line, more...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err
+		}
 	}
-	if noBreakSpace := []byte("\u00a0"); bytes.Contains(line, noBreakSpace) {
-		line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
-	}
-	return bytes.TrimPrefix(line, []byte("\ufeff"))
+	return line, nil
 }
 
-var colour = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b(\\[[0-9;]*[mK]|\\(B)") })
+// Lines yields the lines of text, without their newlines.
+func Lines(text []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for line := range bytes.Lines(text) {
+			if !yield(bytes.TrimSuffix(line, []byte("\n"))) {
+				return
+			}
+		}
+	}
+}
+
+// surveySize is how much of its input a reader sees before it settles on a layout.
+const surveySize = 64 << 10
+
+// PeekLines returns the first lines of the input without consuming them. On a pipe it
+// waits for more only until enough holds, so that live input can start.
+func (in *Input) PeekLines(enough func(text []byte) bool) ([]byte, error) {
+	for have := 0; ; {
+		head, whole, err := in.PeekMore(have, surveySize)
+		if err != nil {
+			return nil, err
+		}
+		have = len(head)
+		if text := WholeLines(head, whole); whole || have >= surveySize || enough(text) {
+			return text, nil
+		}
+	}
+}

@@ -41,6 +41,7 @@ func unescape(text []byte) string {
 
 // escape spells out what is not printable, what looks like an escape, and the characters in also.
 func escape(name, also string) string {
+	also += "\ufeff" // which a reader takes for a byte order mark
 	if !strings.ContainsAny(name, also) && !strings.Contains(name, `\x`) && safetext.Line(name) == name {
 		return name
 	}

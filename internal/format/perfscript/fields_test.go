@@ -52,7 +52,7 @@ func printAsPerf(r testenv.Row, has func(string) bool) string {
 // TestEveryFieldList crosses all lists of the fields that are kept with names and numbers that imitate each other.
 func TestEveryFieldList(t *testing.T) {
 	var rows []testenv.Row
-	for i, comm := range []string{"app", "slab pool 7", "90210", "cafe", "v 12 3.5: y", "#flusher", "[haul 0]", "kworker/0:1", "lane 2 3", "fifteen-letters", ":-1"} {
+	for i, comm := range []string{"app", "slab pool 7", "90210", "cafe", "v 12 3.5: y", "#flusher", "[haul 0]", "kworker/0:1", "lane 2 3", "fifteen-letters", ":-1", "", "# 1", "# hot", "pool 1/2", "1/2"} {
 		tid := []int{4102, 7, 4194301, 0, 123456, -1}[i%6]
 		rows = append(rows, testenv.Row{
 			Comm: &comm, PID: new(max(tid, 1)), TID: &tid, CPU: &i, Time: new([]int64{7301_205119000, 1000, 18446744_074710000}[i%3]),
@@ -79,6 +79,7 @@ func TestEveryFieldList(t *testing.T) {
 	}
 	for _, list := range lists[1:] {
 		has := func(field string) bool { return slices.Contains(list, field) }
+		rows = append(rows[1:], rows[0]) // any thread may come first
 		var text string
 		var want []testenv.Row
 		for _, r := range rows {

@@ -1,23 +1,8 @@
 package perfscript
 
-import "bytes"
-
 // finish ends the input, whose last line, rest, has no newline. An editor may
 // have dropped that, or the text may have been cut; half a name must not be kept.
 func (p *parser) finish(rest []byte) error {
-	if p.number == 0 && bytes.IndexByte(rest, '\r') >= 0 { // lines end as on an old Mac
-		for {
-			line, after, ended := bytes.Cut(rest, []byte("\r"))
-			if !ended {
-				break
-			}
-			p.number++
-			if err := p.line(rest[:len(line)+1]); err != nil {
-				return err
-			}
-			rest = after
-		}
-	}
 	if len(p.messages.broken) > 0 && p.messages.take(rest) == notMessage {
 		rest = p.messages.mend(rest)
 	}
@@ -37,7 +22,7 @@ func (p *parser) lastLine(line []byte) error {
 	isHeader := line[0] != '\t' && (h.trust == certain || h.trust >= possible && p.isUsual(&h))
 	_, isFrame := parseSite(line, true)
 	switch {
-	case hasSuffix(line, "\r"), h.isRecord, findMessage(line) >= 0, p.messages.active, line[0] == '#' && !isHeader:
+	case h.isRecord, findMessage(line) >= 0, p.messages.active, line[0] == '#' && !isHeader:
 	case isHeader:
 		return p.lastHeader(&h, line)
 	case len(trimEnd(line)) == 0:

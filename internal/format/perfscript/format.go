@@ -9,7 +9,7 @@ import (
 func Format() *codec.Format {
 	return &codec.Format{
 		Name:       "perf-script",
-		Detect:     Detect,
+		Weigh:      Weigh,
 		Read:       Read,
 		Write:      Write,
 		Extensions: []string{".perf"},

@@ -27,8 +27,7 @@ func seeds(t testing.TB) []string {
 // checkAnyText checks that text gives a valid stream, which is the same however
 // the text arrives, and whose samples Write keeps.
 func checkAnyText(t streamtest.T, text string) {
-	perfscript.Detect([]byte(text), false)
-	perfscript.Detect([]byte(text), true)
+	perfscript.Weigh([]byte(text))
 	p, err := formattest.TryRead(strings.NewReader(text), "perf-script", spill.MiB)
 	if err != nil {
 		return
@@ -70,7 +69,7 @@ func TestSplicedText(t *testing.T) {
 		}
 		checkAnyText(t, text.String())
 		for line := range strings.Lines(text.String()) {
-			perfscript.Detect([]byte(line), true)
+			perfscript.Weigh([]byte(line))
 		}
 	})
 }

@@ -24,6 +24,7 @@ type header struct {
 	score     int  // of this way to split the line, against the others
 	padded    bool // the comm fills its column, so no call chain follows
 	firmID    bool // the thread's ID cannot be the end of its name
+	looseIDs  bool // "pid/tid" is not padded as perf does it
 	firmTime  bool // the time has all of perf's decimals
 	loose     bool // some field after the thread's ID lacks its usual width
 	latency   bool // the CPU is printed as under -L
@@ -120,6 +121,10 @@ func headerWithoutComm(line []byte, first word, usual fields) header {
 	from := 0
 	if first.start() > commWidth && !isEvent(first.text) {
 		h.fields, h.padded, from = hasComm, true, commWidth
+	} else if first.start() > 0 && usual&(hasComm|hasTID) == hasComm && first.fills(len(" ")+periodWidth) {
+		h.fields = hasComm
+		h.parse(line[len(" "):], 0, usual) // a period, after the space that ends an empty comm
+		return h
 	}
 	if h.parse(line, from, usual); first.start() == 0 && usual&(hasComm|hasTID) == hasComm && h.fields&(hasPID|hasTID) == hasTID {
 		return header{} // a comm that is a number
@@ -139,6 +144,7 @@ func (h *header) splitJoinedID(indent int) {
 	if hyphen := commWidth - indent; h.fields.has(hasCPU|hasTime) && hyphen >= 0 && hyphen < len(h.comm) && h.comm[hyphen] == '-' {
 		if tid, ok := parseID(h.comm[hyphen+1:]); ok {
 			h.comm, h.tid, h.fields = h.comm[:hyphen], tid, h.fields|hasTID
+			h.score += paddedScore + firmScore
 		}
 	}
 }
@@ -167,6 +173,10 @@ func (h *header) add(f fields, firm bool) {
 func (h *header) parseThread(c *cursor, usual fields) {
 	commEnd, w := c.at, c.next
 	if pid, tid, ok := parseIDs(w.text); ok {
+		h.looseIDs = hasLooseIDs(c)
+		if h.looseIDs && usual.has(hasComm) && !usual.has(hasPID) && w.end-wordAt(c.line, 0).start() < commWidth {
+			return // it is the end of a comm such as "pool 1/2"
+		}
 		h.pid, h.tid, h.firmID = pid, tid, true
 		h.add(hasPID|hasTID, true)
 		c.take()
@@ -184,12 +194,22 @@ func (h *header) parseThread(c *cursor, usual fields) {
 		h.cpu = cpu
 		h.add(hasCPU, len(c.next.text) >= len("[000]"))
 		c.take()
-	} else if cpu, ok := parseDecimal(c.next.text); ok && h.firmID && (commEnd == latencyCommWidth || commEnd == 0 && h.fields.has(hasPID)) &&
+	} else if cpu, ok := parseDecimal(c.next.text); ok && h.firmID && (commEnd == latencyCommWidth || commEnd == 0 && h.fields.has(hasPID) && !h.looseIDs) &&
 		c.nextFills(latencyCPUWidth) && len(c.next.text) <= latencyCPUWidth {
 		h.cpu, h.latency = wire.Some(uint32(cpu)), true
 		h.add(hasCPU, true)
 		c.take()
 	}
+}
+
+// hasLooseIDs reports whether the next word, a "pid/tid", has other spaces around it than perf gives.
+func hasLooseIDs(c *cursor) bool {
+	pid, tid, _ := bytes.Cut(c.next.text, []byte("/"))
+	pidWidth := c.next.width - len("/") - len(tid)
+	after := c.line[c.next.end:]
+	tidWidth := len(tid) + len(after) - len(trimStart(after)) - len(" ")
+	padding := pidWidth - max(oldIDWidth, len(pid))
+	return padding < 0 || padding > idWidth-oldIDWidth+len(" ") || len(trimStart(after)) > 0 && tidWidth < oldIDWidth
 }
 
 // isLonePeriod reports whether the next number is a period with no thread ID before it.

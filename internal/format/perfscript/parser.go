@@ -23,7 +23,7 @@ type parser struct {
 	messages messages
 	mappings mappings
 
-	usual      fields // of the last header
+	usual      fields // of the last header, or before the first as the layout has them
 	sawHeader  bool
 	sawSources bool
 	sawChains  bool
@@ -47,9 +47,10 @@ type shape struct {
 	payloadOnly bool
 }
 
-func newParser(j *ingest.Job) *parser {
-	p := &parser{job: j, sampler: newSampler(j), mappings: mappings{out: j.Out}}
-	p.stack = stackBuilder{definer: newDefiner(j.Out, j.Memory), hasObject: true}
+func newParser(j *ingest.Job, l layout) *parser {
+	p := &parser{job: j, usual: l.fields, sampler: newSampler(j), mappings: mappings{out: j.Out}}
+	p.stack = stackBuilder{definer: newDefiner(j.Out, j.Memory), hasObject: !l.noObjects}
+	p.stack.addresses = l.addresses
 	return p
 }
 
@@ -90,12 +91,9 @@ func (p *parser) expectsFrame() bool {
 		!p.messages.active && p.heldNumber == 0 && p.blanks == 0
 }
 
-// byteOrderMark begins a line where files that have one were joined.
-const byteOrderMark = "\ufeff"
-
 // line reads one line, given with its newline.
 func (p *parser) line(raw []byte) error {
-	line := trimNewline(raw)
+	line := raw[:len(raw)-1]
 	if verdict := p.messages.take(line); verdict == graveMessage {
 		p.job.Log.Repeatf("%s: line %d: perf warned: %.200s", p.job.Name, p.number, line)
 		return nil
@@ -105,10 +103,9 @@ func (p *parser) line(raw []byte) error {
 	if len(p.messages.broken) > 0 {
 		line, raw = p.messages.mend(line), nil
 	}
-	if hasPrefix(line, byteOrderMark) {
-		line, raw = line[len(byteOrderMark):], nil
-	}
 	switch {
+	case p.usual == hasComm && (string(line) == " " || len(line) == commWidth+1 && len(trimEnd(line)) == 0):
+		return p.header(&header{fields: hasComm, padded: len(line) > 1}, line) // of a thread with an empty comm
 	case len(trimEnd(line)) == 0:
 		return p.blank()
 	case line[0] == '\t':
@@ -181,7 +178,9 @@ func (p *parser) unindented(h *header, line, raw []byte) error {
 	return p.unparsed(line)
 }
 
-func (p *parser) isUsual(h *header) bool { return p.sawHeader && h.fields.like(p.usual) }
+func (p *parser) isUsual(h *header) bool {
+	return (p.sawHeader || p.usual != 0) && h.fields.like(p.usual)
+}
 
 // opensChain reports whether a line that begins with a number is the first frame
 // of the open sample, and not the next sample.

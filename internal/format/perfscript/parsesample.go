@@ -62,10 +62,7 @@ func (p *parser) comment(h *header, line []byte) error {
 	if text, ok := bytes.CutPrefix(line, []byte(sourcePrefix)); ok && p.state == inCallChain && p.sourceLine(text) {
 		return nil
 	}
-	// A comm may begin with "#" too.
-	hasID := h.firmID && h.fields == p.usual && len(h.comm) < commWidth && !hasSuffix(h.comm, ":")
-	if len(h.comm) <= commWidth && h.trust == certain && (h.firmTime || p.isUsual(h) || len(trimEnd(h.tail)) == 0) ||
-		h.trust >= possible && p.isUsual(h) && (hasSuffix(line, " ") && !hasPrefix(line, "# ") || hasID) {
+	if p.isHeaderWithHash(h, line) {
 		return p.header(h, line)
 	}
 	key, value := cutComment(line)
@@ -88,6 +85,20 @@ func (p *parser) comment(h *header, line []byte) error {
 		p.stack.forget()
 	}
 	return nil
+}
+
+// isHeaderWithHash reports whether a line that looks like a comment is a sample of a thread such as "# 1".
+func (p *parser) isHeaderWithHash(h *header, line []byte) bool {
+	if len(h.comm) <= commWidth && h.trust == certain && (h.firmTime || p.isUsual(h) || len(trimEnd(h.tail)) == 0) {
+		return true
+	}
+	if h.trust < possible || !p.isUsual(h) {
+		return false
+	}
+	isSetting := hasSuffix(h.comm, ":") || index(h.comm, " : ") >= 0
+	fits := h.fields == p.usual && len(h.comm) < commWidth && !isSetting
+	endsAsHeader := hasSuffix(line, " ")
+	return fits && (h.firmID || endsAsHeader && len(trimEnd(h.tail)) == 0) || endsAsHeader && !hasPrefix(line, "# ")
 }
 
 // endSample writes the open sample, if there is one.

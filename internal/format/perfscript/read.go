@@ -14,7 +14,11 @@ const idleDelay = 100 * time.Millisecond
 
 // Read reads one row for each sample.
 func Read(j *ingest.Job) error {
-	p := newParser(j)
+	l, err := survey(j.Input)
+	if err != nil {
+		return err
+	}
+	p := newParser(j, l)
 	s := startScanner(j.Input, p.stack.cache.hasher)
 	defer close(s.stop)
 	for {

@@ -191,6 +191,36 @@ func TestCutAtEveryByte(t *testing.T) {
 	}
 }
 
+func TestPastedTextReadsAsCleanText(t *testing.T) {
+	margin := func(margin string) func(string) string {
+		return func(text string) string { return regexp.MustCompile(`(?m)^(.)`).ReplaceAllString(text, margin+"$1") }
+	}
+	ways := map[string]func(string) string{
+		"one space": margin(" "), "four spaces": margin("    "), "twelve spaces": margin("            "), "a tab": margin("\t"),
+		"quoted":             func(text string) string { return "> " + strings.ReplaceAll(text[:len(text)-1], "\n", "\n> ") + "\n" },
+		"tabs as spaces":     func(text string) string { return margin("    ")(strings.ReplaceAll(text, "\t", "    ")) },
+		"but the first line": func(text string) string { return margin("    ")(text)[4:] },
+		"no-break spaces":    func(text string) string { return strings.ReplaceAll(margin("  ")(text), "  ", "\u00a0 ") },
+		"in a fence":         func(text string) string { return "```\n" + margin("  ")(text) + "```\n" },
+		"after a prompt":     func(text string) string { return margin("  ")("$ perf script\n" + text) },
+		"trimmed": func(text string) string {
+			return regexp.MustCompile(`(?m) +$`).ReplaceAllString(margin("   ")(text), "")
+		},
+	}
+	for _, path := range formattest.Cases(t) {
+		text := strings.ReplaceAll(formattest.File(t, path), "\r", "")
+		if !strings.HasSuffix(text, "\n") {
+			continue
+		}
+		want := describe(formattest.Read(t, text).Rows(t))
+		for way, paste := range ways {
+			if got := describe(formattest.Read(t, paste(text)).Rows(t)); got != want {
+				t.Errorf("%s, %s: got\n%s\nwant\n%s", path, way, got, want)
+			}
+		}
+	}
+}
+
 func TestOtherTextIsNotTakenForSamples(t *testing.T) {
 	for _, text := range []string{
 		"Warning:\nThe perf.data file has no samples!\n",

@@ -71,8 +71,8 @@ func (s *speller) thread(t wire.Thread) (v threadText) {
 		comm, v.madeUp = unknown, v.madeUp|hasComm
 	case v.emptyComm:
 		comm = unknown
-	case comm[0] == '#' || strings.HasPrefix(comm, byteOrderMark) || !readsAsComm(comm, ids):
-		comm = s.escape(t.Comm.Value, " #:/"+byteOrderMark)
+	case comm[0] == '#' || !readsAsComm(comm, ids):
+		comm = s.escape(t.Comm.Value, " #:/")
 		if isDigit(comm[0]) || comm[0] == 'P' { // it could be a number, or a record
 			comm, s.escaped = escapeFirst(comm), true
 		}

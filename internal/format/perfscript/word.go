@@ -56,14 +56,6 @@ func trimStart(text []byte) []byte {
 	return text
 }
 
-// trimNewline also takes the second CR of a file that was converted to CRLF twice.
-func trimNewline(line []byte) []byte {
-	for len(line) > 0 && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r') {
-		line = line[:len(line)-1]
-	}
-	return line
-}
-
 func hasPrefix(text []byte, prefix string) bool {
 	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
 }

@@ -9,7 +9,7 @@ import (
 func Format() *codec.Format {
 	return &codec.Format{
 		Name:   "prfpr",
-		Detect: Detect,
+		Weigh:  Weigh,
 		Read:   Read,
 		Traits: wire.IRIXKernel,
 	}

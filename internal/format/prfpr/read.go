@@ -2,7 +2,6 @@
 package prfpr
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -16,21 +15,6 @@ import (
 
 // BelowCutoff names the time of the functions that prfpr left out.
 const BelowCutoff = "[below cutoff]"
-
-// Detect takes text with the heading of a CPU's block, or a report that holds only a failure.
-func Detect(head []byte, _ bool) ingest.Confidence {
-	for line := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = bytes.TrimSpace(ingest.Plain(line)); bytes.HasPrefix(line, []byte("CPU")) {
-			if _, ok := parseCPUHeader(string(line)); ok {
-				return ingest.Sure
-			}
-		}
-	}
-	if bytes.HasPrefix(head, []byte("IRIX")) && bytes.Contains(head, []byte("\nerror: ")) {
-		return ingest.Maybe
-	}
-	return ingest.No
-}
 
 type reader struct {
 	*ingest.Job
@@ -59,10 +43,8 @@ func Read(j *ingest.Job) error {
 	r := reader{Job: j}
 	err := j.EachLine(func(line ingest.Line) error {
 		r.line = line.Number
-		for line.Text = range bytes.SplitSeq(line.Text, []byte("\r")) {
-			if err := r.readLine(line); err != nil {
-				return fmt.Errorf("line %d: %w", line.Number, err)
-			}
+		if err := r.readLine(line); err != nil {
+			return fmt.Errorf("line %d: %w", line.Number, err)
 		}
 		return nil
 	})

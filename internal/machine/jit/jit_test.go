@@ -133,7 +133,7 @@ func TestMapAsRuntimesAndEditorsWriteIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{
-		clean, utf16, "\ufeff" + clean, strings.TrimSpace(clean), strings.ReplaceAll(clean, "\n", " \r\n\r\n"),
+		clean, utf16, strings.ReplaceAll(clean, "\n", "\r"), "\ufeff" + clean, strings.TrimSpace(clean), strings.ReplaceAll(clean, "\n", " \r\n\r\n"),
 		strings.Replace(clean, " ", "\t", 2), clean + clean, clean + "1000 0 empty\n",
 	} {
 		r := newRuntime(t, false).write(mapName, text)
@@ -162,7 +162,6 @@ func TestFlawsAreReported(t *testing.T) {
 	}
 	for _, c := range []struct{ name, content, says string }{
 		{dumpName, strings.Repeat("text ", 20), "not a jitdump"},
-		{mapName, "1000 10 a\r2000 10 b\r", "LF or CRLF"},
 		{mapName, "", "lists no code"},
 	} {
 		r := newRuntime(t, true).write(c.name, c.content)

@@ -9,10 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/diag/plaintext"
 )
 
 // maxName is the longest line of a map, or name in a jitdump, in bytes.
@@ -38,11 +36,11 @@ func (m *mapParser) flaw() error {
 	if bad == 0 {
 		return nil
 	}
-	return fmt.Errorf("line %d: want START SIZE NAME, with numbers in hex, and LF or CRLF between lines (%s skipped)", first, diag.Count(bad, "line"))
+	return fmt.Errorf("line %d: want START SIZE NAME, with numbers in hex (%s skipped)", first, diag.Count(bad, "line"))
 }
 
 func (m *mapParser) parse(rest *io.SectionReader, to *index) (int64, error) {
-	text := transform.NewReader(rest, unicode.BOMOverride(transform.Nop))
+	text := plaintext.NewReader(rest)
 	room := min(int64(len(m.unended))+3*rest.Size()+1, maxName) // decoding may make a byte three
 	lines := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(m.unended), text), int(room))
 	for {
@@ -68,13 +66,12 @@ func (m *mapParser) parse(rest *io.SectionReader, to *index) (int64, error) {
 
 // parseMapLine gives no code for a blank line.
 func parseMapLine(text string) (c code, ok bool) {
-	if text = strings.Trim(text, " \t\r\n\x1a"); text == "" {
+	if text = strings.Trim(text, " \t\n\x1a"); text == "" {
 		return code{}, true
 	}
 	start, text, hasStart := cutHex(text)
 	size, name, hasSize := cutHex(text)
-	// With CR alone between lines, the first name would swallow all the others.
-	if !hasStart || !hasSize || strings.Contains(name, "\r") {
+	if !hasStart || !hasSize {
 		return code{}, false
 	}
 	return code{start: start, size: size, name: name}, true

@@ -10,8 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/profpipe/profpipe/internal/diag/plaintext"
 )
 
 // Finder searches for the files of recorded objects, and opens each only once.
@@ -80,10 +79,7 @@ func (f *Finder) openOptions() (err error) {
 	if o.Kallsyms != "" {
 		text, err := os.ReadFile(o.Kallsyms)
 		if err == nil {
-			text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-		}
-		if err == nil {
-			f.kallsyms, err = parseKallsyms(text)
+			f.kallsyms, err = parseKallsyms(plaintext.Bytes(text))
 		}
 		if err != nil {
 			return fmt.Errorf("--kallsyms %s: %w", o.Kallsyms, withoutPath(err))

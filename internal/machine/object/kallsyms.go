@@ -34,9 +34,6 @@ func newKallsyms() *kallsyms {
 }
 
 func parseKallsyms(text []byte) (*kallsyms, error) {
-	if !bytes.Contains(text, []byte{'\n'}) {
-		text = bytes.ReplaceAll(text, []byte{'\r'}, []byte{'\n'})
-	}
 	k := newKallsyms()
 	if err := k.parse(text); err != nil {
 		return nil, err
