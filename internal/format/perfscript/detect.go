@@ -89,7 +89,7 @@ func (c *census) addHeader(h *header, line []byte) {
 	aligned := h.padded || !h.fields.has(hasComm)
 	bare := classifyTail(h.tail) == emptyTail
 	switch {
-	case h.trust == certain && h.isUnmistakable():
+	case h.trust == certain && h.isUnmistakable(), h.trust == likely && isSchedulerPayload(h.tail):
 		c.firm++
 	case !h.hasKnownTail(line):
 		c.addOther(line)
@@ -97,7 +97,7 @@ func (c *census) addHeader(h *header, line []byte) {
 		c.aligned++
 	case h.trust == likely && h.fields == hasComm && bare:
 		c.comms++
-	case h.trust == likely && (h.fields != 0 || isKernelPayload(line)),
+	case h.trust == likely && (h.fields != 0 || hasPrefix(line, "NR ") || isArgument(line)),
 		h.trust == possible && h.fields.has(hasTID|hasEvent) && bare:
 		c.alike++
 	case h.trust == notHeader || h.fields == hasComm:
@@ -134,7 +134,8 @@ func isAlignedFrame(line []byte) bool {
 	return hasPrefix(line, "\t") && first.width == sampledWidth && isHex(first.text) && !hasPrefix(line, "\t\t")
 }
 
-// isKernelPayload tells a payload of the scheduler or a system call from a log of settings, which has the same form.
-func isKernelPayload(line []byte) bool {
-	return index(line, "comm=") >= 0 && index(line, "pid=") >= 0 || hasPrefix(line, "NR ") || isArgument(line)
+// isSchedulerPayload tells such a payload from a log of settings, which has the same form.
+func isSchedulerPayload(tail []byte) bool {
+	key, rest, _ := bytes.Cut(tail, []byte("="))
+	return hasSuffix(key, "comm") && index(rest, "pid=") >= 0
 }
