@@ -9,7 +9,7 @@ import (
 )
 
 // Version is the version of the stream format that this package writes.
-const Version = 1
+const Version = 2
 
 const (
 	// blockMagic opens a zstd skippable frame of 36 bytes, and then says whose it is.
@@ -80,7 +80,7 @@ func parseHeader(b []byte) (header, error) {
 	switch {
 	case h.crc != checksum(b[:40]):
 		return h, errors.New("a block's header fails its checksum")
-	case h.version != Version:
+	case h.version < version1 || h.version > Version:
 		return h, unsupportedError(fmt.Sprintf("format version %d", h.version))
 	case h.payload > maxPayload || h.compressed > maxCompressed:
 		return h, fmt.Errorf("a block of %d bytes is over the limit of %d", max(h.payload, h.compressed), maxPayload)

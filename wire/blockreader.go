@@ -141,7 +141,7 @@ func (r *blockReader) checkOrder(h header) error {
 		return nil
 	case !r.inStream:
 		return errors.New("a block has no start block before it: the beginning is missing, or " + causeShared)
-	case h.sequence != r.last.sequence+1 || h.previousCRC != r.last.crc:
+	case h.sequence != r.last.sequence+1 || h.previousCRC != r.last.crc || h.version != r.last.version:
 		return fmt.Errorf("block %d does not follow from block %d: part of the stream is missing, or %s",
 			h.sequence, r.last.sequence, causeShared)
 	}

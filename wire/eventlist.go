@@ -15,17 +15,16 @@ func NewEventList(events ...DeclaredEvent) EventList {
 	if len(events) == 0 {
 		return ""
 	}
-	s := section{flat: true}
+	s := flatSection()
 	s.declaredEvents(&events)
-	return EventList(s.columns[0])
+	return EventList(s.columns[0].data)
 }
 
 // All returns the events of the list.
 func (l EventList) All() []DeclaredEvent {
 	var events []DeclaredEvent
 	if l != "" {
-		s := section{decoding: true}
-		s.columns[0] = []byte(l)
+		s := section{decoding: true, flat: true, columns: []column{{data: []byte(l)}}}
 		s.declaredEvents(&events)
 	}
 	return events

@@ -1,6 +1,9 @@
 package wire
 
-import "io"
+import (
+	"fmt"
+	"io"
+)
 
 // SetGenerationSize makes generations short, so that small tests cross many.
 func (w *Writer) SetGenerationSize(size int) { w.generationSize = size }
@@ -20,4 +23,22 @@ func WriteBlocks(out io.Writer, blocks ...Block) error {
 		}
 	}
 	return nil
+}
+
+// Spell returns the values of an extension as a later version would understand them. A stack is given by its leaf.
+func (t *Tables) Spell(e Extension) string {
+	var values []string
+	for _, v := range e.values() {
+		value := v.text
+		switch {
+		case v.refersToLater():
+			value = t.Spell(Extension(v.text))
+		case v.refersToOurs():
+			value = fmt.Sprint("offset ", t.Frame(t.Leaf(StackID(v.number))).Offset.Value)
+		case v.shape == oneNumber:
+			value = fmt.Sprint(v.number)
+		}
+		values = append(values, fmt.Sprintf("%d=%s", v.column, value))
+	}
+	return fmt.Sprint(values)
 }

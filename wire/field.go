@@ -1,5 +1,7 @@
 package wire
 
+import "strings"
+
 // FieldType tells how to read a [Field].
 type FieldType uint8
 
@@ -32,4 +34,36 @@ func (s *Sample) Field(name string) *Field {
 		}
 	}
 	return nil
+}
+
+// fieldID names a fieldKey. Callers never see one, so a row can be copied without translating its fields.
+type fieldID uint32
+
+// fieldKey is what the stream defines once for all the fields of one name and type.
+type fieldKey struct {
+	name string
+	kind FieldType
+}
+
+// addFieldKeys defines the keys of a row's fields, and returns them. The result is good until the next call.
+func (w *Writer) addFieldKeys(fields []Field) []fieldID {
+	previous := w.index.lastFields
+	ids := previous[:0]
+	for i := range fields {
+		key := fieldKey{fields[i].Name, fields[i].Type}
+		if i < len(previous) && w.tables.fieldKeys[previous[i]] == key {
+			ids = append(ids, previous[i])
+			continue
+		}
+		id, ok := w.index.fields[key]
+		if !ok {
+			id = fieldID(len(w.tables.fieldKeys))
+			key.name = strings.Clone(key.name)
+			w.tables.appendFieldKey(key)
+			w.index.fields[key] = id
+		}
+		ids = append(ids, id)
+	}
+	w.index.lastFields = ids
+	return ids
 }

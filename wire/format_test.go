@@ -14,15 +14,28 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
+const dataKind = 2
+
+// The shapes of a part.
 const (
-	dataKind           = 2
-	required, optional = 1, 0
+	required = iota
+	optional
+	oneNumber
+	oneText
+	oneReference
+
+	optionalTable = 2
 )
 
 // part spells a section or column as docs/stream-format.md gives it.
-func part(tag, need uint64, data ...[]byte) []byte {
+func part(tag, shape uint64, data ...[]byte) []byte { return partWith([]uint64{tag, shape}, data...) }
+
+func partWith(header []uint64, data ...[]byte) (b []byte) {
 	joined := slices.Concat(data...)
-	return append(binary.AppendUvarint(binary.AppendUvarint(nil, tag<<1|need), uint64(len(joined))), joined...)
+	for _, v := range append(header, uint64(len(joined))) {
+		b = binary.AppendUvarint(b, v)
+	}
+	return append(b, joined...)
 }
 
 func withBlocks(t testing.TB, blocks ...wire.Block) []byte {
@@ -64,7 +77,7 @@ func TestLaterVersionsMayAddOptionalParts(t *testing.T) {
 	}
 	for name, stream := range map[string][]byte{
 		"section 40": data(rows, part(40, required)), "row column 30": data(part(10, required, []byte{2}, weights, part(30, required))),
-		"block kind 9": newKind, "format version 2": withByte(data(rows), 0, 16, 2),
+		"block kind 9": newKind, "format version 3": withByte(data(rows), 0, 16, 3),
 	} {
 		r := streamtest.NewReader(stream)
 		r.Salvage = func(*wire.DamageError) bool { return true }
@@ -139,8 +152,18 @@ func FuzzPayload(f *testing.F) {
 		const headers = 44 + 9 // ours, and those of a stored zstd frame
 		f.Add(blocksOf(encode(f, streamtest.Random(seed, int(seed)), wire.NoCompression, 1<<20))[1][headers:])
 	}
+	f.Add(futurePayload())
+	old, err := os.ReadFile("testdata/v1-stored.prof")
+	streamtest.Must(f, err)
+	f.Add(blocksOf(old)[1][44+9:])
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		readSome(t, withBlocks(t, wire.Block{Kind: dataKind, Payload: payload}))
+		stream := withBlocks(t, wire.Block{Kind: dataKind, Payload: payload})
+		readSome(t, stream)
+		for offset := 0; offset < len(stream); {
+			stream = withByte(stream, offset, 16, 1) // and again as version 1
+			offset += 44 + int(binary.LittleEndian.Uint32(stream[offset+24:]))
+		}
+		readSome(t, stream)
 	})
 }
 
@@ -153,11 +176,12 @@ func FuzzStream(f *testing.F) {
 func readSome(t *testing.T, stream []byte) {
 	r := streamtest.NewReader(stream)
 	r.Salvage = func(*wire.DamageError) bool { return true }
+	r.PassUnknown = true
 	var want []streamtest.Row
 	copied := streamtest.Through(t, func(_ *wire.Reader, w *wire.Writer) error {
 		c := wire.NewCopier(r, w)
 		// A few bytes can stand for millions of rows, frames and lines.
-		for s := (wire.Sample{}); len(want) < 20 && r.Next(&s) == nil && len(r.Tables().Stack(s.Stack))+len(s.Branches) < 20; {
+		for s := (wire.Sample{}); len(want) < 20 && r.Next(&s) == nil && r.Tables().Depth(s.Stack)+len(s.Branches)+len(s.Fields) < 20; {
 			want = append(want, streamtest.RowOf(r.Tables(), &s))
 			slices.SortStableFunc(want[len(want)-1].Labels, func(a, b wire.Label) int { return strings.Compare(a.Key, b.Key) })
 			if err := c.Copy(&s); err != nil {
@@ -166,5 +190,9 @@ func readSome(t *testing.T, stream []byte) {
 		}
 		return nil
 	})
-	streamtest.Equal(t, streamtest.Parse(t, copied).Rows, want)
+	again := streamtest.NewReader(copied)
+	again.PassUnknown = true
+	got, err := streamtest.Read(again)
+	streamtest.Must(t, err)
+	streamtest.Equal(t, got.Rows, want)
 }

@@ -19,7 +19,7 @@ type (
 	FunctionID uint32
 	// FrameID names a [Frame].
 	FrameID uint32
-	// StackID names a list of frames, leaf first.
+	// StackID names a frame on top of the stack of its callers.
 	StackID uint32
 	// LabelsID names a set of [Label] values.
 	LabelsID uint32
@@ -255,6 +255,9 @@ const (
 	KindBranch         // a jump that was taken
 	KindRange          // code that ran without a jump, From and To included
 )
+
+// Known reports whether this version knows the kind. Other rows are part of no total, and can only be passed on.
+func (k RowKind) Known() bool { return k <= KindRange }
 
 // BranchFlags holds what the hardware said of a branch.
 type BranchFlags uint8

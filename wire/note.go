@@ -56,6 +56,6 @@ func (w *Writer) AddNote(source SourceID, note Note) {
 	note.Text = strings.Clone(note.Text[:min(len(note.Text), maxNoteText)])
 	if w.tables.addNote(source, note) {
 		w.notes = append(w.notes, sourceNote{source, note})
-		w.sourcesChanged = true
+		w.encodeSources()
 	}
 }

@@ -4,17 +4,16 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 )
 
-// A payload is a run of parts, each a tag, a length and that many bytes. At the
-// top they are sections; a section is a record count and then its columns.
+// A payload is a run of parts, each a header and its bytes. At the top they are
+// sections; a section is a record count and then its columns.
 
 const maxRecords = 1 << 22 // in one section
 
-var (
-	errShortPayload = errors.New("its payload ends early")
-	errSummaryRow   = errors.New("a branch or range row must have exactly one branch")
-)
+var errShortPayload = errors.New("its payload ends early")
 
 // unsupportedError is a feature of a later version. Salvage does not pass over it.
 type unsupportedError string
@@ -23,137 +22,159 @@ func (e unsupportedError) Error() string {
 	return "the stream needs " + string(e) + ", which this version does not know; upgrade profpipe"
 }
 
-// appendPartHeader marks the part as required, as all of this version's are.
-func appendPartHeader(b []byte, tag uint8, size int) []byte {
-	return binary.AppendUvarint(binary.AppendUvarint(b, uint64(tag)<<1|1), uint64(size))
+// part is a section or a column.
+type part struct {
+	tag   uint32
+	shape shape
+	table sectionTag // that a column of references refers to
+	data  []byte
 }
 
-// appendTo appends the section to a payload, leaving out columns of zeros.
-func (s *section) appendTo(payload []byte, tag sectionTag) []byte {
-	if s.records == 0 {
-		return payload
+func (p part) appendHeader(b []byte, size int) []byte {
+	b = binary.AppendUvarint(b, uint64(p.tag))
+	b = append(b, byte(p.shape))
+	if p.shape == oneReference {
+		b = binary.AppendUvarint(b, uint64(p.table))
 	}
-	var scratch [2 * binary.MaxVarintLen64]byte
-	size := len(binary.AppendUvarint(scratch[:0], uint64(s.records)))
-	for c, data := range s.columns {
-		if allZero(data) {
-			s.columns[c] = data[:0]
+	return binary.AppendUvarint(b, uint64(size))
+}
+
+// eachPart calls visit for each part in b, which is in the given version of the format.
+func eachPart(b []byte, version uint8, visit func(part) error) error {
+	for in := (column{data: b}); in.at < len(b); {
+		var p part
+		tag, table := in.get(), uint64(0)
+		if version == version1 {
+			tag, p.shape = splitVersion1Tag(tag)
 		} else {
-			size += len(appendPartHeader(scratch[:0], uint8(c), len(data))) + len(data)
+			p.shape = shapeOf(in.get())
 		}
-	}
-	payload = binary.AppendUvarint(appendPartHeader(payload, uint8(tag), size), uint64(s.records))
-	for c, data := range s.columns {
-		if len(data) > 0 {
-			payload = append(appendPartHeader(payload, uint8(c), len(data)), data...)
+		if p.shape == oneReference {
+			table = in.get()
 		}
-	}
-	return payload
-}
-
-// eachPart calls visit for each part whose tag is below known. It skips other
-// optional parts, and refuses other required ones as the given kind of thing.
-func eachPart(b []byte, known uint64, kind string, visit func(tag uint64, data []byte) error) error {
-	for next := uint64(0); len(b) > 0; {
-		head, n := binary.Uvarint(b)
-		size, m := binary.Uvarint(b[max(n, 0):])
-		if n <= 0 || m <= 0 || size > uint64(len(b)-n-m) {
+		p.tag, p.table, p.data = uint32(tag), sectionTag(table), in.getText()
+		if in.short || max(tag, table) > math.MaxUint32 {
 			return errShortPayload
 		}
-		tag, required, data := head>>1, head&1 != 0, b[n+m:][:size]
-		b = b[n+m+len(data):]
-		switch {
-		case tag < next:
-			return fmt.Errorf("%s %d is out of order", kind, tag)
-		case tag < known:
-			if err := visit(tag, data); err != nil {
-				return err
-			}
-		case required:
-			return unsupportedError(fmt.Sprintf("%s %d", kind, tag))
+		if err := visit(p); err != nil {
+			return err
 		}
-		next = tag + 1
 	}
 	return nil
 }
 
-// load readies s to decode the section in data.
-func (s *section) load(tag sectionTag, data []byte, sourceBase SourceID) error {
-	records, n := binary.Uvarint(data)
-	if n <= 0 {
+// shapeOf takes a shape that is itself of a later version for one that can only be skipped.
+func shapeOf(stored uint64) shape {
+	if stored > uint64(oneReference) {
+		return optional
+	}
+	return shape(stored)
+}
+
+// appendTo appends the section to a payload, leaving out columns of zeros.
+func (s *section) appendTo(payload []byte) []byte {
+	if s.records == 0 {
+		return payload
+	}
+	layout := schemaOf(s.tag)
+	parts := make([]part, 0, 32)
+	for c := range s.columns {
+		parts = append(parts, part{tag: uint32(c), shape: layout.columns[c], data: s.columns[c].data})
+	}
+	for i := range s.later {
+		parts = append(parts, s.later[i].finish(s.records))
+	}
+	parts = slices.DeleteFunc(parts, func(p part) bool { return allZero(p.data) })
+
+	var scratch [3 * binary.MaxVarintLen64]byte
+	size := len(binary.AppendUvarint(scratch[:0], uint64(s.records)))
+	for _, p := range parts {
+		size += len(p.appendHeader(scratch[:0], len(p.data))) + len(p.data)
+	}
+	payload = part{tag: uint32(s.tag), shape: layout.shape}.appendHeader(payload, size)
+	payload = binary.AppendUvarint(payload, uint64(s.records))
+	for _, p := range parts {
+		payload = p.appendHeader(payload, len(p.data))
+		payload = append(payload, p.data...)
+	}
+	return payload
+}
+
+// load readies s, whose memory it reuses, to decode a section.
+func (r *Reader) load(s *section, p part) error {
+	tag := sectionTag(p.tag)
+	layout := schemaOf(tag)
+	records, size := binary.Uvarint(p.data)
+	if size <= 0 {
 		return errShortPayload
 	}
 	if records > maxRecords {
-		return fmt.Errorf("%d %s records are over the limit of %d", records, schema[tag].name, maxRecords)
+		return fmt.Errorf("%d %s records are over the limit of %d", records, layout.name, maxRecords)
 	}
-	*s = section{decoding: true, records: int(records), sourceBase: sourceBase}
-	return eachPart(data[n:], uint64(schema[tag].columns), schema[tag].name+" column", func(c uint64, data []byte) error {
-		s.columns[c] = data
+	*s = section{
+		tag: tag, decoding: true, version: r.version, records: int(records),
+		sourceBase: r.sourceBase, columns: s.columns[:0],
+	}
+	for range layout.columns {
+		s.columns = append(s.columns, absentColumn())
+	}
+	known := len(layout.columns)
+	if r.version == version1 {
+		known = layout.inVersion1
+	}
+	var next uint64
+	return eachPart(p.data[size:], r.version, func(c part) error {
+		switch {
+		case uint64(c.tag) < next:
+			return fmt.Errorf("%s column %d is out of order", layout.name, c.tag)
+		case int64(c.tag) < int64(known):
+			s.columns[c.tag] = column{data: c.data}
+		case c.shape == required:
+			return unsupportedError(fmt.Sprintf("%s column %d", layout.name, c.tag))
+		default:
+			r.meetColumn(s, c)
+		}
+		next = uint64(c.tag) + 1
 		return nil
 	})
 }
 
-// define decodes all the records of a loaded section into t.
-func (s *section) define(tag sectionTag, t *Tables) error {
-	var (
-		lines []Line
-		own   []FrameID
-	)
+// readSection adds a section's definitions to the tables, or readies its rows for Next.
+func (r *Reader) readSection(p part) error {
+	tag := sectionTag(p.tag)
+	known := tag < sectionCount && (r.version != version1 || schema[tag].inVersion1 > 0)
+	switch {
+	case !known && p.shape == required:
+		return unsupportedError(fmt.Sprintf("section %d", tag))
+	case !known && p.shape != optionalTable:
+		r.unknown.drop(unknownPart{table: tag, isTable: true})
+		return nil
+	case tag == rowSection && r.rows.records > 0:
+		return errors.New("it has two sections of rows")
+	case tag == rowSection:
+		return r.load(&r.rows.section, p)
+	case !known:
+		r.unknown.meet(unknownPart{table: tag, isTable: true})
+	}
+	s := &r.definitions
+	if err := r.load(s, p); err != nil {
+		return err
+	}
 	for ; s.records > 0 && s.err == nil; s.records-- {
-		switch tag {
-		case sourceSection:
-			var v Source
-			s.sourceRecord(&v)
-			t.appendSource(v)
-		case threadSection:
-			var v Thread
-			s.thread(&v, t)
-			t.appendThread(v)
-		case eventSection:
-			var v Event
-			s.event(&v)
-			t.appendEvent(v)
-		case objectSection:
-			var v Object
-			s.object(&v)
-			t.appendObject(v)
-		case mappingSection:
-			var v Mapping
-			s.mapping(&v, t)
-			t.appendMapping(v)
-		case functionSection:
-			var v Function
-			s.function(&v)
-			t.appendFunction(v)
-		case frameSection:
-			v := Frame{Lines: lines}
-			s.frame(&v, t)
-			t.appendFrame(keyOf(&v), v.Lines)
-			lines = v.Lines
-		case stackSection:
-			v, id := stackRecord{own: own}, StackID(len(t.stackEnds)-1)
-			s.stack(&v, id, t)
-			t.appendStack(v.frames(id, t))
-			own = v.own
-		case labelsSection:
-			var v []Label
-			s.labels(&v)
-			t.appendLabels(v)
-		case noteSection:
-			var v sourceNote
-			s.note(&v, t)
-			t.addNote(v.source, v.Note)
-		case accountSection:
-			var v sourceAccount
-			s.account(&v, t)
-			t.accounts[v.source].Add(v.Account)
+		switch {
+		case tag != stackSection:
+			s.define(r.tables, r.extension(s))
+		case r.version == version1:
+			r.flatStacks.define(s, r.tables)
+		default:
+			r.rows.runEnds.add(s.defineRun(r.tables))
 		}
-		if t.size > maxTablesSize || t.Sources() > maxSources {
-			return fmt.Errorf("its definitions are over the limit of %d MiB and %d recordings", maxTablesSize>>20, maxSources)
+		if err := r.tables.checkSize(); err != nil {
+			return err
 		}
 	}
-	if s.err != nil {
-		return fmt.Errorf("%s section: %w", schema[tag].name, s.err)
+	if err := s.failure(); err != nil {
+		return fmt.Errorf("%s section: %w", schemaOf(tag).name, err)
 	}
 	return nil
 }

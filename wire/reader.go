@@ -13,6 +13,10 @@ type Reader struct {
 	// stream; otherwise Next returns the error. Input with no stream at all is
 	// an error regardless.
 	Salvage func(*DamageError) bool
+	// PassUnknown is for a stage that copies rows one by one. Set before the first row, it has the Reader hand on
+	// what a later version added: as each record's [Extension], and as rows for which [RowKind.Known] is false.
+	// Without it those are skipped. Either way, [Reader.Dropped] says what was lost.
+	PassUnknown bool
 
 	open       func() (name string, in io.Reader, err error)
 	blocks     blockReader
@@ -23,7 +27,11 @@ type Reader struct {
 
 	tables        *Tables
 	sourceBase    SourceID
-	rows          section
+	version       uint8 // of the present stream
+	definitions   section
+	rows          rows
+	flatStacks    flatStacks
+	unknown       unknown
 	generationEnd []*func() error
 }
 
@@ -61,27 +69,41 @@ func (r *Reader) OnGenerationEnd(f func() error) (cancel func()) {
 	return func() { f = nil }
 }
 
-// Next decodes the following row into s, reusing the memory of s.Branches.
+// Next decodes the following row into s, reusing the memory of s.Branches and s.Fields.
 // It returns io.EOF only after the end block of the last stream.
 func (r *Reader) Next(s *Sample) error {
 	for r.err == nil {
 		var err error
-		if r.rows.records == 0 {
+		switch {
+		case r.rows.records == 0:
 			err = r.readBlock()
-		} else {
-			r.rows.records--
-			*s = Sample{Branches: s.Branches[:0]}
-			if r.rows.row(s, r.tables); r.rows.err == nil {
-				return nil
-			}
+		case !r.decodeRow(s):
 			err = r.blocks.damage(fmt.Errorf("row section: %w", r.rows.err))
+		case s.Kind.Known() || r.PassUnknown:
+			return nil
+		default:
+			r.unknown.rows++
 		}
 		if err != nil {
-			r.rows = section{}
+			r.rows.records = 0
 			r.err = r.salvage(err)
 		}
 	}
 	return r.err
+}
+
+// decodeRow reports whether the next row of the block is whole.
+func (r *Reader) decodeRow(s *Sample) bool {
+	var flat *flatStacks
+	if r.version == version1 {
+		flat = &r.flatStacks
+	}
+	r.rows.records--
+	r.rows.decode(s, flat, r.tables)
+	if len(r.rows.later) > 0 {
+		s.Extension = r.extension(&r.rows.section)
+	}
+	return r.rows.err == nil
 }
 
 // Each calls f with every remaining row, which is good only during the call.
@@ -104,9 +126,10 @@ func (r *Reader) Each(f func(*Sample) error) error {
 // has more to do after the last row can thus use that memory. Next then fails.
 func (r *Reader) Release() {
 	t := r.tables
-	*t = Tables{generation: t.generation, sources: t.sources, accounts: t.accounts, notes: t.notes}
+	*t = Tables{generation: t.generation, sources: t.sources, notes: t.notes, onReset: t.onReset}
 	t.nextGeneration()
-	r.blocks, r.rows, r.err = blockReader{}, section{}, errClosed
+	r.blocks, r.rows, r.definitions, r.flatStacks = blockReader{}, rows{}, section{}, flatStacks{}
+	r.err = errClosed
 }
 
 // salvage returns nil if reading can go on after err.
@@ -121,7 +144,7 @@ func (r *Reader) salvage(err error) error {
 	if !r.blocks.inStream || source == r.sourceBase {
 		source = 0
 	}
-	r.tables.accounts[source].CutShort = true
+	r.tables.sources.addAccount(source, Account{CutShort: true})
 	r.opened = r.blocks.skipToStart()
 	return nil
 }
@@ -142,12 +165,14 @@ func (r *Reader) readBlock() error {
 			return err
 		}
 		r.tables.nextGeneration()
+		r.flatStacks.reset()
 	}
 	switch h.kind {
 	case startBlock:
-		r.started, r.sourceBase = true, SourceID(r.tables.Sources())
+		r.started, r.version, r.sourceBase = true, h.version, SourceID(r.tables.Sources())
 	case dataBlock:
-		err = eachPart(payload, uint64(sectionCount), "section", r.readSection)
+		r.rows.startBlock()
+		err = eachPart(payload, r.version, r.readSection)
 	case endBlock:
 	default:
 		if h.flags&blockRequired != 0 {
@@ -158,18 +183,6 @@ func (r *Reader) readBlock() error {
 		return r.blocks.damage(err)
 	}
 	return nil
-}
-
-func (r *Reader) readSection(number uint64, data []byte) error {
-	tag := sectionTag(number)
-	if tag == rowSection {
-		return r.rows.load(tag, data, r.sourceBase)
-	}
-	var s section
-	if err := s.load(tag, data, r.sourceBase); err != nil {
-		return err
-	}
-	return s.define(tag, r.tables)
 }
 
 func (r *Reader) openNext() error {

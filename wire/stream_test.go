@@ -32,7 +32,7 @@ func encode(t testing.TB, s streamtest.Stream, level, generationSize int) []byte
 
 func TestAnyRowsSurvive(t *testing.T) {
 	for seed := range uint64(60) {
-		want := streamtest.Random(seed, int(seed*seed)/8)
+		want := streamtest.Random(seed, int(seed*seed)/8).WithLaterFields(seed)
 		stream := encode(t, want, []int{0, 1, 3}[seed%3], []int{1, 5000, 50_000, 16 << 20}[seed%4])
 		got, err := streamtest.Read(wire.NewReader(iotest.DataErrReader(iotest.HalfReader(bytes.NewReader(stream)))))
 		if err != nil {
@@ -44,7 +44,7 @@ func TestAnyRowsSurvive(t *testing.T) {
 
 func TestCopierKeepsRowsWhenEitherSideChangesGeneration(t *testing.T) {
 	for seed := range uint64(10) {
-		want := streamtest.Random(seed, 300)
+		want := streamtest.Random(seed, 300).WithLaterFields(seed)
 		got := streamtest.Through(t, func(r *wire.Reader, w *wire.Writer) error {
 			w.SetGenerationSize(7000)
 			c := wire.NewCopier(r, w)
@@ -90,7 +90,6 @@ func TestQueuedRowsKeepTheirOrderAndStacks(t *testing.T) {
 func TestDeepStacksSurvive(t *testing.T) {
 	var want [][]wire.FrameID
 	stream := streamtest.Through(t, func(_ *wire.Reader, w *wire.Writer) error {
-		// The first five fill a chunk exactly; later ones leave a gap.
 		for i, depth := range []int{65535, 65535, 65535, 65535, 4, 1, 65535, 65535, 65535, 40_000, 65535, 3} {
 			frame := w.AddFrame(wire.Frame{Address: wire.Some(uint64(i))})
 			want = append(want, slices.Repeat([]wire.FrameID{frame}, depth))

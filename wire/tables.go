@@ -1,25 +1,27 @@
 package wire
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Limits of the format.
 const (
-	// MaxStackDepth is the most frames in a stack, lines in a frame, branches in
-	// a row, labels in a set and ancestors of a thread.
+	// MaxStackDepth is the most frames in a stack, lines in a frame, branches or
+	// fields in a row, labels in a set and ancestors of a thread.
 	MaxStackDepth = 1<<16 - 1
 
 	generationSize = 16 << 20 // a writer starts a new generation at this size
 	maxTablesSize  = 48 << 20 // leaves room for the definitions of one more row
-	maxSources     = 1 << 20
 )
 
 // What definitions count towards the size of a generation, beside their strings.
 const (
-	recordCost = 96 // a thread, event, object, mapping, function, label set or label
-	frameCost  = 48
-	lineCost   = 16
-	stackCost  = 16
-	entryCost  = 4 // a frame of a stack, or an ancestor of a thread
+	recordCost   = 96 // a thread, event, object, mapping, function, field, label set or label
+	frameCost    = 48
+	lineCost     = 16
+	callCost     = 12
+	ancestorCost = 4
 )
 
 // Tables holds the definitions of the current generation. The slices that its
@@ -28,42 +30,40 @@ const (
 type Tables struct {
 	generation uint64
 	size       int
+	onReset    []*func()
+
+	sources sourceTable
+	notes   map[SourceID][]Note
 
 	// Entry 0 of each table is the zero value.
-	sources   []Source
-	accounts  []Account // beside sources
-	notes     map[SourceID][]Note
 	threads   []Thread
 	events    []Event
 	objects   []Object
 	mappings  []Mapping
 	functions []Function
 	labels    [][]Label
+	fieldKeys []fieldKey
 
-	// Frames and stacks are most of the data, so they hold no pointers.
-	frames []frameRecord
-	lines  []Line
-	// Stack i ends at stackEnds[i+1], counting through all chunks. It starts where the
-	// one before ends or, if it did not fit there, with its chunk.
-	stackEnds   []uint32
-	stackChunks [][]FrameID
+	// Frames and stacks are most of the data, so they hold no pointers for the collector to follow.
+	frames          []frameRecord
+	lines           []Line
+	frameExtensions map[FrameID]Extension
+	calls           []call
+	depths          []uint16 // beside calls
+
+	// later holds the tables of a later version, from ID 1.
+	later map[sectionTag][]Extension
 }
 
-// chunkFrames is the length of a chunk of stacks. One slice would be there twice while it grew.
-const chunkFrames = 4 * (MaxStackDepth + 1)
-
+// frameRecord is a Frame in 32 bytes.
 type frameRecord struct {
-	frameKey
-	firstLine uint32
-}
-
-// frameKey is a Frame without its lines.
-type frameKey struct {
 	address, offset uint64
 	mapping         MappingID
+	firstLine       uint32 // in Tables.lines
 	lineCount       uint16
 	flags           uint8
 	mode            Mode
+	kind            FrameKind
 }
 
 const (
@@ -71,6 +71,7 @@ const (
 	frameHasOffset
 	frameIsReturn
 	frameCallerInDoubt
+	frameHasExtension
 )
 
 func flagIf(set bool, flag uint8) uint8 {
@@ -80,17 +81,19 @@ func flagIf(set bool, flag uint8) uint8 {
 	return 0
 }
 
-func keyOf(f *Frame) frameKey {
-	return frameKey{
-		address: f.Address.Value, offset: f.Offset.Value, mapping: f.Mapping,
-		lineCount: uint16(len(f.Lines)), mode: f.Mode,
-		flags: flagIf(f.Address.Known, frameHasAddress) | flagIf(f.Offset.Known, frameHasOffset) |
-			flagIf(f.Return, frameIsReturn) | flagIf(f.CallerInDoubt, frameCallerInDoubt) | uint8(f.Kind)<<4,
+// recordOf returns the record of a frame whose lines begin at firstLine.
+func recordOf(f *Frame, firstLine uint32) frameRecord {
+	flags := flagIf(f.Address.Known, frameHasAddress) | flagIf(f.Offset.Known, frameHasOffset) |
+		flagIf(f.Return, frameIsReturn) | flagIf(f.CallerInDoubt, frameCallerInDoubt) |
+		flagIf(f.Extension != "", frameHasExtension)
+	return frameRecord{
+		address: f.Address.Value, offset: f.Offset.Value, mapping: f.Mapping, firstLine: firstLine,
+		lineCount: uint16(len(f.Lines)), flags: flags, mode: f.Mode, kind: f.Kind,
 	}
 }
 
 func newTables() *Tables {
-	t := &Tables{sources: make([]Source, 1), accounts: make([]Account, 1)}
+	t := &Tables{sources: newSourceTable()}
 	t.nextGeneration()
 	return t
 }
@@ -105,11 +108,14 @@ func (t *Tables) nextGeneration() {
 	t.mappings = onlyZero(t.mappings)
 	t.functions = onlyZero(t.functions)
 	t.labels = onlyZero(t.labels)
+	t.fieldKeys = onlyZero(t.fieldKeys)
 	t.frames = append(t.frames[:0], frameRecord{})
 	t.lines = t.lines[:0]
-	t.stackEnds = append(t.stackEnds[:0], 0, 0)
-	for i, chunk := range t.stackChunks {
-		t.stackChunks[i] = chunk[:0]
+	t.calls = append(t.calls[:0], call{})
+	t.depths = append(t.depths[:0], 0)
+	t.frameExtensions, t.later = nil, nil
+	for _, reset := range t.onReset {
+		(*reset)()
 	}
 }
 
@@ -122,23 +128,48 @@ func onlyZero[T any](table []T) []T {
 // Generation returns a number that grows whenever IDs lose their meaning.
 func (t *Tables) Generation() uint64 { return t.generation }
 
-// Sources returns the number of sources so far, which is also the highest SourceID.
-func (t *Tables) Sources() int { return len(t.sources) - 1 }
+// OnReset has reset called whenever IDs have lost their meaning, for state that no [Cache]
+// or [Memo] fits. It must add nothing to a Writer. Call cancel if the state ends before the tables do.
+func (t *Tables) OnReset(reset func()) (cancel func()) {
+	hook := &reset
+	t.onReset = append(t.onReset, hook)
+	return func() { t.onReset = slices.DeleteFunc(t.onReset, func(other *func()) bool { return other == hook }) }
+}
 
-// Source looks up a source.
-func (t *Tables) Source(id SourceID) Source { return t.sources[id] }
+// Size returns about how many bytes the definitions of this generation take.
+func (t *Tables) Size() int { return t.size }
 
-// Account returns the sum of a source's accounts so far; they are complete only
-// at the end of the input. Source 0 has what concerns no single recording.
-func (t *Tables) Account(id SourceID) Account { return t.accounts[id] }
-
-// TotalAccount returns the sum of all accounts so far.
-func (t *Tables) TotalAccount() Account {
-	var total Account
-	for _, a := range t.accounts {
-		total.Add(a)
+func (t *Tables) checkSize() error {
+	if t.size > maxTablesSize || t.Sources() > maxSources {
+		return fmt.Errorf("its definitions are over the limit of %d MiB and %d recordings", maxTablesSize>>20, maxSources)
 	}
-	return total
+	return nil
+}
+
+// length returns one more than the highest ID of a table.
+func (t *Tables) length(table sectionTag) int {
+	switch table {
+	case sourceSection:
+		return len(t.sources.records)
+	case threadSection:
+		return len(t.threads)
+	case eventSection:
+		return len(t.events)
+	case objectSection:
+		return len(t.objects)
+	case mappingSection:
+		return len(t.mappings)
+	case functionSection:
+		return len(t.functions)
+	case frameSection:
+		return len(t.frames)
+	case stackSection:
+		return len(t.calls)
+	case labelsSection:
+		return len(t.labels)
+	default:
+		return len(t.fieldKeys)
+	}
 }
 
 // Thread looks up a thread.
@@ -165,61 +196,51 @@ func (t *Tables) Labels(id LabelsID) []Label { return t.labels[id] }
 // Frame looks up a frame.
 func (t *Tables) Frame(id FrameID) Frame {
 	r := &t.frames[id]
-	return Frame{
+	f := Frame{
 		Mapping:       r.mapping,
 		Address:       Opt[uint64]{r.address, r.flags&frameHasAddress != 0},
 		Offset:        Opt[uint64]{r.offset, r.flags&frameHasOffset != 0},
 		Mode:          r.mode,
 		Return:        r.flags&frameIsReturn != 0,
-		Kind:          FrameKind(r.flags >> 4),
+		Kind:          r.kind,
 		CallerInDoubt: r.flags&frameCallerInDoubt != 0,
 		Lines:         t.linesOf(r),
 	}
+	if r.flags&frameHasExtension != 0 {
+		f.Extension = t.frameExtensions[id]
+	}
+	return f
 }
 
 func (t *Tables) linesOf(r *frameRecord) []Line {
 	return slices.Clip(t.lines[r.firstLine : r.firstLine+uint32(r.lineCount)])
 }
 
-// Stack looks up a stack's frames, leaf first.
-func (t *Tables) Stack(id StackID) []FrameID {
-	start, end := t.stackEnds[id], t.stackEnds[id+1]
-	if start == end {
-		return nil
-	}
-	chunk := (end - 1) / chunkFrames
-	base := chunk * chunkFrames
-	return t.stackChunks[chunk][max(start, base)-base : end-base : end-base]
-}
-
-func (t *Tables) appendSource(s Source) {
-	t.sources = append(t.sources, s)
-	t.accounts = append(t.accounts, Account{})
-}
+func (t *Tables) appendSource(s Source) { t.sources.add(s) }
 
 func (t *Tables) appendThread(v Thread) {
 	t.threads = append(t.threads, v)
-	t.size += recordCost + len(v.Comm.Value) + entryCost*len(v.Ancestors)
+	t.size += recordCost + len(v.Comm.Value) + ancestorCost*len(v.Ancestors) + len(v.Extension)
 }
 
 func (t *Tables) appendEvent(v Event) {
 	t.events = append(t.events, v)
-	t.size += recordCost + len(v.Name) + len(v.Unit)
+	t.size += recordCost + len(v.Name) + len(v.Unit) + len(v.Extension)
 }
 
 func (t *Tables) appendObject(v Object) {
 	t.objects = append(t.objects, v)
-	t.size += recordCost + len(v.Path) + len(v.BuildID) + len(v.Anchor)
+	t.size += recordCost + len(v.Path) + len(v.BuildID) + len(v.Anchor) + len(v.Extension)
 }
 
 func (t *Tables) appendMapping(v Mapping) {
 	t.mappings = append(t.mappings, v)
-	t.size += recordCost
+	t.size += recordCost + len(v.Extension)
 }
 
 func (t *Tables) appendFunction(v Function) {
 	t.functions = append(t.functions, v)
-	t.size += recordCost + len(v.Name) + len(v.LinkageName) + len(v.File)
+	t.size += recordCost + len(v.Name) + len(v.LinkageName) + len(v.File) + len(v.Suffix) + len(v.Extension)
 }
 
 func (t *Tables) appendLabels(set []Label) {
@@ -230,37 +251,48 @@ func (t *Tables) appendLabels(set []Label) {
 	}
 }
 
-func (t *Tables) appendFrame(key frameKey, lines []Line) {
-	t.frames = append(withRoom(t.frames, 1, t.size), frameRecord{key, uint32(len(t.lines))})
-	t.lines = append(withRoom(t.lines, len(lines), t.size), lines...)
-	t.size += frameCost + lineCost*len(lines)
+func (t *Tables) appendFieldKey(v fieldKey) {
+	t.fieldKeys = append(t.fieldKeys, v)
+	t.size += recordCost + len(v.name)
 }
 
-func (t *Tables) appendStack(frames []FrameID) {
-	end := t.stackEnds[len(t.stackEnds)-1]
-	if len(frames) > 0 {
-		index := (end + uint32(len(frames)) - 1) / chunkFrames
-		if int(index) == len(t.stackChunks) { // the first starts small, for the sake of small streams
-			t.stackChunks = append(t.stackChunks, make([]FrameID, 0, min(index, 1)*chunkFrames))
+func (t *Tables) appendFrame(f *Frame) FrameID {
+	id := FrameID(len(t.frames))
+	t.frames = append(withRoom(t.frames, 1, t.size), recordOf(f, uint32(len(t.lines))))
+	t.lines = append(withRoom(t.lines, len(f.Lines), t.size), f.Lines...)
+	t.size += frameCost + lineCost*len(f.Lines) + len(f.Extension)
+	if f.Extension != "" {
+		if t.frameExtensions == nil {
+			t.frameExtensions = map[FrameID]Extension{}
 		}
-		chunk := &t.stackChunks[index]
-		*chunk = append(doubled(*chunk, len(frames)), frames...)
-		end = index*chunkFrames + uint32(len(*chunk))
+		t.frameExtensions[id] = f.Extension
 	}
-	t.stackEnds = append(withRoom(t.stackEnds, 1, t.size), end)
-	t.size += stackCost + entryCost*len(frames)
+	return id
 }
+
+func (t *Tables) appendLater(table sectionTag, values Extension) {
+	if t.later == nil {
+		t.later = map[sectionTag][]Extension{}
+	}
+	t.later[table] = append(t.later[table], values)
+	t.size += recordCost + len(values)
+}
+
+// Grow makes room for n more entries in a slice that has one for each ID of a table of t.
+// It wastes less than append, since it knows about how long the table will get.
+func Grow[T any](t *Tables, entries []T, n int) []T { return withRoom(entries, n, t.size) }
 
 // withRoom makes room for n more entries in a table. Once the generation's size shows how
 // long the table will get, it goes there in one step: doubling could waste half of it.
 func withRoom[T any](table []T, n, size int) []T {
 	if len(table)+n <= cap(table) {
 		return table
-	} else if size < generationSize/4 {
+	}
+	if size < generationSize/4 {
 		return doubled(table, n)
 	}
 	expected := int(int64(len(table)) * generationSize / int64(min(size, generationSize)))
-	return append(make([]T, 0, expected+expected/8+n), table...)
+	return append(make([]T, 0, max(expected, len(table)+n)+expected/8), table...)
 }
 
 // doubled makes room for n more elements. Left to itself, append grows a large

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -31,23 +32,26 @@ var errClosed = errors.New("the stream is closed")
 type Writer struct {
 	tables         *Tables
 	index          index
-	accounts       []sourceAccount // not yet encoded
+	generationSize int
+	queue          []Sample
+
+	// What has been added, and is not yet in a block.
+	accounts       []sourceAccount
 	notes          []sourceNote
 	sourcesChanged bool
-	encoded        [labelsSection + 1]int // the last ID of each table that is in a block
-	encodedSize    int
-	generationSize int
-	row            Sample // the codec stores to what it encodes, so it gets a copy
-	queue          rowQueue
+	encoded        [sectionCount]int // the last ID of each table that is in a block
+	encodedSize    int               // of the tables, when they last were
 
 	// mu guards the open block, which the timer flushes.
-	mu          sync.Mutex
-	sections    [sectionCount]section
-	flags       uint16
-	entries     int
-	definitions int
-	timer       *time.Timer
-	timerSet    bool
+	mu            sync.Mutex
+	sections      [sectionCount]section // but for the rows
+	laterSections []*section
+	rows          rows
+	flags         uint16
+	entries       int
+	definitions   int
+	timer         *time.Timer
+	timerSet      bool
 	// spare holds the payload buffer while no block is being written.
 	spare  chan []byte
 	blocks blockWriter
@@ -68,6 +72,10 @@ func NewWriterLevel(out io.Writer, level int) (*Writer, error) {
 		tables: newTables(), index: newIndex(), generationSize: generationSize,
 		spare: make(chan []byte, 1), blocks: blockWriter{out: out, level: level},
 	}
+	for tag := range sectionCount {
+		w.sections[tag] = newSection(tag)
+	}
+	w.rows.section = newSection(rowSection)
 	w.spare <- nil
 	w.timer = time.AfterFunc(time.Hour, func() {
 		w.mu.Lock()
@@ -93,17 +101,33 @@ func (w *Writer) Write(s *Sample) error {
 		return err
 	}
 	w.encodeQueue()
-	w.row = *s
-	w.encodeRow(&w.row)
+	w.encodeRow(s)
 	return w.afterRows()
 }
 
 func (w *Writer) encodeRow(s *Sample) {
-	rows := &w.sections[rowSection]
-	rows.row(s, w.tables)
-	w.checkSection(rowSection)
-	rows.records++
+	var keys []fieldID
+	if len(s.Fields) > 0 {
+		keys = w.addFieldKeys(s.Fields)
+		w.encodeDefinitions()
+		w.countFields(s.Fields)
+	}
+	w.rows.encode(s, keys, w.tables)
+	if s.Extension != "" {
+		w.encodeExtension(&w.rows.section, s.Extension)
+	}
+	w.rows.records++
 	w.entries += 1 + len(s.Branches)
+	w.check(&w.rows.section)
+}
+
+// countFields counts fields towards a full block, so that long texts cannot make it huge.
+func (w *Writer) countFields(fields []Field) {
+	size := 0
+	for i := range fields {
+		size += binary.MaxVarintLen64 + len(fields[i].Text)
+	}
+	w.definitions += size
 }
 
 // afterRows starts a new generation if one is due.
@@ -136,7 +160,8 @@ func (w *Writer) Flush() error {
 	defer w.mu.Unlock()
 	w.encodeQueue()
 	w.flush()
-	w.spare <- <-w.spare
+	buffer := <-w.spare // it comes back only when the last block has been written
+	w.spare <- buffer
 	return w.failure()
 }
 
@@ -159,10 +184,20 @@ func (w *Writer) failure() error {
 	return nil
 }
 
-func (w *Writer) checkSection(tag sectionTag) {
-	if err := w.sections[tag].err; err != nil {
-		w.fail(fmt.Errorf("invalid %s, such as one with an ID of an earlier generation: %w", schema[tag].name, err))
+func (w *Writer) check(s *section) {
+	if s.err != nil {
+		w.refuse(s)
 	}
+}
+
+func (w *Writer) refuse(s *section) {
+	w.fail(fmt.Errorf("invalid %s, such as one with an ID of an earlier generation: %w", schemaOf(s.tag).name, s.err))
+}
+
+// definedTables lists the tables but for that of stacks, each after those that it refers to.
+var definedTables = [...]sectionTag{
+	sourceSection, threadSection, eventSection, objectSection, mappingSection,
+	functionSection, frameSection, labelsSection, fieldSection,
 }
 
 // encodeDefinitions puts what is new in the tables into the open block.
@@ -172,16 +207,34 @@ func (w *Writer) encodeDefinitions() {
 		return
 	}
 	if t.size > maxTablesSize {
-		w.fail(fmt.Errorf("the names and frames of one sample are over the limit of %d MiB", (maxTablesSize-generationSize)>>20))
+		const limit = (maxTablesSize - generationSize) >> 20
+		w.fail(fmt.Errorf("the names and frames of one sample are over the limit of %d MiB", limit))
 	}
-	lengths := [...]int{
-		len(t.sources), len(t.threads), len(t.events), len(t.objects), len(t.mappings),
-		len(t.functions), len(t.frames), len(t.stackEnds) - 1, len(t.labels),
+	newCalls := t.Stacks() - w.encoded[stackSection]
+	if onlyCalls := t.size == w.encodedSize+newCalls*callCost; !onlyCalls || w.sourcesChanged {
+		w.encodeRecords()
 	}
-	for tag, length := range lengths {
-		for w.encoded[tag]+1 < length {
+	stacks := &w.sections[stackSection]
+	for w.encoded[stackSection] < t.Stacks() {
+		last := stacks.encodeRun(t, StackID(w.encoded[stackSection]+1))
+		w.rows.runEnds.add(last)
+		w.encoded[stackSection] = int(last)
+	}
+	w.check(stacks)
+	w.definitions += t.size - w.encodedSize
+	w.encodedSize = t.size
+}
+
+func (w *Writer) encodeRecords() {
+	t := w.tables
+	for _, tag := range &definedTables {
+		s := &w.sections[tag]
+		for length := t.length(tag); w.encoded[tag]+1 < length; s.records++ {
 			w.encoded[tag]++
-			w.encodeDefinition(sectionTag(tag), w.encoded[tag])
+			if extension := s.encode(t, w.encoded[tag]); extension != "" {
+				w.encodeExtension(s, extension)
+			}
+			w.check(s)
 		}
 	}
 	for i := range w.accounts {
@@ -192,37 +245,21 @@ func (w *Writer) encodeDefinitions() {
 		w.sections[noteSection].note(&w.notes[i], t)
 		w.sections[noteSection].records++
 	}
-	w.notes = w.notes[:0]
-	w.definitions += t.size - w.encodedSize
-	w.encodedSize, w.accounts, w.sourcesChanged = t.size, w.accounts[:0], false
+	w.accounts, w.notes, w.sourcesChanged = w.accounts[:0], w.notes[:0], false
 }
 
-func (w *Writer) encodeDefinition(tag sectionTag, id int) {
-	s, t := &w.sections[tag], w.tables
-	switch tag {
-	case sourceSection:
-		s.sourceRecord(&t.sources[id])
-	case threadSection:
-		s.thread(&t.threads[id], t)
-	case eventSection:
-		s.event(&t.events[id])
-	case objectSection:
-		s.object(&t.objects[id])
-	case mappingSection:
-		s.mapping(&t.mappings[id], t)
-	case functionSection:
-		s.function(&t.functions[id])
-	case frameSection:
-		f := t.Frame(FrameID(id))
-		s.frame(&f, t)
-	case stackSection:
-		v := shortestStackRecord(t, StackID(id))
-		s.stack(&v, StackID(id), t)
-	case labelsSection:
-		s.labels(&t.labels[id])
+// encodeSources puts new sources, accounts and notes into the open block. A stage may
+// add very many with no row between them, so they must not wait for one.
+func (w *Writer) encodeSources() {
+	w.sourcesChanged = true
+	const batch = 1 << 10
+	if len(w.accounts)+len(w.notes)+w.tables.Sources()-w.encoded[sourceSection] < batch {
+		return
 	}
-	s.records++
-	w.checkSection(tag)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.encodeDefinitions()
+	w.flush()
 }
 
 // flush hands the open block to a goroutine, once the one before it is written.
@@ -231,10 +268,19 @@ func (w *Writer) flush() {
 	w.timer.Stop()
 	w.timerSet, w.entries, w.definitions = false, 0, 0
 	payload := (<-w.spare)[:0]
+	for _, s := range w.laterSections {
+		payload = s.appendTo(payload)
+	}
 	for tag := range w.sections {
-		payload = w.sections[tag].appendTo(payload, sectionTag(tag))
+		payload = w.sections[tag].appendTo(payload)
+	}
+	payload = w.rows.appendTo(payload)
+	for tag := range w.sections {
 		w.sections[tag].reset()
 	}
+	w.laterSections = nil
+	w.rows.reset()
+	w.rows.startBlock()
 	if len(payload) > maxPayload {
 		w.fail(fmt.Errorf("a block of %d bytes is over the limit of %d", len(payload), maxPayload))
 	}

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,30 +19,30 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 	if o.Window != 0 {
 		o.Memory /= 2 // the output then fills its tables while those of the input are in use
 	}
-	tally, catalog := spill.NewTally(o.Memory-o.Memory/8), newCatalog()
+	tally, catalog := spill.NewTally(o.Memory-o.Memory/4), newCatalog(o.Memory/8)
 	defer tally.Close()
+	defer catalog.objects.close()
 	a := aggregator{
-		speller: newSpeller(r.Tables(), &o, catalog, tally),
-		emitter: emitter{
-			Options: &o, catalog: catalog, copier: wire.NewCopier(r, w), out: w,
-			frames: map[string]wire.FrameID{}, budget: o.Memory / 8,
-		},
+		encoder: newRowEncoder(r.Tables(), &o, catalog, tally),
+		decoder: newRowDecoder(r, w, &o, catalog),
 		windows: windows{length: o.Window, origins: timeline.NewOrigins(r.Tables())},
 	}
-	keep := cost.Keep{Thread: true, Labels: true, CPU: o.keeps(rowkey.CPU)}
-	a.sums, a.branches = cost.NewRowCache(keep, a.speller.add), cost.NewBranchCache(r.Tables(), keep, a.speller.addBranch)
+	keep := cost.Keep{Thread: true, Labels: true, CPU: o.keeps(rowkey.CPU), Cut: true}
+	a.sums = cost.NewRowCache(keep, a.encoder.add)
+	a.branches = cost.NewBranchCache(r.Tables(), keep, a.encoder.addBranch)
 	defer r.OnGenerationEnd(a.flush)()
 	if err := r.Each(a.add); err != nil {
 		return err
 	}
 	r.Release()
+	a.encoder.stacks.Release()
 	if err := checkArrivals(r.Tables(), o.Expect); err != nil {
 		return err
 	}
 	if err := a.emit(); err != nil {
 		return err
 	}
-	a.emitter.copier.Finish()
+	a.decoder.copier.Finish()
 	a.warn(log)
 	return nil
 }
@@ -49,8 +50,8 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 type aggregator struct {
 	sums     *cost.RowCache
 	branches *cost.BranchCache
-	speller  *speller
-	emitter  emitter
+	encoder  *rowEncoder
+	decoder  *rowDecoder
 	windows  windows
 	rows     uint64
 }
@@ -77,13 +78,13 @@ func (a *aggregator) flush() error {
 
 func (a *aggregator) enterWindow(s *wire.Sample) error {
 	start, closesEarlier := a.windows.of(s)
-	if start == a.speller.window && !closesEarlier {
+	if start == a.encoder.window && !closesEarlier {
 		return nil
 	}
 	if err := a.flush(); err != nil {
 		return err
 	}
-	a.speller.window = start
+	a.encoder.setWindow(start)
 	if closesEarlier {
 		return a.emit()
 	}
@@ -92,14 +93,14 @@ func (a *aggregator) enterWindow(s *wire.Sample) error {
 
 // emit writes all that has been gathered, and starts afresh.
 func (a *aggregator) emit() error {
-	a.emitter.forgetFrames() // the catalog may have learnt more of their objects
-	err := a.speller.tally.Each(a.emitter.emit)
-	a.speller.tally.Reset()
-	return err
+	a.decoder.forgetFrames() // the catalog may have learnt more of their objects
+	err := a.encoder.tally.EachRecord(a.decoder.write)
+	a.encoder.tally.Reset()
+	return cmp.Or(err, a.decoder.out.Drain())
 }
 
 func (a *aggregator) warn(log *diag.Log) {
-	p := a.speller
+	p := a.encoder
 	for _, f := range p.By {
 		if a.rows > 0 && f != rowkey.None && !p.seen[f] {
 			log.Warnf("%s", f.Missing())

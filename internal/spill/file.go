@@ -1,5 +1,6 @@
 // Package spill keeps work within a memory budget by moving the excess to
-// temporary files. [Tally] is the one mechanism by which every stage sums and sorts.
+// temporary files. [Tally] is the one mechanism by which every stage sums and sorts;
+// package sortkey spells values for its paths, and package spool holds bytes that only have to wait.
 package spill
 
 import (

@@ -2,16 +2,28 @@ package spill
 
 import "iter"
 
-// InMemory gives the paths in the order in which they were first added, and the
-// strings of their tokens, to a caller that needs no sorting. It returns false
-// if any have spilled. Neither may be changed, and both last until the next Add.
-func (t *Tally) InMemory() (paths iter.Seq2[[]Token, Totals], texts []string, ok bool) {
-	failed := t.addPending() != nil // Each will say why
-	return func(yield func([]Token, Totals) bool) {
-		for i := range t.count {
-			if e := t.entry(uint32(i)); !yield(t.path(e), e.Totals) {
+// Spilled reports whether some sums are in a file. If none is, the methods below show the whole tree.
+func (t *Tally) Spilled() bool { return len(t.runs.extents) > 0 }
+
+// Sums yields the paths that have been added to, in no useful order. It is not for joined paths.
+func (t *Tally) Sums() iter.Seq2[Node, *Totals] {
+	return func(yield func(Node, *Totals) bool) {
+		for i := range t.nodes.length {
+			if sum := t.nodes.at(i).sum; sum != 0 && !yield(Node(i), t.sums.at(sum)) {
 				return
 			}
 		}
-	}, t.texts, !failed && len(t.runs.extents) == 0
+	}
 }
+
+// Split returns a path without its last string, which is always a lower Node, and that string's token.
+func (t *Tally) Split(path Node) (Node, Token) {
+	n := t.nodes.at(uint32(path))
+	return n.parent, n.token
+}
+
+// Nodes returns one more than the highest Node.
+func (t *Tally) Nodes() Node { return Node(t.nodes.length) }
+
+// Texts returns the strings of all tokens. The slice must not be changed.
+func (t *Tally) Texts() []string { return t.texts }

@@ -4,12 +4,12 @@ import "strings"
 
 // mergeAll visits the union of all runs, first merging some into longer ones if
 // budget cannot hold a reader for each.
-func (f *runFile) mergeAll(pinned []string, budget Bytes, visit func(*record) error) error {
+func (f *runFile) mergeAll(pinned []string, budget Bytes, visit func(*Record) error) error {
 	for fanIn := max(int(budget/runReaderCost), 8); len(f.extents) > fanIn; {
 		n := min(fanIn, len(f.extents)-fanIn+1)
 		oldest := f.extents[:n]
 		f.extents = f.extents[n:]
-		err := f.write(len(pinned), func(visit func(*record) error) error { return f.merge(oldest, pinned, visit) })
+		err := f.write(len(pinned), func(visit func(*Record) error) error { return f.merge(oldest, pinned, visit) })
 		if err != nil {
 			return err
 		}
@@ -18,7 +18,7 @@ func (f *runFile) mergeAll(pinned []string, budget Bytes, visit func(*record) er
 }
 
 // merge visits the records of some runs in order, adding up equal paths.
-func (f *runFile) merge(extents []extent, pinned []string, visit func(*record) error) error {
+func (f *runFile) merge(extents []extent, pinned []string, visit func(*Record) error) error {
 	t := tournament{runs: make([]*runReader, len(extents)), losers: make([]*runReader, len(extents))}
 	for i, e := range extents {
 		t.runs[i] = f.open(e, pinned)
@@ -27,11 +27,11 @@ func (f *runFile) merge(extents []extent, pinned []string, visit func(*record) e
 			return err
 		}
 	}
-	var sum record
+	var sum Record
 	pending := false
 	for r := t.build(1); !r.done; r = t.replay(r) {
-		if pending && r.shared == len(sum.texts) && r.shared == len(r.texts) {
-			if err := sum.totals.Add(r.totals); err != nil {
+		if pending && r.Shared == len(sum.Texts) && r.Shared == len(r.Texts) {
+			if err := sum.Totals.Add(r.Totals); err != nil {
 				return err
 			}
 		} else {
@@ -40,9 +40,9 @@ func (f *runFile) merge(extents []extent, pinned []string, visit func(*record) e
 					return err
 				}
 			}
-			sum.texts = append(sum.texts[:r.shared], r.texts[r.shared:]...)
-			sum.tokens = append(sum.tokens[:r.shared], r.tokens[r.shared:]...)
-			sum.shared, sum.totals, pending = r.shared, r.totals, true
+			sum.Texts = append(sum.Texts[:r.Shared], r.Texts[r.Shared:]...)
+			sum.Tokens = append(sum.Tokens[:r.Shared], r.Tokens[r.Shared:]...)
+			sum.Shared, sum.Totals, pending = r.Shared, r.Totals, true
 		}
 		if err := r.advance(); err != nil {
 			return err
@@ -54,7 +54,7 @@ func (f *runFile) merge(extents []extent, pinned []string, visit func(*record) e
 	return visit(&sum)
 }
 
-// tournament is a tree of losers. Each loser's shared field counts the tokens
+// tournament is a tree of losers. Each loser's Shared field counts the tokens
 // it has in common with the record that beat it, so most matches are decided by
 // that number, and a long common prefix is never compared twice.
 type tournament struct {
@@ -82,20 +82,20 @@ func (t *tournament) replay(r *runReader) *runReader {
 // play orders two records whose shared fields refer to the same earlier record.
 func play(a, b *runReader) (winner, loser *runReader) {
 	switch {
-	case b.done || !a.done && a.shared > b.shared:
+	case b.done || !a.done && a.Shared > b.Shared:
 		return a, b
-	case a.done || b.shared > a.shared:
+	case a.done || b.Shared > a.Shared:
 		return b, a
 	}
-	i, order := a.shared, 0
-	for ; i < min(len(a.texts), len(b.texts)); i++ {
-		if order = strings.Compare(a.texts[i], b.texts[i]); order != 0 {
+	i, order := a.Shared, 0
+	for ; i < min(len(a.Texts), len(b.Texts)); i++ {
+		if order = strings.Compare(a.Texts[i], b.Texts[i]); order != 0 {
 			break
 		}
 	}
-	if order > 0 || order == 0 && len(b.texts) < len(a.texts) {
+	if order > 0 || order == 0 && len(b.Texts) < len(a.Texts) {
 		a, b = b, a
 	}
-	b.shared = i
+	b.Shared = i
 	return a, b
 }

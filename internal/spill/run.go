@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/profpipe/profpipe/wire"
@@ -21,7 +20,6 @@ const (
 	runBlock = 64 * KiB
 	// runReaderCost is the memory that reading one run takes.
 	runReaderCost = 3 * runBlock
-	notPinned     = Token(math.MaxUint32)
 )
 
 // runFile holds all the runs of a Tally, which thus needs one descriptor.
@@ -33,7 +31,7 @@ type runFile struct {
 type extent struct{ offset, size int64 }
 
 // write adds the records of each as a run.
-func (f *runFile) write(pinned int, each func(func(*record) error) error) (err error) {
+func (f *runFile) write(pinned int, each func(func(*Record) error) error) (err error) {
 	if f.file == nil {
 		if f.file, err = NewFile(); err != nil {
 			return err
@@ -42,7 +40,7 @@ func (f *runFile) write(pinned int, each func(func(*record) error) error) (err e
 	start := f.file.Size()
 	out := s2.NewWriter(f.file, s2.WriterBlockSize(int(runBlock)), s2.WriterConcurrency(2))
 	var b []byte
-	err = each(func(r *record) error {
+	err = each(func(r *Record) error {
 		b = appendRecord(append(b[:0], 0, 0, 0, 0), r, pinned)
 		binary.LittleEndian.PutUint32(b, uint32(len(b)-4))
 		_, err := out.Write(b)
@@ -55,20 +53,20 @@ func (f *runFile) write(pinned int, each func(func(*record) error) error) (err e
 	return err
 }
 
-func appendRecord(b []byte, r *record, pinned int) []byte {
-	head := uint64(r.shared) << 1
-	if r.totals.Uncounted {
+func appendRecord(b []byte, r *Record, pinned int) []byte {
+	head := uint64(r.Shared) << 1
+	if r.Totals.Uncounted {
 		head |= 1
 	}
-	hi, lo := r.totals.Weight.Bits()
-	for _, v := range [...]uint64{head, r.totals.Count, uint64(hi), lo} {
+	hi, lo := r.Totals.Weight.Bits()
+	for _, v := range [...]uint64{head, r.Totals.Count, uint64(hi), lo} {
 		b = binary.AppendUvarint(b, v)
 	}
-	for i := r.shared; i < len(r.texts); i++ {
-		if token := r.tokens[i]; int(token) < pinned {
+	for i := r.Shared; i < len(r.Texts); i++ {
+		if token := r.Tokens[i]; int(token) < pinned {
 			b = binary.AppendUvarint(b, uint64(token)<<1)
 		} else {
-			b = append(binary.AppendUvarint(b, uint64(len(r.texts[i]))<<1|1), r.texts[i]...)
+			b = append(binary.AppendUvarint(b, uint64(len(r.Texts[i]))<<1|1), r.Texts[i]...)
 		}
 	}
 	return b
@@ -76,7 +74,7 @@ func appendRecord(b []byte, r *record, pinned int) []byte {
 
 // runReader holds the current record of a run.
 type runReader struct {
-	record
+	Record
 	in     *bufio.Reader
 	pinned []string
 	buffer []byte
@@ -110,13 +108,13 @@ func (r *runReader) advance() error {
 		return v
 	}
 	first, count, hi, lo := next(), next(), next(), next()
-	r.shared, r.totals = int(first>>1), Totals{wire.WeightFromBits(int64(hi), lo), count, first&1 != 0}
-	r.texts, r.tokens = r.texts[:r.shared], r.tokens[:r.shared]
+	r.Shared, r.Totals = int(first>>1), Totals{wire.WeightFromBits(int64(hi), lo), count, first&1 != 0}
+	r.Texts, r.Tokens = r.Texts[:r.Shared], r.Tokens[:r.Shared]
 	for len(b) > 0 {
 		if v := next(); v&1 == 0 {
-			r.texts, r.tokens = append(r.texts, r.pinned[v>>1]), append(r.tokens, Token(v>>1))
+			r.Texts, r.Tokens = append(r.Texts, r.pinned[v>>1]), append(r.Tokens, Token(v>>1))
 		} else {
-			r.texts, r.tokens = append(r.texts, string(b[:v>>1])), append(r.tokens, notPinned)
+			r.Texts, r.Tokens = append(r.Texts, string(b[:v>>1])), append(r.Tokens, NoToken)
 			b = b[v>>1:]
 		}
 	}

@@ -1,67 +1,90 @@
 package spill
 
 import (
-	"hash/maphash"
-	"slices"
+	"math"
 	"strings"
+	"sync"
 	"unsafe"
 )
 
-// Token stands for a string in a [Tally]. It is good until the Tally next calls OnSpill.
-type Token uint32
+// Token stands for a string in a [Tally], and Node for a path of them. Both are good until the Tally
+// next spills, which only its Add methods do. Keep them only in the caches of [NewCache] and its kin.
+type (
+	Token uint32
+	Node  uint32
+)
+
+// Root is the empty path.
+const Root Node = 0
 
 // Tally sums totals by path, a list of strings, and gives the sums back in
 // order. Past its budget it writes sorted runs to a file and later merges them,
 // so its result does not depend on the budget.
+//
+// In memory the paths form a tree, so a caller that remembers the [Node] of a
+// path pays nothing for its length.
 type Tally struct {
-	// OnSpill, if set, is called from Add when all tokens have lost their
-	// meaning, to reset whatever caches them.
-	OnSpill func()
-
 	budget Bytes
 	used   Bytes // by all but the pinned tokens
 
 	// The first tokens are pinned: they stay in memory, so runs can hold their
 	// numbers. Those past a share of the budget go with each spill, spelt out.
 	texts       []string
-	tokens      map[string]Token
+	tokens      Index
 	pinned      int
 	pinnedBytes Bytes
 
-	// Entries and paths are in chunks, so that growing copies nothing.
-	entries [][]entry
-	count   int
-	chunks  [][]Token
-	chunk   int      // the one being filled
-	slots   []uint64 // open-addressed: 32 bits of hash, then an entry's index plus one
-	seed    maphash.Seed
-	order   []uint64 // the entries' indexes, if they have been sorted
+	nodes    list[node]
+	branches Index
+	sums     list[Totals] // from 1
+	hasJoins bool
+	recent   []step // the path that Add was last given
 
-	pending       []pendingPath
-	pendingTokens []Token
-	err           error // the first failure
+	sorting sync.Mutex
+	walker  *walker
 
-	scratch []Token
-	runs    runFile
+	caches []resetter
+	runs   runFile
+	path   []Token
 }
 
-type entry struct {
-	Totals
-	chunk, start, length uint32
+type node struct {
+	edge
+	sum uint32 // in Tally.sums, or 0 if nothing was added here
+}
+
+type edge struct {
+	parent Node
+	token  Token // or joinMark and the Node of a whole path; see Join
+}
+
+type step struct {
+	token Token
+	node  Node
 }
 
 const (
-	entriesPerChunk = 1 << 11
-	tokensPerChunk  = 1 << 15
-	// entryCost adds the sorting key, and the slots at their emptiest, to an entry.
-	entryCost = Bytes(unsafe.Sizeof(entry{})) + 8 + 22
-	// tokenCost is for a token's string header, map entry and ranks.
-	tokenCost = 80
+	joinMark Token = 1 << 31
+	maxNodes       = 1 << 30
+
+	// nodeCost adds to a node its place in the lists by which the tree is walked.
+	nodeCost = Bytes(unsafe.Sizeof(node{})) + 12
+	sumCost  = Bytes(unsafe.Sizeof(Totals{}))
+	// tokenCost is for a token's string header, with room to grow, its index and its rank.
+	tokenCost = 32 + IndexCost + 12
 )
 
 // NewTally returns an empty Tally that keeps about budget bytes in memory. Close it.
 func NewTally(budget Bytes) *Tally {
-	return &Tally{budget: budget, tokens: map[string]Token{}, slots: make([]uint64, 64), seed: maphash.MakeSeed()}
+	t := &Tally{budget: budget}
+	t.plantRoot()
+	return t
+}
+
+func (t *Tally) plantRoot() {
+	t.nodes, t.sums, t.walker = list[node]{}, list[Totals]{}, nil
+	t.nodes.add(node{})
+	t.sums.add(Totals{})
 }
 
 // Close frees the Tally's memory and file.
@@ -70,28 +93,22 @@ func (t *Tally) Close() {
 	*t = Tally{}
 }
 
-// Reset empties the Tally for another use, and calls OnSpill.
+// Reset empties the Tally, and its caches, for another use.
 func (t *Tally) Reset() {
 	t.runs.file.Close()
-	fresh := NewTally(t.budget)
-	// A chunk of each kind is kept, so that many small uses cost little.
-	fresh.OnSpill, fresh.entries = t.OnSpill, slices.Clone(t.entries[:min(len(t.entries), 1)])
-	if len(t.chunks) > 0 {
-		fresh.chunks = [][]Token{t.chunks[0][:0]}
-	}
-	if *t = *fresh; t.OnSpill != nil {
-		t.OnSpill()
-	}
+	*t = Tally{budget: t.budget, caches: t.caches}
+	t.plantRoot()
+	t.resetCaches()
 }
 
 // Token returns the token for text, which it copies.
 func (t *Tally) Token(text string) Token {
-	if token, ok := t.tokens[text]; ok {
+	token := t.intern(text)
+	if int(token) < len(t.texts) {
 		return token
 	}
-	text = strings.Clone(text)
-	token, cost := Token(len(t.texts)), tokenCost+Bytes(len(text))
-	t.texts, t.tokens[text] = append(t.texts, text), token
+	t.texts = append(t.texts, strings.Clone(text))
+	cost := tokenCost + Bytes(len(text))
 	if int(token) == t.pinned && t.pinnedBytes+cost <= t.budget/2 {
 		t.pinned++
 		t.pinnedBytes += cost
@@ -101,106 +118,106 @@ func (t *Tally) Token(text string) Token {
 	return token
 }
 
+// intern returns the token that text has, or the next one.
+func (t *Tally) intern(text string) Token {
+	return Token(t.tokens.Intern(HashText(text), uint32(len(t.texts)), func(i uint32) bool { return t.texts[i] == text }))
+}
+
 // TokenBytes is Token for text in a buffer.
 func (t *Tally) TokenBytes(text []byte) Token {
 	return t.Token(unsafe.String(unsafe.SliceData(text), len(text)))
 }
 
-// AddStrings is Add for callers that cache no tokens.
-func (t *Tally) AddStrings(totals Totals, path ...string) error {
-	t.scratch = t.scratch[:0]
-	for _, text := range path {
-		t.scratch = append(t.scratch, t.Token(text))
+// Child returns the path that has token after parent.
+func (t *Tally) Child(parent Node, token Token) Node {
+	wanted, next := edge{parent, token}, t.nodes.length
+	// A new path mostly brings several nodes, each the child of the one before. Such a node is
+	// found beside its parent, so the index holds only those at which a path parts from the others.
+	if follower := uint32(parent) + 1; follower < next {
+		if t.nodes.at(follower).edge == wanted {
+			return Node(follower)
+		}
+		hash := Mix(Seed, uint64(parent)<<32|uint64(token))
+		found := t.branches.Intern(hash, next, func(i uint32) bool { return t.nodes.at(i).edge == wanted })
+		if found != next {
+			return Node(found)
+		}
+		t.used += IndexCost
 	}
-	return t.Add(totals, t.scratch)
+	t.used += nodeCost
+	return Node(t.nodes.add(node{edge: wanted}))
 }
 
-// Add adds totals to those of path. An error may surface only at a later call, or in Each.
-func (t *Tally) Add(totals Totals, path []Token) error {
-	raw := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(path))), 4*len(path))
-	t.pendingTokens = append(t.pendingTokens, path...)
-	t.pending = append(t.pending, pendingPath{totals, uint32(maphash.Bytes(t.seed, raw)), len(t.pendingTokens)})
-	if len(t.pending) < batchPaths && len(t.pendingTokens) < batchTokens && !t.overBudget() {
-		return nil
-	}
-	return t.addPending()
+// Join returns the path that has all of tail after head, without a node for each of its strings. It is for
+// many heads that share their tails, as threads do stacks. Heads must be of one length, and nothing
+// but Join may extend them. Nothing may extend the result.
+func (t *Tally) Join(head, tail Node) Node {
+	t.hasJoins = true
+	return t.Child(head, joinMark|Token(tail))
 }
 
-func (t *Tally) overBudget() bool { return t.used+t.pinnedBytes > t.budget }
-
-func (t *Tally) addNow(totals Totals, tag uint32, path []Token) error {
-	mask := uint32(len(t.slots) - 1)
-	i := tag & mask
-	for ; t.slots[i] != 0; i = (i + 1) & mask {
-		if uint32(t.slots[i]>>32) != tag {
-			continue
-		}
-		if e := t.entry(uint32(t.slots[i]) - 1); slices.Equal(t.path(e), path) {
-			return e.Add(totals)
-		}
+// AddAt adds totals to those of a path.
+func (t *Tally) AddAt(path Node, totals Totals) error {
+	n := t.nodes.at(uint32(path))
+	if n.sum == 0 {
+		n.sum = t.sums.add(totals)
+		t.used += sumCost
+	} else if err := t.sums.at(n.sum).Add(totals); err != nil {
+		return err
 	}
-	t.insert(totals, path)
-	if t.slots[i] = uint64(tag)<<32 | uint64(t.count); 4*t.count > 3*len(t.slots) {
-		t.growSlots()
+	if t.used+t.pinnedBytes > t.budget || t.nodes.length > maxNodes {
+		return t.spill()
 	}
 	return nil
 }
 
-func (t *Tally) entry(index uint32) *entry {
-	return &t.entries[index/entriesPerChunk][index%entriesPerChunk]
+// Add is AddAt for callers that cache no nodes.
+func (t *Tally) Add(totals Totals, path []Token) error {
+	at, shared := Root, 0
+	for shared < min(len(path), len(t.recent)) && t.recent[shared].token == path[shared] {
+		at = t.recent[shared].node
+		shared++
+	}
+	t.recent = t.recent[:shared]
+	for _, token := range path[shared:] {
+		at = t.Child(at, token)
+		t.recent = append(t.recent, step{token, at})
+	}
+	return t.AddAt(at, totals)
 }
 
-func (t *Tally) path(e *entry) []Token { return t.chunks[e.chunk][e.start : e.start+e.length] }
-
-func (t *Tally) insert(totals Totals, path []Token) {
-	for t.chunk < len(t.chunks) && len(t.chunks[t.chunk])+len(path) > cap(t.chunks[t.chunk]) {
-		t.chunk++
+// AddStrings is Add for callers that cache no tokens either.
+func (t *Tally) AddStrings(totals Totals, path ...string) error {
+	t.path = t.path[:0]
+	for _, text := range path {
+		t.path = append(t.path, t.Token(text))
 	}
-	if t.chunk == len(t.chunks) {
-		t.chunks = append(t.chunks, make([]Token, 0, max(tokensPerChunk, len(path))))
-	}
-	if t.count == len(t.entries)*entriesPerChunk {
-		t.entries = append(t.entries, make([]entry, entriesPerChunk))
-	}
-	*t.entry(uint32(t.count)) = entry{totals, uint32(t.chunk), uint32(len(t.chunks[t.chunk])), uint32(len(path))}
-	t.chunks[t.chunk] = append(t.chunks[t.chunk], path...)
-	t.count++
-	t.used += entryCost + 4*Bytes(len(path))
-	t.order = t.order[:0]
+	return t.Add(totals, t.path)
 }
 
-func (t *Tally) growSlots() {
-	old := t.slots
-	t.slots = make([]uint64, 2*len(old))
-	mask := uint64(len(t.slots) - 1)
-	for _, slot := range old {
-		if slot != 0 {
-			i := slot >> 32 & mask
-			for t.slots[i] != 0 {
-				i = (i + 1) & mask
-			}
-			t.slots[i] = slot
-		}
-	}
-}
-
-// spill moves the entries to a run.
+// spill moves the sums to a run.
 func (t *Tally) spill() error {
 	if err := t.runs.write(t.pinned, t.eachInMemory); err != nil {
 		return err
 	}
-	for _, text := range t.texts[t.pinned:] {
-		delete(t.tokens, text)
+	if t.pinned < len(t.texts) {
+		t.dropUnpinnedTokens()
 	}
-	t.texts = slices.Delete(t.texts, t.pinned, len(t.texts))
-	// The next run may divide the budget differently between tokens and entries.
-	t.entries, t.chunks, t.order = nil, nil, nil
-	t.count, t.chunk, t.used = 0, 0, 0
-	clear(t.slots)
-	if t.OnSpill != nil {
-		t.OnSpill()
-	}
+	// The next run may divide the budget differently, so no memory is kept.
+	t.plantRoot()
+	t.branches, t.used, t.recent = Index{}, 0, t.recent[:0]
+	t.resetCaches()
 	return nil
+}
+
+func (t *Tally) dropUnpinnedTokens() {
+	pinned := t.texts[:t.pinned]
+	clear(t.texts[t.pinned:])
+	t.texts, t.tokens = t.texts[:0], Index{}
+	for _, text := range pinned {
+		t.intern(text)
+		t.texts = append(t.texts, text)
+	}
 }
 
 // Visit receives a path and its totals. The first shared strings of the path
@@ -208,53 +225,34 @@ func (t *Tally) spill() error {
 type Visit func(path []string, shared int, totals Totals) error
 
 // Each visits the distinct paths in order: string by string, bytewise, a path
-// before those that extend it. It may be called again.
+// before those that extend it. It may be called again and,
+// unless the Tally has spilled, from several goroutines.
 func (t *Tally) Each(visit Visit) error {
-	toCaller := func(r *record) error { return visit(r.texts, r.shared, r.totals) }
-	if err := t.addPending(); err != nil {
-		return err
+	return t.EachRecord(func(r *Record) error { return visit(r.Texts, r.Shared, r.Totals) })
+}
+
+// Record is a path on its way to a run or to the caller.
+type Record struct {
+	Texts []string
+	// Tokens lies beside Texts. Within one call of EachRecord, a token other than NoToken
+	// always has the same text, so that a caller can keep what it makes of it in a slice.
+	Tokens []Token
+	Shared int // how many strings equal those of the path before
+	Totals Totals
+}
+
+// NoToken is for a string that came back from a file without its token.
+const NoToken = Token(math.MaxUint32)
+
+// EachRecord is Each for a caller that also wants tokens. The Record is reused.
+func (t *Tally) EachRecord(visit func(*Record) error) error {
+	if !t.Spilled() {
+		return t.eachInMemory(visit)
 	}
-	if len(t.runs.extents) == 0 {
-		return t.eachInMemory(toCaller)
-	}
-	if t.count > 0 {
+	if t.sums.length > 1 {
 		if err := t.spill(); err != nil {
 			return err
 		}
 	}
-	return t.runs.mergeAll(t.texts[:t.pinned], t.budget/2, toCaller)
-}
-
-// record is a path on its way to a run or to the caller.
-type record struct {
-	texts  []string
-	tokens []Token // beside texts; meaningless unless pinned
-	shared int
-	totals Totals
-}
-
-func (t *Tally) eachInMemory(visit func(*record) error) error {
-	if len(t.order) != t.count {
-		t.sort()
-	}
-	var r record
-	for i, index := range t.order {
-		if i%batchPaths == 0 {
-			t.touch(t.order[i:min(i+batchPaths, len(t.order))], maxEntries-1)
-		}
-		e := t.entry(uint32(index))
-		path := t.path(e)
-		for r.shared = 0; r.shared < min(len(path), len(r.tokens)) && path[r.shared] == r.tokens[r.shared]; {
-			r.shared++
-		}
-		r.texts = r.texts[:r.shared]
-		for _, token := range path[r.shared:] {
-			r.texts = append(r.texts, t.texts[token])
-		}
-		r.tokens, r.totals = path, e.Totals
-		if err := visit(&r); err != nil {
-			return err
-		}
-	}
-	return nil
+	return t.runs.mergeAll(t.texts[:t.pinned], t.budget/2, visit)
 }

@@ -2,7 +2,6 @@
 package branches
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -11,14 +10,15 @@ import (
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/branch"
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/profile/ranking"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// terminalRows is the default of --top on a terminal.
-const terminalRows = 20
+// screenful is the default of --top on a terminal.
+const screenful = 20
 
 // Write writes a table of branches, the most frequent first.
 func Write(j *render.Job) error {
@@ -56,7 +56,7 @@ func Write(j *render.Job) error {
 	case g.locator != nil:
 		g.locator.WarnOfDoubts(j.Log)
 	}
-	t := table{Job: j, rows: spill.NewTally(j.Memory / 2)}
+	t := table{Job: j, rows: ranking.New(j.Memory / 2), limit: ranking.LimitOf(j.Top, j.Terminal, screenful)}
 	defer t.rows.Close()
 	if err := t.rank(g.sums, group); err != nil {
 		return err
@@ -64,10 +64,10 @@ func Write(j *render.Job) error {
 	return t.write(group)
 }
 
-// tally counts branches. Of those judged, the processor said whether it had predicted them.
-type tally struct{ count, judged, missed uint64 }
+// counts counts branches. Of those judged, the processor said whether it had predicted them.
+type counts struct{ count, judged, missed uint64 }
 
-func (t *tally) add(prediction string, count uint64) {
+func (t *counts) add(prediction string, count uint64) {
 	t.count += count
 	if prediction != unjudged {
 		t.judged += count
@@ -77,7 +77,7 @@ func (t *tally) add(prediction string, count uint64) {
 	}
 }
 
-func (t *tally) missRate() string {
+func (t *counts) missRate() string {
 	if t.judged == 0 {
 		return "-"
 	}
@@ -89,25 +89,24 @@ func percentage(part, whole uint64) string {
 }
 
 type row struct {
-	tally
+	counts
 	from, to string // spelt ends
 }
 
 func (r *row) code(k *sortkey.Key) {
-	descending := ^r.count
-	sortkey.Number(k, &descending)
-	r.count = ^descending
 	sortkey.Text(k, &r.from)
 	sortkey.Text(k, &r.to)
 	sortkey.Number(k, &r.judged)
 	sortkey.Number(k, &r.missed)
+	sortkey.Number(k, &r.count)
 }
 
 type table struct {
 	*render.Job
-	rows     *spill.Tally // each path is one spelt row
+	rows     *ranking.Table // with one section
+	limit    ranking.Limit
 	distinct int
-	total    tally
+	total    counts
 }
 
 func (t *table) rank(sums *spill.Tally, group *cost.Group) error {
@@ -119,7 +118,8 @@ func (t *table) rank(sums *spill.Tally, group *cost.Group) error {
 		}
 		t.distinct++
 		r.code(key.Start())
-		return t.rows.AddStrings(spill.Totals{}, string(key.Bytes()))
+		ranked := ranking.Row{Costs: [2]wire.Weight{wire.WeightOf(r.count)}, Key: string(key.Bytes())}
+		return t.rows.Add("", ranked, wire.Weight{})
 	}
 	err := sums.Each(func(path []string, _ int, totals spill.Totals) (err error) {
 		if path[0] != group.Key {
@@ -139,55 +139,44 @@ func (t *table) rank(sums *spill.Tally, group *cost.Group) error {
 	return finish()
 }
 
-var errEnough = errors.New("enough rows")
-
-// each visits the cells of the first limit rows.
-func (t *table) each(limit int, visit func(cells []string)) error {
-	err := t.rows.Each(func(path []string, _ int, _ spill.Totals) error {
-		if limit--; limit < 0 {
-			return errEnough
-		}
+// each visits the cells of the rows that are shown.
+func (t *table) each(visit func(cells []string)) error {
+	return t.rows.Each(t.limit, func(_ *ranking.Section, _ int, ranked *ranking.Row) error {
 		var r row
 		var from, to end
-		r.code(sortkey.Read(path[0]))
+		r.code(sortkey.Read(ranked.Key))
 		from.code(sortkey.Read(r.from))
 		to.code(sortkey.Read(r.to))
 		if to.object != from.object {
 			from.object += " -> " + to.object
 		}
-		visit([]string{percentage(r.count, t.total.count), strconv.FormatUint(r.count, 10), r.missRate(), from.label, to.label, from.object})
+		share, count := percentage(r.count, t.total.count), strconv.FormatUint(r.count, 10)
+		visit([]string{share, count, r.missRate(), from.label, to.label, from.object})
 		_, err := t.Out.Write(nil) // gives the first failure, which ends a long table early
 		return err
 	})
-	if errors.Is(err, errEnough) {
-		return nil
-	}
-	return err
 }
 
 func (t *table) write(group *cost.Group) error {
-	limit := t.distinct
-	if t.Top > 0 {
-		limit = t.Top
-	} else if t.Top == 0 && t.Terminal != nil {
-		limit = terminalRows
-	}
 	layout := texttable.NewLayout(t.Terminal,
-		texttable.Column{Title: "Share", Right: true}, texttable.Column{Title: "Count", Right: true}, texttable.Column{Title: "Missed", Right: true},
-		texttable.Column{Title: "From", Shrink: true, KeepEnd: true}, texttable.Column{Title: "To", Shrink: true, KeepEnd: true},
+		texttable.Column{Title: "Share", Right: true}, texttable.Column{Title: "Count", Right: true},
+		texttable.Column{Title: "Missed", Right: true},
+		texttable.Column{Title: "From", Shrink: true, KeepEnd: true},
+		texttable.Column{Title: "To", Shrink: true, KeepEnd: true},
 		texttable.Column{Title: "Object", Shrink: true})
-	if err := t.each(limit, layout.Measure); err != nil {
+	if err := t.each(layout.Measure); err != nil {
 		return err
 	}
-	heading := fmt.Sprintf("%s: %s taken, %d distinct", safetext.Line(group.Event.Name), diag.Count(t.total.count, "branch"), t.distinct)
+	heading := fmt.Sprintf("%s: %s taken, %d distinct",
+		safetext.Line(group.Event.Name), diag.Count(t.total.count, "branch"), t.distinct)
 	if t.total.judged > 0 {
 		heading += ", " + t.total.missRate() + " mispredicted"
 	}
 	t.Out.WriteString(texttable.Bold.Apply(heading, t.Terminal) + "\n\n")
 	layout.WriteTitles(t.Out)
-	err := t.each(limit, func(cells []string) { layout.WriteRow(t.Out, cells) })
-	if more := t.distinct - limit; t.Top == 0 && more > 0 {
-		t.Out.WriteString(texttable.Faint.Apply(diag.Count(more, "row")+" more; --top 0 shows all", t.Terminal) + "\n")
+	err := t.each(func(cells []string) { layout.WriteRow(t.Out, cells) })
+	if note := t.limit.Note(t.distinct); note != "" {
+		t.Out.WriteString(texttable.Faint.Apply(note, t.Terminal) + "\n")
 	}
 	return err
 }

@@ -67,14 +67,14 @@ type gatherer struct {
 
 // newGatherer returns a gatherer whose sums the caller closes.
 func newGatherer(j *render.Job) *gatherer {
-	g := &gatherer{sums: spill.NewTally(j.Memory / 2), totals: map[*cost.Group]uint64{}, events: cost.NewEvents(j.Query())}
+	g := &gatherer{sums: spill.NewTally(j.Memory / 2), totals: map[*cost.Group]uint64{}}
+	g.events = cost.NewEvents(j.Query())
 	var key sortkey.Key
-	g.ends = wire.NewCache(j.In.Tables(), func(id wire.FrameID) spill.Token {
+	g.ends = spill.NewCache(g.sums, j.In.Tables(), func(id wire.FrameID) spill.Token {
 		e := describe(j.In.Tables(), id)
 		e.code(key.Start())
 		return g.sums.TokenBytes(key.Bytes())
 	})
-	g.sums.OnSpill = g.ends.Reset
 	return g
 }
 
@@ -87,7 +87,8 @@ func (g *gatherer) add(s *cost.BranchSum) error {
 	if g.locator != nil && g.locator.Address(s.From) == branch.Outside && g.locator.Address(s.To) == branch.Outside {
 		return nil
 	}
-	if g.totals[group] += s.Count; g.totals[group] < s.Count {
+	g.totals[group] += s.Count
+	if g.totals[group] < s.Count {
 		return wire.ErrOverflow
 	}
 	prediction := unjudged

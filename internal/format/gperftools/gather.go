@@ -62,12 +62,8 @@ func newGatherer(j *render.Job) *gatherer {
 		tables: t, events: cost.NewEvents(j.Query()), width: addrmap.NewWidth(t), tally: spill.NewTally(j.Memory / 2),
 		regions: []*region{nil}, regionIndex: map[addrmap.Region]uint32{},
 	}
-	g.groups = wire.NewCache(t, func(id wire.EventID) spill.Token { return g.tally.Token(g.events.Of(id).Key) })
-	g.frames = wire.NewCache(t, func(id wire.FrameID) spill.Token { return g.tally.Token(g.site(id).encode()) })
-	g.tally.OnSpill = func() {
-		g.groups.Reset()
-		g.frames.Reset()
-	}
+	g.groups = spill.NewCache(g.tally, t, func(id wire.EventID) spill.Token { return g.tally.Token(g.events.Of(id).Key) })
+	g.frames = spill.NewCache(g.tally, t, func(id wire.FrameID) spill.Token { return g.tally.Token(g.site(id).encode()) })
 	return g
 }
 
@@ -91,7 +87,7 @@ func (g *gatherer) add(s *wire.Sample) error {
 		return err
 	}
 	g.path = append(g.path[:0], g.groups.Get(s.Event))
-	for _, id := range g.tables.Stack(s.Stack) {
+	for id := range g.tables.Frames(s.Stack) {
 		g.path = append(g.path, g.frames.Get(id))
 	}
 	return g.tally.Add(spill.TotalsOf(s), g.path)

@@ -86,7 +86,7 @@ func (c *counter) add(s *wire.Sample) error {
 		c.spans[source] = span{min(old.first, s.Time.Value), max(old.last, end)}
 	}
 	samples := spill.TotalsOf(s).Samples().Abs().Float64()
-	for _, id := range c.tables.Stack(s.Stack) {
+	for id := range c.tables.Frames(s.Stack) {
 		kind := c.ofFrame.Get(id)
 		if kind.object.frames += samples; kind.nameless {
 			kind.object.nameless += samples

@@ -112,8 +112,8 @@ func (j *Job) complete(s *wire.Sample) *wire.Sample {
 	}
 	j.row = *s
 	j.row.Labels = j.labels.Get(s.Labels)
-	if frames := j.Out.Tables().Stack(s.Stack); j.LeafOnly && len(frames) > 1 {
-		j.row.Stack = j.Out.AddStack(frames[:1])
+	if tables := j.Out.Tables(); j.LeafOnly && tables.Depth(s.Stack) > 1 {
+		j.row.Stack = j.Out.AddCall(0, tables.Leaf(s.Stack))
 	}
 	return &j.row
 }

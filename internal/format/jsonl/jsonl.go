@@ -79,7 +79,7 @@ func (w *writer) appendRow(b []byte, s *wire.Sample) []byte {
 
 	b = appendKey(b, "stack")
 	list := len(b)
-	for _, id := range w.tables.Stack(s.Stack) {
+	for id := range w.tables.Frames(s.Stack) {
 		b = append(b, w.frames.Get(id)...)
 	}
 	b = enclose(b, list, '[', ']')

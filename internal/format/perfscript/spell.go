@@ -109,7 +109,7 @@ func (s *speller) appendBody(b []byte, row *wire.Sample) []byte {
 		s.ends.Reset()
 		s.cached = 0
 	}
-	for _, id := range s.tables.Stack(row.Stack) {
+	for id := range s.tables.Frames(row.Stack) {
 		b = append(b, s.frames.Get(id)...)
 	}
 	for _, branch := range row.Branches {

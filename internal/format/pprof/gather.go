@@ -63,28 +63,22 @@ func newGatherer(j *render.Job) *gatherer {
 		catalog: newCatalog(t), events: cost.NewEvents(j.Query()), tally: spill.NewTally(j.Memory / 2),
 		stringIndex: map[string]uint64{},
 	}
-	g.threads = wire.NewCache(t, func(id wire.ThreadID) spill.Token { return g.labelsToken(appendThreadLabels(nil, t.Thread(id))) })
-	g.labels = wire.NewCache(t, func(id wire.LabelsID) spill.Token { return g.labelsToken(t.Labels(id)) })
-	g.frames = wire.NewCache(t, func(id wire.FrameID) frameToken {
+	g.threads = spill.NewCache(g.tally, t, func(id wire.ThreadID) spill.Token { return g.labelsToken(appendThreadLabels(nil, t.Thread(id))) })
+	g.labels = spill.NewCache(g.tally, t, func(id wire.LabelsID) spill.Token { return g.labelsToken(t.Labels(id)) })
+	g.frames = spill.NewCache(g.tally, t, func(id wire.FrameID) frameToken {
 		location := g.location(id).ID
 		if int(location) > len(g.uses) {
 			g.uses = append(g.uses, 0)
 		}
 		return frameToken{g.tally.TokenBytes(binary.AppendUvarint(nil, location)), uint32(location - 1)}
 	})
-	g.tails = wire.NewCache(t, func(id wire.EventID) [2]spill.Token {
+	g.tails = spill.NewCache(g.tally, t, func(id wire.EventID) [2]spill.Token {
 		group := slices.Index(g.groups, g.events.Of(id))
 		if group < 0 {
 			group, g.groups = len(g.groups), append(g.groups, g.events.Of(id))
 		}
 		return [2]spill.Token{g.tally.Token(tail{group, false}.String()), g.tally.Token(tail{group, true}.String())}
 	})
-	g.tally.OnSpill = func() {
-		g.threads.Reset()
-		g.labels.Reset()
-		g.frames.Reset()
-		g.tails.Reset()
-	}
 	return g
 }
 
@@ -112,7 +106,7 @@ func (g *gatherer) add(s *wire.Sample) error {
 		return err
 	}
 	path := append(g.path[:0], g.threads.Get(s.Thread), g.labels.Get(s.Labels))
-	for _, id := range g.tables.Stack(s.Stack) {
+	for id := range g.tables.Frames(s.Stack) {
 		f := g.frames.Get(id)
 		g.uses[f.location] += max(s.Count.Value, 1)
 		path = append(path, f.token)

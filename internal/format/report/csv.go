@@ -6,6 +6,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/ranking"
 )
 
 // WriteCSV writes the rows of the report, those of all events in one table.
@@ -23,23 +24,21 @@ func (o Options) WriteCSV(j *render.Job) error {
 	if err := out.Write(record); err != nil {
 		return err
 	}
-	for _, group := range r.groups {
-		whole := r.wholes[group.Key]
-		record = append(record[:0], safetext.CSVCell(group.Event.Name), safetext.CSVCell(j.Measure.Unit(group)))
-		err := r.each(group, j.Top, func(v *row) error {
-			samples := ""
-			if v.samples.Known {
-				samples = strconv.FormatUint(v.samples.Value, 10)
-			}
-			record = append(record[:2], v.self.String(), v.total.String(), percentage(v.self, whole), percentage(v.total, whole), samples)
-			for _, cell := range v.cells {
-				record = append(record, safetext.CSVCell(cell))
-			}
-			return out.Write(record)
-		})
-		if err != nil {
-			return err
+	err = r.each(ranking.LimitOf(j.Top, nil, 0), func(v *row) error {
+		group, samples := r.groups[v.group], ""
+		if v.samples.Known {
+			samples = strconv.FormatUint(v.samples.Value, 10)
 		}
+		record = append(record[:0], safetext.CSVCell(group.Event.Name), safetext.CSVCell(j.Measure.Unit(group)))
+		record = append(record, v.self.String(), v.total.String())
+		record = append(record, percentage(v.self, v.whole), percentage(v.total, v.whole), samples)
+		for _, cell := range v.cells {
+			record = append(record, safetext.CSVCell(cell))
+		}
+		return out.Write(record)
+	})
+	if err != nil {
+		return err
 	}
 	out.Flush()
 	return out.Error()

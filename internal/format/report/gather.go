@@ -1,7 +1,6 @@
 package report
 
 import (
-	"math"
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/format/render"
@@ -22,213 +21,177 @@ const (
 // gatherer adds up self and total costs in slices, as there is a sum for every
 // frame of every stack. Only when those outgrow their budget, and at the end, do
 // they go to a Tally, as the paths (group, sample cells, site cells, selfSum or totalSum).
+//
+// A row of the report is a context, which holds for a whole stack, and a site.
 type gatherer struct {
 	fields *fields
 	tables *wire.Tables
 	events *cost.Events
-	sums   *spill.Tally
+	moved  *spill.Tally
 
 	budget, used spill.Bytes
-	contexts     []context
+	contexts     []context // from 1
 	contextIDs   map[context]contextID
-	ofSample     map[sampleKey]contextID
-	generation   uint64 // of ofSample
-	sites        []site
-	siteCells    []string // beside sites
+	ofSample     *wire.Memo[sampleKey, contextID]
+	siteCells    []string // by siteID
 	siteIDs      map[string]siteID
-	numberer     *callpath.Numberer[siteID]
-	cells        []cell
-	cellIndexes  map[cellKey]uint32
-	stacks       uint32 // added since the last flush
-	last         struct {
-		sampleKey
-		id contextID
-	}
+	sites        *callpath.Numberer[siteID]
+	lastRows     []lastRow // by siteID
+	rows         []rowKey  // by rowID
+	rowIDs       map[rowKey]rowID
+	sums         cost.SelfAndTotal[rowID, spill.Totals, *spill.Totals]
 
-	key   sortkey.Key
-	texts []string
-	stack []siteID
+	key       sortkey.Key
+	cells     []string
+	stack     []siteID
+	stackRows []rowID
 }
 
 type (
-	contextID uint32 // from 1
+	contextID uint32
 	siteID    uint32
+	rowID     uint32
 )
 
-// context is the part of a row's key that holds for a whole stack.
 type context struct{ group, cells string }
 
 type sampleKey struct {
 	event  wire.EventID
 	thread wire.ThreadID
 	labels wire.LabelsID
-	cpu    wire.Opt[uint32]
+	cpu    int64 // -1 if unknown; an Opt's padding would make hashing slow
 }
 
-// site is the part of a row's key that comes from a frame. It gathers its total
-// for one context at a time, and in most reports there is only one.
-type site struct {
-	context   contextID
-	lastStack uint32 // so that recursion counts once
-	cell      uint32
-	total     spill.Totals // not yet in the cell
-}
-
-type cellKey struct {
+type rowKey struct {
 	context contextID
 	site    siteID
 }
 
-type cell struct {
-	cellKey
-	total, self spill.Totals
+// lastRow is a site's row in the context where it was last seen. Most reports have only one context.
+type lastRow struct {
+	context contextID
+	row     rowID
 }
 
 // The memory of an entry of each kind, beside its text, allowing for the growth of slices and maps.
 const (
-	keyCost  = 128
-	cellCost = 224
+	keyCost = 256
+	rowCost = 224
 )
 
 // gather reads the job's input. The caller closes the Tally.
 func gather(j *render.Job, f *fields, events *cost.Events) (*spill.Tally, error) {
-	g := &gatherer{fields: f, tables: j.In.Tables(), events: events, sums: spill.NewTally(j.Memory / 3), budget: j.Memory / 2}
-	g.numberer = callpath.NewNumberer(g.tables, slices.Contains(f.ofSite, rowkey.Line), g.siteOf)
+	g := &gatherer{fields: f, tables: j.In.Tables(), events: events}
+	g.moved, g.budget = spill.NewTally(j.Memory/3), j.Memory/2
+	g.sites = callpath.NewNumberer(g.tables, slices.Contains(f.ofSite, rowkey.Line), g.siteOf)
+	g.ofSample = wire.NewMemo(g.tables, g.contextOf)
 	g.reset()
 	keep := cost.Keep{Thread: f.has(rowkey.Comm) || f.has(rowkey.PID) || f.has(rowkey.TID), CPU: f.has(rowkey.CPU)}
 	keep.Labels = true // even if none is shown, [cost.BaseLabel] decides what shares are of
 	err := cost.EachSum(j.In, keep, g.add)
 	if err == nil {
-		err = g.flush()
+		j.In.Release()
+		err = g.move()
 	}
 	if err != nil {
-		g.sums.Close()
+		g.moved.Close()
 		return nil, err
 	}
-	return g.sums, nil
+	return g.moved, nil
 }
 
 func (g *gatherer) reset() {
-	g.contexts, g.contextIDs, g.ofSample = make([]context, 1), map[context]contextID{}, map[sampleKey]contextID{}
-	g.sites, g.siteCells, g.siteIDs, g.stacks, g.last.id = nil, nil, map[string]siteID{}, 0, 0
-	g.cells, g.cellIndexes, g.used = nil, map[cellKey]uint32{}, 0
-	g.numberer.Reset()
+	g.contexts, g.contextIDs = make([]context, 1), map[context]contextID{}
+	g.siteCells, g.siteIDs, g.lastRows = nil, map[string]siteID{}, nil
+	g.rows, g.rowIDs, g.used = nil, map[rowKey]rowID{}, 0
+	g.ofSample.Reset()
+	g.sites.Reset()
+	g.sums.Reset()
 }
 
 func (g *gatherer) add(s *wire.Sample) error {
-	group, err := g.events.Add(s)
-	if group == nil || err != nil {
+	if group, err := g.events.Add(s); group == nil || err != nil {
 		return err
 	}
-	if generation := g.tables.Generation(); generation != g.generation {
-		clear(g.ofSample)
-		g.generation, g.last.id = generation, 0
+	key := sampleKey{s.Event, s.Thread, s.Labels, -1}
+	if s.CPU.Known {
+		key.cpu = int64(s.CPU.Value)
 	}
-	context, totals, frames := g.contextOf(group, s), spill.TotalsOf(s), g.tables.Stack(s.Stack)
-	if len(frames) == 0 || len(g.fields.ofSite) == 0 {
-		frames = []wire.FrameID{0}
+	context := g.ofSample.Get(key)
+	if s.Stack == 0 || len(g.fields.ofSite) == 0 {
+		g.stack = append(g.stack[:0], g.sites.Of(0)...)
+	} else {
+		g.stack = g.sites.AppendStack(g.stack[:0], s.Stack)
 	}
-	g.stacks++
-	g.stack = g.numberer.Append(g.stack[:0], frames)
-	for _, id := range g.stack {
-		site := &g.sites[id]
-		if site.lastStack == g.stacks {
-			continue
+	g.stackRows = g.stackRows[:0]
+	for _, site := range g.stack {
+		last := &g.lastRows[site]
+		if last.context != context {
+			*last = lastRow{context, g.rowOf(rowKey{context, site})}
 		}
-		if site.lastStack = g.stacks; site.context != context {
-			if err := g.enter(cellKey{context, id}); err != nil {
-				return err
-			}
-		}
-		if err := site.total.Add(totals); err != nil {
-			return err
-		}
+		g.stackRows = append(g.stackRows, last.row)
 	}
-	if err := g.cells[g.sites[g.stack[0]].cell].self.Add(totals); err != nil {
+	if err := g.sums.Add(g.stackRows, g.stackRows[0], spill.TotalsOf(s)); err != nil || g.used <= g.budget {
 		return err
 	}
-	if g.used > g.budget || g.stacks == math.MaxUint32 {
-		return g.flush()
-	}
-	return nil
+	return g.move()
 }
 
-// spell joins the cells in g.texts.
-func (g *gatherer) spell() []byte {
-	sortkey.List(g.key.Start(), &g.texts, sortkey.Text)
+// joinCells spells g.cells as one key.
+func (g *gatherer) joinCells() []byte {
+	sortkey.List(g.key.Start(), &g.cells, sortkey.Text)
 	return g.key.Bytes()
 }
 
-func (g *gatherer) contextOf(group *cost.Group, s *wire.Sample) contextID {
-	key := sampleKey{s.Event, s.Thread, s.Labels, s.CPU}
-	if key != g.last.sampleKey || g.last.id == 0 {
-		g.last.sampleKey, g.last.id = key, g.ofSample[key]
+func (g *gatherer) contextOf(key sampleKey) contextID {
+	s := wire.Sample{Event: key.event, Thread: key.thread, Labels: key.labels}
+	if key.cpu >= 0 {
+		s.CPU = wire.Some(uint32(key.cpu))
 	}
-	if g.last.id != 0 {
-		return g.last.id
-	}
-	g.texts = g.fields.appendSampleCells(g.texts[:0], g.tables, s)
-	c := context{group.Key, string(g.spell())}
+	g.cells = g.fields.appendSampleCells(g.cells[:0], g.tables, &s)
+	c := context{g.events.Of(key.event).Key, string(g.joinCells())}
 	if g.contextIDs[c] == 0 {
-		g.contextIDs[c], g.contexts = contextID(len(g.contexts)), append(g.contexts, c)
+		g.contextIDs[c] = contextID(len(g.contexts))
+		g.contexts = append(g.contexts, c)
 	}
-	g.used += 2*keyCost + spill.Bytes(len(c.cells))
-	g.ofSample[key] = g.contextIDs[c]
+	g.used += keyCost + spill.Bytes(len(c.cells))
 	return g.contextIDs[c]
 }
 
 func (g *gatherer) siteOf(s *callpath.Site) siteID {
-	g.texts = g.fields.appendSiteCells(g.texts[:0], s)
-	spelt := g.spell()
-	id, ok := g.siteIDs[string(spelt)]
+	g.cells = g.fields.appendSiteCells(g.cells[:0], s)
+	joined := g.joinCells()
+	id, ok := g.siteIDs[string(joined)]
 	if !ok {
-		id, g.sites, g.siteCells = siteID(len(g.sites)), append(g.sites, site{}), append(g.siteCells, string(spelt))
+		id = siteID(len(g.siteCells))
+		g.siteCells, g.lastRows = append(g.siteCells, string(joined)), append(g.lastRows, lastRow{})
 		g.siteIDs[g.siteCells[id]] = id
-		g.used += 2*keyCost + spill.Bytes(len(spelt))
+		g.used += keyCost + spill.Bytes(len(joined))
 	}
 	return id
 }
 
-// settle moves what a site has gathered to its cell.
-func (g *gatherer) settle(s *site) error {
-	if s.context == 0 {
-		return nil
-	}
-	total := s.total
-	s.total = spill.Totals{}
-	return g.cells[s.cell].total.Add(total)
-}
-
-// enter points a site to its cell in another context.
-func (g *gatherer) enter(key cellKey) error {
-	if err := g.settle(&g.sites[key.site]); err != nil {
-		return err
-	}
-	index, ok := g.cellIndexes[key]
+func (g *gatherer) rowOf(key rowKey) rowID {
+	id, ok := g.rowIDs[key]
 	if !ok {
-		index, g.cells = uint32(len(g.cells)), append(g.cells, cell{cellKey: key})
-		g.cellIndexes[key] = index
-		g.used += cellCost
+		id = rowID(len(g.rows))
+		g.rows = append(g.rows, key)
+		g.rowIDs[key] = id
+		g.used += rowCost
 	}
-	g.sites[key.site].context, g.sites[key.site].cell = key.context, index
-	return nil
+	return id
 }
 
-func (g *gatherer) flush() error {
-	for i := range g.sites {
-		if err := g.settle(&g.sites[i]); err != nil {
-			return err
-		}
-	}
-	for i := range g.cells {
-		c := &g.cells[i]
-		context, site := g.contexts[c.context], g.siteCells[c.site]
-		if c.self != (spill.Totals{}) {
-			if err := g.sums.AddStrings(c.self, context.group, context.cells, site, selfSum); err != nil {
+func (g *gatherer) move() error {
+	for id, row := range g.rows {
+		self, total := g.sums.Of(rowID(id))
+		context, site := g.contexts[row.context], g.siteCells[row.site]
+		if self != (spill.Totals{}) {
+			if err := g.moved.AddStrings(self, context.group, context.cells, site, selfSum); err != nil {
 				return err
 			}
 		}
-		if err := g.sums.AddStrings(c.total, context.group, context.cells, site, totalSum); err != nil {
+		if err := g.moved.AddStrings(total, context.group, context.cells, site, totalSum); err != nil {
 			return err
 		}
 	}

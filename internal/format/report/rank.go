@@ -1,85 +1,93 @@
 package report
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/profile/ranking"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// ranking holds the rows of a report, in their order.
-type ranking struct {
+// ranked holds the rows of a report, in their order.
+type ranked struct {
 	*render.Job
 	options Options
 	fields  *fields
 	groups  []*cost.Group
-	counts  map[string]int // of rows, by group
-	// wholes is what shares are of: the rows' self costs by their magnitudes, which in a difference do not cancel.
-	wholes map[string]wire.Weight
-	// rows has the paths (group, costs, sample cells, site cells), with the self totals.
-	rows *spill.Tally
+	// rows has a section for each group, keyed by its place. A row's key is its sample cells and then its site cells.
+	rows *ranking.Table
 }
 
 type row struct {
+	group int // its place in ranked.groups
+	// place counts from 0 through the rows of the group, of which there are groupRows.
+	place, groupRows int
+	whole            wire.Weight // what the group's shares are of
+
 	self, total wire.Weight // in the job's measure
 	samples     wire.Opt[uint64]
 	cells       []string
 }
 
-// rank reads the job's input. The caller closes the ranking's rows.
-func rank(j *render.Job, o Options) (*ranking, error) {
-	r := &ranking{Job: j, options: o, fields: newFields(o.By), counts: map[string]int{}, wholes: map[string]wire.Weight{}, rows: spill.NewTally(j.Memory / 2)}
+// rank reads the job's input. The caller closes the result's rows.
+func rank(j *render.Job, o Options) (*ranked, error) {
+	r := &ranked{Job: j, options: o, fields: newFields(o.By), rows: ranking.New(j.Memory / 2)}
 	events := cost.NewEvents(j.Query())
 	sums, err := gather(j, r.fields, events)
 	if err != nil {
 		return nil, err
 	}
 	defer sums.Close()
-	if r.groups, err = events.All(); err != nil {
-		return nil, err
+	r.groups, err = events.All()
+	if err == nil {
+		r.warnOfMissingFields()
+		err = r.fill(sums)
 	}
-	r.warnOfMissingFields()
-	var key sortkey.Key
-	var self spill.Totals
-	err = sums.Each(func(path []string, _ int, totals spill.Totals) (err error) {
-		if path[3] == selfSum {
-			self = totals
-			r.wholes[path[0]], err = r.wholes[path[0]].Add(j.Measure.Of(self).Abs())
-			return err
-		}
-		own := self
-		self = spill.Totals{}
-		r.codeCosts(key.Start(), &row{self: j.Measure.Of(own), total: j.Measure.Of(totals)})
-		r.counts[path[0]]++
-		return r.rows.AddStrings(own, path[0], string(key.Bytes()), path[1], path[2])
-	})
 	if err != nil {
 		r.rows.Close()
 		return nil, err
 	}
-	for _, group := range r.groups {
-		if base := j.Measure.Of(group.Base); base.Sign() != 0 {
-			r.wholes[group.Key] = base
-		}
-	}
 	return r, nil
 }
 
-func (r *ranking) codeCosts(k *sortkey.Key, v *row) {
-	first, second := &v.self, &v.total
-	if r.options.SortTotal {
-		first, second = second, first
+func (r *ranked) fill(sums *spill.Tally) error {
+	sections := map[string]string{}
+	for i, group := range r.groups {
+		var key sortkey.Key
+		place := uint32(i)
+		sortkey.Number(&key, &place)
+		sections[group.Key] = string(key.Bytes())
 	}
-	sortkey.Descending(k, first)
-	sortkey.Descending(k, second)
+	var self spill.Totals
+	return sums.Each(func(path []string, _ int, totals spill.Totals) error {
+		section, shown := sections[path[0]]
+		if !shown {
+			return nil
+		}
+		if path[3] == selfSum {
+			self = totals
+			return nil
+		}
+		row := ranking.Row{Key: path[1] + path[2], Totals: self}
+		row.Costs[0], row.Costs[1] = r.inSortOrder(r.Measure.Of(self), r.Measure.Of(totals))
+		self = spill.Totals{}
+		return r.rows.Add(section, row, r.Measure.Of(row.Totals))
+	})
 }
 
-func (r *ranking) warnOfMissingFields() {
+// inSortOrder swaps self and total cost under --sort total, and so also swaps them back.
+func (r *ranked) inSortOrder(a, b wire.Weight) (first, second wire.Weight) {
+	if r.options.SortTotal {
+		return b, a
+	}
+	return a, b
+}
+
+func (r *ranked) warnOfMissingFields() {
 	for _, field := range r.options.By {
 		switch {
 		case len(r.groups) == 0 || r.fields.seen[field]:
@@ -91,29 +99,24 @@ func (r *ranking) warnOfMissingFields() {
 	}
 }
 
-var errEnough = errors.New("enough rows")
-
-// each visits the rows of a group; only the first limit, if that is positive.
-func (r *ranking) each(group *cost.Group, limit int, visit func(*row) error) error {
+// each visits the rows that limit shows, group by group. The row is reused.
+func (r *ranked) each(limit ranking.Limit, visit func(*row) error) error {
 	var v row
-	visited := 0
-	err := r.rows.Each(func(path []string, _ int, self spill.Totals) error {
-		if path[0] > group.Key || limit > 0 && visited == limit {
-			return errEnough
-		} else if path[0] < group.Key {
-			return nil
+	return r.rows.Each(limit, func(section *ranking.Section, place int, ranked *ranking.Row) error {
+		var groupPlace uint32
+		sortkey.Number(sortkey.Read(section.Key), &groupPlace)
+		group := r.groups[groupPlace]
+		v = row{group: int(groupPlace), place: place, groupRows: section.Rows, whole: section.Whole, cells: v.cells[:0]}
+		if base := r.Measure.Of(group.Base); base.Sign() != 0 {
+			v.whole = base
 		}
-		visited++
-		r.codeCosts(sortkey.Read(path[1]), &v)
-		v.samples, v.cells = wire.Opt[uint64]{Value: self.Count, Known: !group.Totals.Uncounted}, v.cells[:0]
-		sortkey.List(sortkey.Read(path[2]), &v.cells, sortkey.Text)
+		v.self, v.total = r.inSortOrder(ranked.Costs[0], ranked.Costs[1])
+		v.samples = wire.Opt[uint64]{Value: ranked.Totals.Count, Known: !group.Totals.Uncounted}
+		key := sortkey.Read(ranked.Key)
+		sortkey.List(key, &v.cells, sortkey.Text)
 		ofSite := v.cells[len(v.cells):]
-		sortkey.List(sortkey.Read(path[3]), &ofSite, sortkey.Text)
+		sortkey.List(key, &ofSite, sortkey.Text)
 		v.cells = append(v.cells, ofSite...)
 		return visit(&v)
 	})
-	if errors.Is(err, errEnough) {
-		return nil
-	}
-	return err
 }

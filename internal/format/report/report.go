@@ -3,22 +3,21 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/profile/ranking"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// terminalRows is the default of --top on a terminal, where the first rows must stay in sight.
-const terminalRows = 20
+// screenful is the default of --top on a terminal.
+const screenful = 20
 
 // Write writes a table for each event.
 func (o Options) Write(j *render.Job) error {
@@ -27,17 +26,8 @@ func (o Options) Write(j *render.Job) error {
 		return err
 	}
 	defer r.rows.Close()
-	limit := j.Top
-	if limit == 0 && j.Terminal != nil {
-		limit = terminalRows
-	}
-	for i, group := range r.groups {
-		if i > 0 {
-			j.Out.WriteByte('\n')
-		}
-		if err := r.writeTable(group, limit); err != nil {
-			return err
-		}
+	if err := r.writeTables(ranking.LimitOf(j.Top, j.Terminal, screenful)); err != nil {
+		return err
 	}
 	if gaps := cost.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
 		j.Out.WriteByte('\n')
@@ -46,37 +36,56 @@ func (o Options) Write(j *render.Job) error {
 	return nil
 }
 
-func (r *ranking) writeLine(style texttable.Style, text string) {
-	if text = safetext.Line(text); r.Terminal != nil {
+func (r *ranked) writeLine(style texttable.Style, text string) {
+	text = safetext.Line(text)
+	if r.Terminal != nil {
 		text = texttable.Truncate(text, r.Terminal.Width)
 	}
 	r.Out.WriteString(style.Apply(text, r.Terminal) + "\n")
 }
 
-func (r *ranking) writeTable(group *cost.Group, limit int) error {
-	r.writeLine(texttable.Bold, group.Event.Name+": "+group.Summary())
-	r.Out.WriteByte('\n')
-	whole, layout := r.wholes[group.Key], texttable.NewLayout(r.Terminal, r.columns(group)...)
+func (r *ranked) writeTables(limit ranking.Limit) error {
+	layouts := make([]*texttable.Layout, len(r.groups))
+	for i, group := range r.groups {
+		layouts[i] = texttable.NewLayout(r.Terminal, r.columns(group)...)
+	}
 	var cells []string
-	err := r.each(group, limit, func(v *row) error {
-		cells = r.appendCells(cells[:0], v, whole)
-		layout.Measure(cells)
+	err := r.each(limit, func(v *row) error {
+		cells = r.appendCells(cells[:0], v)
+		layouts[v.group].Measure(cells)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	layout.WriteTitles(r.Out)
-	err = r.each(group, limit, func(v *row) error {
-		cells = r.appendCells(cells[:0], v, whole)
-		layout.WriteRow(r.Out, cells, heat(cost.Share(v.self, whole)), heat(cost.Share(v.total, whole)))
+	begun := 0 // tables; a group may have no rows
+	beginThrough := func(last int) {
+		for ; begun <= last; begun++ {
+			r.writeHeading(begun, layouts[begun])
+		}
+	}
+	err = r.each(limit, func(v *row) error {
+		beginThrough(v.group)
+		cells = r.appendCells(cells[:0], v)
+		layouts[v.group].WriteRow(r.Out, cells, heat(cost.Share(v.self, v.whole)), heat(cost.Share(v.total, v.whole)))
+		if note := limit.Note(v.groupRows); note != "" && v.place+1 == limit.Shown(v.groupRows) {
+			r.writeLine(texttable.Faint, note)
+		}
 		_, err := r.Out.Write(nil) // gives the first failure, which ends a long report early
 		return err
 	})
-	if more := r.counts[group.Key] - limit; r.Top == 0 && limit > 0 && more > 0 {
-		r.writeLine(texttable.Faint, fmt.Sprintf("%s more; --top 0 shows all", diag.Count(more, "row")))
-	}
+	beginThrough(len(r.groups) - 1)
 	return err
+}
+
+func (r *ranked) writeHeading(place int, layout *texttable.Layout) {
+	if place > 0 {
+		r.Out.WriteByte('\n')
+	}
+	group := r.groups[place]
+	r.writeLine(texttable.Bold, group.Event.Name+": "+group.Summary())
+	r.Out.WriteByte('\n')
+	layout.WriteTitles(r.Out)
 }
 
 // heat colours a percentage by perf's thresholds.
@@ -91,11 +100,14 @@ func heat(share float64) texttable.Style {
 }
 
 var titles = map[rowkey.Field]string{
-	rowkey.Function: "Function", rowkey.Line: "Line", rowkey.DSO: "Object", rowkey.Comm: "Command", rowkey.PID: "PID", rowkey.TID: "TID", rowkey.CPU: "CPU",
+	rowkey.Function: "Function", rowkey.Line: "Line", rowkey.DSO: "Object",
+	rowkey.Comm: "Command", rowkey.PID: "PID", rowkey.TID: "TID", rowkey.CPU: "CPU",
 }
 
-func (r *ranking) columns(group *cost.Group) []texttable.Column {
-	columns := []texttable.Column{{Title: "Self", Right: true}, {Title: "Total", Right: true}, {Title: "Samples", Right: true}}
+func (r *ranked) columns(group *cost.Group) []texttable.Column {
+	columns := []texttable.Column{
+		{Title: "Self", Right: true}, {Title: "Total", Right: true}, {Title: "Samples", Right: true},
+	}
 	if group.Totals.Uncounted {
 		columns[2].Title = "Weight"
 	}
@@ -104,20 +116,24 @@ func (r *ranking) columns(group *cost.Group) []texttable.Column {
 		if !isLabel {
 			title = titles[field]
 		}
-		if isID := slices.Contains([]rowkey.Field{rowkey.PID, rowkey.TID, rowkey.CPU}, field); field != level {
-			columns = append(columns, texttable.Column{Title: title, Right: isID, Shrink: !isID, KeepEnd: field == rowkey.Line})
+		isID := slices.Contains([]rowkey.Field{rowkey.PID, rowkey.TID, rowkey.CPU}, field)
+		if field != level {
+			column := texttable.Column{Title: title, Right: isID, Shrink: !isID, KeepEnd: field == rowkey.Line}
+			columns = append(columns, column)
 		}
 	}
 	return columns
 }
 
-func (r *ranking) appendCells(cells []string, v *row, whole wire.Weight) []string {
+func (r *ranked) appendCells(cells []string, v *row) []string {
 	samples := strconv.FormatUint(v.samples.Value, 10)
 	if !v.samples.Known {
 		samples = v.self.String()
 	}
-	cells = append(append(cells, percentage(v.self, whole)+"%", percentage(v.total, whole)+"%", samples), v.cells...)
-	if last := len(cells) - 1; slices.Contains(r.fields.ofSite, level) { // it goes before the function's name, as in perf
+	cells = append(cells, percentage(v.self, v.whole)+"%", percentage(v.total, v.whole)+"%", samples)
+	cells = append(cells, v.cells...)
+	if slices.Contains(r.fields.ofSite, level) { // it goes before the function's name, as in perf
+		last := len(cells) - 1
 		cells = append(cells[:last-1], cells[last-1]+" "+cells[last])
 	}
 	return cells

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/spill"
@@ -27,47 +26,46 @@ const frameCost = 112
 
 // frameTable numbers the frames of the whole file.
 type frameTable struct {
-	tables  *wire.Tables
 	list    []frame
-	indexes map[frame]int
+	indexes map[frame]framePlace
 	room    spill.Bytes
-	texts   *wire.Cache[wire.FrameID, string]
-	sites   []callpath.Site
+	sites   *callpath.Numberer[framePlace]
+	stack   []framePlace
 }
 
 func newFrameTable(tables *wire.Tables, memory spill.Bytes) *frameTable {
-	t := &frameTable{tables: tables, indexes: map[frame]int{}, room: memory}
-	t.texts = wire.NewCache(tables, t.textOf)
+	t := &frameTable{indexes: map[frame]framePlace{}, room: memory}
+	t.sites = callpath.NewNumberer(tables, false, t.indexOf)
 	return t
 }
 
-// textOf returns the indexes of a frame's functions from the outermost, each followed by a comma.
-func (t *frameTable) textOf(id wire.FrameID) string {
-	var text []byte
-	t.sites = callpath.AppendSites(t.sites[:0], t.tables, id)
-	for i := range slices.Backward(t.sites) {
-		f := frame{t.sites[i].Function.Name, t.sites[i].Object.Path}
-		index, ok := t.indexes[f]
-		if !ok {
-			f = frame{strings.Clone(f.name), strings.Clone(f.object)}
-			index = len(t.list)
-			t.list, t.indexes[f] = append(t.list, f), index
-			t.room -= frameCost + spill.Bytes(len(f.name)+len(f.object))
-		}
-		text = append(strconv.AppendInt(text, int64(index), 10), ',')
+// framePlace is a place in the file's list of frames.
+type framePlace uint32
+
+func (t *frameTable) indexOf(s *callpath.Site) framePlace {
+	f := frame{s.Function.Name, s.Object.Path}
+	if f.name != "" && callpath.InJITObject(s.Object) {
+		f.object = callpath.JITObject
 	}
-	return string(text)
+	index, ok := t.indexes[f]
+	if !ok {
+		index = framePlace(len(t.list))
+		t.list = append(t.list, f)
+		t.indexes[f] = index
+		t.room -= frameCost + spill.Bytes(len(f.name)+len(f.object))
+	}
+	return index
 }
 
 // appendStack appends a stack as a JSON array, root first.
 func (t *frameTable) appendStack(b []byte, id wire.StackID) []byte {
-	frames := t.tables.Stack(id)
-	if len(frames) == 0 {
-		frames = []wire.FrameID{0} // speedscope takes an empty stack for idleness, and leaves it out of its totals
+	t.stack = t.sites.AppendStack(t.stack[:0], id)
+	if id == 0 { // speedscope takes an empty stack for idleness, and leaves it out of its totals
+		t.stack = append(t.stack, t.sites.Of(0)...)
 	}
 	b = append(b, '[')
-	for _, frame := range slices.Backward(frames) {
-		b = append(b, t.texts.Get(frame)...)
+	for _, index := range slices.Backward(t.stack) {
+		b = append(strconv.AppendUint(b, uint64(index), 10), ',')
 	}
 	b[len(b)-1] = ']'
 	return b
@@ -77,5 +75,6 @@ func (t *frameTable) checkRoom() error {
 	if t.room >= 0 {
 		return nil
 	}
-	return fmt.Errorf("a speedscope file lists every function, and more than %d do not fit in memory; raise --memory", len(t.list))
+	return fmt.Errorf("a speedscope file lists every function, and more than %d do not fit in memory; raise --memory",
+		len(t.list))
 }

@@ -27,7 +27,7 @@ type timeline struct {
 	frames *frameTable
 	tally  *spill.Tally
 	traits map[*cost.Group]*traits
-	bytes  [256]wire.Opt[spill.Token]
+	bytes  *spill.Slice[wire.Opt[spill.Token]] // by their values
 }
 
 // traits tells what the rows of an event have been like.
@@ -55,28 +55,23 @@ func (t *timeline) read(events *cost.Events) error {
 		traits *traits
 	}
 	tables := t.job.In.Tables()
-	groups := wire.NewCache(tables, func(id wire.EventID) groupEntry {
+	groups := spill.NewCache(t.tally, tables, func(id wire.EventID) groupEntry {
 		g := events.Of(id)
 		if t.traits[g] == nil {
 			t.traits[g] = new(traits)
 		}
 		return groupEntry{t.tally.Token(g.Key), t.traits[g]}
 	})
-	threads := wire.NewCache(tables, func(id wire.ThreadID) [2]spill.Token {
+	threads := spill.NewCache(t.tally, tables, func(id wire.ThreadID) [2]spill.Token {
 		thread := tables.Thread(id)
 		return [2]spill.Token{t.tally.Token(identityOf(thread)), t.tally.Token(nameOf(thread))}
 	})
 	var text []byte
-	stacks := wire.NewCache(tables, func(id wire.StackID) spill.Token {
+	stacks := spill.NewCache(t.tally, tables, func(id wire.StackID) spill.Token {
 		text = t.frames.appendStack(text[:0], id)
 		return t.tally.TokenBytes(text)
 	})
-	t.tally.OnSpill = func() {
-		groups.Reset()
-		threads.Reset()
-		stacks.Reset()
-		clear(t.bytes[:])
-	}
+	t.bytes = spill.NewSlice[wire.Opt[spill.Token]](t.tally)
 	var serial uint64
 	path := make([]spill.Token, atStack+1)
 	return t.job.In.Each(func(s *wire.Sample) error {
@@ -85,7 +80,8 @@ func (t *timeline) read(events *cost.Events) error {
 		}
 		group, thread := groups.Get(s.Event), threads.Get(s.Thread)
 		group.traits.note(s)
-		path[atGroup], path[atThread], path[atName], path[atStack] = group.token, thread[0], thread[1], stacks.Get(s.Stack)
+		path[atGroup], path[atThread] = group.token, thread[0]
+		path[atName], path[atStack] = thread[1], stacks.Get(s.Stack)
 		t.putNumber(path[atTime:atSerial], uint64(s.Time.Value)^1<<63)
 		t.putNumber(path[atSerial:atName], serial)
 		serial++
@@ -103,7 +99,7 @@ func (t *traits) note(s *wire.Sample) {
 
 func (t *timeline) putNumber(tokens []spill.Token, n uint64) {
 	for i := len(tokens) - 1; i >= 0; i, n = i-1, n>>8 {
-		token := &t.bytes[byte(n)]
+		token := t.bytes.At(int(byte(n)))
 		if !token.Known {
 			*token = wire.Some(t.tally.TokenBytes([]byte{byte(n)}))
 		}
@@ -124,8 +120,9 @@ func (t *timeline) each(g *cost.Group, visit func(*sample) error) error {
 			time = time<<8 | uint64(digit[0])
 		}
 		s = sample{
-			startsThread: shared <= atThread, threadName: path[atName], isIdleTask: strings.HasSuffix(path[atThread], idleMark),
-			stack: path[atStack], totals: totals,
+			startsThread: shared <= atThread, threadName: path[atName],
+			isIdleTask: strings.HasSuffix(path[atThread], idleMark),
+			stack:      path[atStack], totals: totals,
 		}
 		if !s.startsThread && !s.isIdleTask {
 			s.gap = time - last
@@ -142,7 +139,8 @@ func identityOf(t wire.Thread) string {
 	if !t.PID.Known && !t.TID.Known {
 		return "~" + t.Comm.Value + "~"
 	}
-	key := fmt.Sprintf("%08x %08x %t %08x %t %016x", t.Source, uint32(t.PID.Value), t.PID.Known, uint32(t.TID.Value), t.TID.Known, t.StartTime.Value)
+	key := fmt.Sprintf("%08x %08x %t %08x %t %016x",
+		t.Source, uint32(t.PID.Value), t.PID.Known, uint32(t.TID.Value), t.TID.Known, t.StartTime.Value)
 	if t.TID.Value == 0 && t.PID.Value == 0 {
 		key += idleMark
 	}

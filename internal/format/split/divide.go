@@ -19,11 +19,12 @@ const (
 	maxParts = 100_000
 	// Larger batches would save little more.
 	maxBatch = 32 * spill.MiB
-	// segmentFrames bounds the tables of a segment, which are in memory beside those of its part.
-	segmentFrames = 1 << 18
+	// segmentSize bounds the tables of a segment, which are in memory beside those of its part.
+	segmentSize = 1 << 20
 
 	rowCost    = spill.Bytes(unsafe.Sizeof(wire.Sample{})) + 4
 	branchCost = spill.Bytes(unsafe.Sizeof(wire.Branch{}))
+	fieldCost  = spill.Bytes(unsafe.Sizeof(wire.Field{}))
 )
 
 // Divide reads the job's input to its end, and keeps the events that the job asks for. Close the result.
@@ -31,7 +32,7 @@ func Divide(j *render.Job, key Key) (*Parts, error) {
 	t := j.In.Tables()
 	d := divider{
 		Parts: &Parts{memory: j.Memory, spool: spool.New(j.Memory / 8)},
-		key:   key, tables: t, events: cost.NewEvents(j.Query()), width: addrmap.NewWidth(t), copier: newCopier(t),
+		key:   key, in: j.In, events: cost.NewEvents(j.Query()), width: addrmap.NewWidth(t),
 		byValue: map[wire.Opt[string]]*Part{},
 	}
 	d.ofEvent = wire.NewCache(t, func(id wire.EventID) *Part {
@@ -44,9 +45,8 @@ func Divide(j *render.Job, key Key) (*Parts, error) {
 		d.Close()
 		return nil, err
 	}
-	for id := range wire.SourceID(t.Sources() + 1) {
-		d.sources, d.accounts = append(d.sources, t.Source(id)), append(d.accounts, t.Account(id))
-	}
+	j.In.Release()
+	d.input = t
 	d.WordSize, d.Account = d.width.Bits(), t.TotalAccount()
 	return d.Parts, nil
 }
@@ -68,10 +68,10 @@ func (k Key) valueOf(t wire.Thread) wire.Opt[string] {
 type divider struct {
 	*Parts
 	key      Key
-	tables   *wire.Tables
+	in       *wire.Reader
 	events   *cost.Events
 	width    *addrmap.Width
-	copier   *copier
+	copier   *wire.Copier // made for the first segment
 	byValue  map[wire.Opt[string]]*Part
 	ofEvent  *wire.Cache[wire.EventID, *Part]
 	ofThread *wire.Cache[wire.ThreadID, *Part]
@@ -80,6 +80,7 @@ type divider struct {
 	rows     []wire.Sample
 	branches []wire.Branch
 	touched  []*Part
+	used     spill.Bytes
 }
 
 func (d *divider) part(value wire.Opt[string]) *Part {
@@ -92,7 +93,8 @@ func (d *divider) part(value wire.Opt[string]) *Part {
 }
 
 func (d *divider) add(s *wire.Sample) error {
-	if d.width.See(s.Stack); d.events.Of(s.Event) == nil {
+	d.width.See(s.Stack)
+	if d.events.Of(s.Event) == nil {
 		return nil
 	}
 	var p *Part
@@ -102,7 +104,8 @@ func (d *divider) add(s *wire.Sample) error {
 		p = d.ofThread.Get(s.Thread)
 	}
 	if len(d.List) > maxParts {
-		return fmt.Errorf("--split %s would write more than the limit of %d files; select some with prof-filter", d.key, maxParts)
+		return fmt.Errorf("--split %s would write more than the limit of %d files; select some with prof-filter",
+			d.key, maxParts)
 	}
 	if s.Kind == wire.KindSample {
 		var err error
@@ -114,12 +117,25 @@ func (d *divider) add(s *wire.Sample) error {
 		d.touched = append(d.touched, p)
 	}
 	p.batch = append(p.batch, int32(len(d.rows)))
-	d.branches, d.rows = append(d.branches, s.Branches...), append(d.rows, *s)
-	d.rows[len(d.rows)-1].Branches = slices.Clip(d.branches[len(d.branches)-len(s.Branches):])
-	if rowCost*spill.Bytes(len(d.rows))+branchCost*spill.Bytes(len(d.branches)) >= min(d.memory/3, maxBatch) {
+	d.keep(s)
+	if d.used >= min(d.memory/3, maxBatch) {
 		return d.flush()
 	}
 	return nil
+}
+
+// keep adds a row to the batch, with copies of its lists, which are the Reader's memory.
+func (d *divider) keep(s *wire.Sample) {
+	row := *s
+	d.branches = append(d.branches, s.Branches...)
+	row.Branches = slices.Clip(d.branches[len(d.branches)-len(s.Branches):])
+	row.Fields = slices.Clone(s.Fields)
+	d.used += rowCost + branchCost*spill.Bytes(len(s.Branches))
+	for i := range row.Fields {
+		row.Fields[i].Text = slices.Clone(row.Fields[i].Text)
+		d.used += fieldCost + spill.Bytes(len(row.Fields[i].Text))
+	}
+	d.rows = append(d.rows, row)
 }
 
 func (d *divider) flush() error {
@@ -132,6 +148,7 @@ func (d *divider) flush() error {
 		p.batch = nil
 	}
 	d.rows, d.branches, d.touched = d.rows[:0], d.branches[:0], d.touched[:0]
+	d.used = 0
 	return nil
 }
 
@@ -142,12 +159,16 @@ func (d *divider) writeSegment(p *Part) error {
 	if err != nil {
 		return err
 	}
-	d.copier.start(w, func(id wire.SourceID) wire.SourceID {
+	if d.copier == nil {
+		d.copier = wire.NewCopier(d.in, w)
+	}
+	d.copier.TurnTo(w)
+	d.copier.MapSource = func(id wire.SourceID) wire.SourceID {
 		p.origins = append(p.origins, id)
 		return w.AddSource(wire.Source{})
-	})
-	for ; len(p.batch) > 0 && d.copier.size < segmentFrames; p.batch = p.batch[1:] {
-		if err := d.copier.copy(&d.rows[p.batch[0]]); err != nil {
+	}
+	for ; len(p.batch) > 0 && w.Tables().Size() < segmentSize; p.batch = p.batch[1:] {
+		if err := d.copier.Copy(&d.rows[p.batch[0]]); err != nil {
 			return err
 		}
 	}

@@ -48,10 +48,9 @@ type Parts struct {
 	// Account is the sum of the input's accounts.
 	Account wire.Account
 
-	memory   spill.Bytes
-	spool    *spool.Buffer
-	sources  []wire.Source // by ID in the input
-	accounts []wire.Account
+	memory spill.Bytes
+	spool  *spool.Buffer
+	input  *wire.Tables // of which only the sources are left
 }
 
 // Close frees the spool.
@@ -74,21 +73,28 @@ func (p *Parts) join(part *Part, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	w.AddAccount(0, p.accounts[0])
+	p.copyAccount(w, 0, 0)
 	sources := map[wire.SourceID]wire.SourceID{}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(part.origins))) {
-		sources[id] = w.AddSource(p.sources[id])
-		w.AddAccount(sources[id], p.accounts[id])
+		sources[id] = w.AddSource(p.input.Source(id))
+		p.copyAccount(w, id, sources[id])
 	}
 	var segments []io.Reader
 	for _, s := range part.segments {
 		segments = append(segments, io.NewSectionReader(p.spool, s.offset, s.size))
 	}
 	r := wire.NewReader(io.MultiReader(segments...))
-	c := newCopier(r.Tables())
-	c.start(w, func(id wire.SourceID) wire.SourceID { return sources[part.origins[id-1]] })
-	if err := r.Each(c.copy); err != nil {
+	copier := wire.NewCopier(r, w)
+	copier.MapSource = func(id wire.SourceID) wire.SourceID { return sources[part.origins[id-1]] }
+	if err := r.Each(copier.Copy); err != nil {
 		return err
 	}
 	return w.Close()
+}
+
+func (p *Parts) copyAccount(w *wire.Writer, from, to wire.SourceID) {
+	w.AddAccount(to, p.input.Account(from))
+	for _, note := range p.input.Notes(from) {
+		w.AddNote(to, note)
+	}
 }

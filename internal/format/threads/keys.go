@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -49,25 +50,15 @@ func codeSymbol(k *sortkey.Key, s *symbol) {
 	}
 }
 
-// withRank puts a weight before a key, so that the largest sorts first.
-func withRank(weight wire.Weight, key string) string {
-	var k sortkey.Key
-	sortkey.Descending(&k, &weight)
-	return string(k.Bytes()) + key
+// section is the key of a thread's table. It begins with the thread's cost, so that the busiest sorts first.
+type section struct {
+	cost   wire.Weight
+	thread string // as codeThread spells it
+	totals spill.Totals
 }
 
-func afterRank(ranked string) *sortkey.Key {
-	k := sortkey.Read(ranked)
-	sortkey.Descending(k, new(wire.Weight))
-	return k
-}
-
-func readThread(ranked string) (t wire.Thread) {
-	codeThread(afterRank(ranked), &t)
-	return t
-}
-
-func readSymbol(ranked string) (s symbol) {
-	codeSymbol(afterRank(ranked), &s)
-	return s
+func (s *section) code(k *sortkey.Key) {
+	sortkey.Descending(k, &s.cost)
+	sortkey.Text(k, &s.thread)
+	sortkey.Totals(k, &s.totals)
 }

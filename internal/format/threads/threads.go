@@ -8,48 +8,34 @@ import (
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/profile/ranking"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
-	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// terminalRows is the default of --top on a terminal.
-const terminalRows = 10
+// screenful is the default of --top on a terminal.
+const screenful = 10
 
 // Write writes a heading and a table for each thread, the busiest first.
 func Write(j *render.Job) error {
-	group, ranked, err := rank(j)
+	r, err := rank(j)
 	if err != nil {
 		return err
 	}
-	defer ranked.Close()
-	if group.Event.Name == "" {
+	defer r.rows.Close()
+	if r.group.Event.Name == "" {
 		return nil
 	}
-	l := listing{Job: j, group: group, ranked: ranked, limit: j.Top}
-	if l.limit == 0 && j.Terminal != nil {
-		l.limit = terminalRows
-	}
-	count := "Count"
-	if group.LacksCounts() {
-		count = "Weight"
-	}
-	layout := texttable.NewLayout(j.Terminal,
-		texttable.Column{Title: "Address", Right: true}, texttable.Column{Title: "Level"},
-		texttable.Column{Title: "Object", Shrink: true}, texttable.Column{Title: "Symbol", Shrink: true},
-		texttable.Column{Title: count, Right: true}, texttable.Column{Title: "Share", Right: true})
-	if err := l.each(func(string) {}, layout.Measure); err != nil {
+	l := listing{Job: j, ranked: r, limit: ranking.LimitOf(j.Top, j.Terminal, screenful), layout: newLayout(j, r.group)}
+	if err := r.rows.Each(l.limit, l.measureRow); err != nil {
 		return err
 	}
-	l.writeLine(texttable.Bold, group.Event.Name+": "+group.Summary())
-	err = l.each(func(heading string) {
+	l.writeLine(texttable.Bold, r.group.Event.Name+": "+r.group.Summary())
+	err = r.rows.Each(l.limit, l.writeRow)
+	if l.isCut {
 		j.Out.WriteByte('\n')
-		l.writeLine(texttable.Bold, heading)
-		layout.WriteTitles(j.Out)
-	}, func(cells []string) { layout.WriteRow(j.Out, cells) })
-	if l.isCut && j.Top == 0 {
-		j.Out.WriteByte('\n')
-		l.writeLine(texttable.Faint, fmt.Sprintf("The first %d symbols of each thread; --top 0 shows all", l.limit))
+		l.writeLine(texttable.Faint, fmt.Sprintf("The first %d symbols of each thread; --top 0 shows all", screenful))
 	}
 	if gaps := cost.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
 		j.Out.WriteByte('\n')
@@ -58,38 +44,59 @@ func Write(j *render.Job) error {
 	return err
 }
 
-type listing struct {
-	*render.Job
-	group  *cost.Group
-	ranked *spill.Tally
-	limit  int // of rows for each thread, if positive
-	isCut  bool
+func newLayout(j *render.Job, group *cost.Group) *texttable.Layout {
+	count := "Count"
+	if group.LacksCounts() {
+		count = "Weight"
+	}
+	return texttable.NewLayout(j.Terminal,
+		texttable.Column{Title: "Address", Right: true}, texttable.Column{Title: "Level"},
+		texttable.Column{Title: "Object", Shrink: true}, texttable.Column{Title: "Symbol", Shrink: true},
+		texttable.Column{Title: count, Right: true}, texttable.Column{Title: "Share", Right: true})
 }
 
-func (l *listing) each(heading func(string), row func(cells []string)) error {
-	var ofAll, ofThread wire.Weight
-	rows := 0
-	return l.ranked.Each(func(path []string, _ int, totals spill.Totals) error {
-		rows++
-		switch {
-		case path[0] == wholeMark:
-			ofAll = totals.Weight
-		case len(path) == 1:
-			thread := cost.Group{Event: l.group.Event, Totals: totals}
-			share := cost.Share(l.Measure.Of(totals), ofAll)
-			heading(fmt.Sprintf("%s: %s, %.2f%%", titleOf(readThread(path[0])), thread.Summary(), share))
-		case path[1] == wholeMark:
-			ofThread, rows = totals.Weight, 0
-		case l.limit > 0 && rows > l.limit:
-			l.isCut = true
-		default:
-			s := readSymbol(path[1])
-			share := fmt.Sprintf("%.2f%%", cost.Share(l.Measure.Of(totals), ofThread))
-			row([]string{path[2], s.level, s.object, s.name, totals.Samples().String(), share})
-		}
-		_, err := l.Out.Write(nil) // gives the first failure, which ends a long listing early
-		return err
-	})
+type listing struct {
+	*render.Job
+	*ranked
+	limit  ranking.Limit
+	layout *texttable.Layout
+	isCut  bool // some thread's rows were left out without the user's asking
+}
+
+func cellsOf(thread *ranking.Section, row *ranking.Row) []string {
+	var s symbol
+	var address string
+	key := sortkey.Read(row.Key)
+	codeSymbol(key, &s)
+	sortkey.Rest(key, &address)
+	share := fmt.Sprintf("%.2f%%", cost.Share(row.Costs[0], thread.Whole))
+	return []string{address, s.level, s.object, s.name, row.Totals.Samples().String(), share}
+}
+
+func (l *listing) measureRow(thread *ranking.Section, _ int, row *ranking.Row) error {
+	l.layout.Measure(cellsOf(thread, row))
+	return nil
+}
+
+func (l *listing) writeRow(thread *ranking.Section, place int, row *ranking.Row) error {
+	if place == 0 {
+		l.writeHeading(thread.Key)
+		l.isCut = l.isCut || l.limit.Note(thread.Rows) != ""
+	}
+	l.layout.WriteRow(l.Out, cellsOf(thread, row))
+	_, err := l.Out.Write(nil) // gives the first failure, which ends a long listing early
+	return err
+}
+
+func (l *listing) writeHeading(key string) {
+	var s section
+	var thread wire.Thread
+	s.code(sortkey.Read(key))
+	codeThread(sortkey.Read(s.thread), &thread)
+	sums := cost.Group{Event: l.group.Event, Totals: s.totals}
+	l.Out.WriteByte('\n')
+	l.writeLine(texttable.Bold, fmt.Sprintf("%s: %s, %.2f%%", titleOf(thread), sums.Summary(), cost.Share(s.cost, l.whole)))
+	l.layout.WriteTitles(l.Out)
 }
 
 func titleOf(t wire.Thread) string {

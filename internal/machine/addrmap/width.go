@@ -9,7 +9,7 @@ import (
 // Width finds out whether the addresses of a stream's stacks fit in 32 bits.
 type Width struct {
 	wide   bool
-	stacks *wire.Cache[wire.StackID, bool]
+	stacks *wire.StackCache[bool]
 }
 
 // NewWidth returns a Width that has seen no stack.
@@ -18,14 +18,8 @@ func NewWidth(t *wire.Tables) *Width {
 		f := t.Frame(id)
 		return Locate(t, &f).Address.Value > math.MaxUint32
 	})
-	return &Width{stacks: wire.NewCache(t, func(id wire.StackID) bool {
-		for _, frame := range t.Stack(id) {
-			if frames.Get(frame) {
-				return true
-			}
-		}
-		return false
-	})}
+	isWide := func(callers bool, frame wire.FrameID) bool { return callers || frames.Get(frame) }
+	return &Width{stacks: wire.NewStackCache(t, false, isWide)}
 }
 
 // See takes a stack into account.

@@ -160,8 +160,8 @@ func (c *collector) addSum(s *cost.BranchSum) error {
 
 func (c *collector) leaf(id wire.StackID) Address {
 	// A filter may have left a caller on top, which is not where the sample fell.
-	if stack := c.tables.Stack(id); len(stack) > 0 && !c.tables.Frame(stack[0]).Return {
-		return c.Address(stack[0])
+	if leaf := c.tables.Leaf(id); id != 0 && !c.tables.Frame(leaf).Return {
+		return c.Address(leaf)
 	}
 	return Outside
 }

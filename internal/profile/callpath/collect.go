@@ -1,8 +1,6 @@
 package callpath
 
 import (
-	"slices"
-
 	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
@@ -15,63 +13,80 @@ type Spec struct {
 	Thread func(wire.Thread) string
 	// Site gives the string for a site. The Site is reused, and has no address, offset or line.
 	Site func(*Site) string
-	// LeafFirst inverts paths: the thread's string then comes last.
-	LeafFirst bool
+	// Observe, if set, sees each sample that Collect is about to add.
+	Observe func(*wire.Sample, *cost.Group)
 }
 
 // Collect reads the query's input, and sums its samples by path within the query's
 // memory. A path is the Key of its event's group, the thread's string, and the
 // sites from the root to the leaf. It releases the input. The caller closes the Tally.
 func Collect(q cost.Query, events *cost.Events, spec Spec) (*spill.Tally, error) {
-	if spec.Thread == nil {
-		spec.Thread = func(wire.Thread) string { return "" }
-	}
-	c := collector{Spec: spec, tables: q.In.Tables(), events: events, tally: spill.NewTally(q.Memory)}
-	c.groups = wire.NewCache(c.tables, func(id wire.EventID) spill.Token { return c.tally.Token(events.Of(id).Key) })
-	c.threads = wire.NewCache(c.tables, c.threadToken)
-	c.frames = NewNumberer(c.tables, false, func(s *Site) spill.Token { return c.tally.Token(spec.Site(s)) })
-	c.tally.OnSpill = func() {
-		c.groups.Reset()
-		c.threads.Reset()
-		c.frames.Reset()
-	}
-	if err := cost.EachSumByThreadName(q.In, c.Thread, c.add); err != nil {
-		c.tally.Close()
+	tally := spill.NewTally(q.Memory)
+	paths := NewPaths(tally, q.In.Tables(), events, spec)
+	defer paths.Release()
+	err := q.In.Each(func(s *wire.Sample) error {
+		group, err := events.Add(s)
+		if group == nil || err != nil {
+			return err
+		}
+		if spec.Observe != nil {
+			spec.Observe(s, group)
+		}
+		return tally.AddAt(paths.Of(s), spill.TotalsOf(s))
+	})
+	if err != nil {
+		tally.Close()
 		return nil, err
 	}
 	q.In.Release()
-	return c.tally, nil
+	return tally, nil
 }
 
-type collector struct {
-	Spec
-	tables  *wire.Tables
-	events  *cost.Events
+// Paths finds the paths of samples in a Tally, for a caller that adds to them in its own way.
+type Paths struct {
 	tally   *spill.Tally
-	groups  *wire.Cache[wire.EventID, spill.Token]
+	groups  *wire.Cache[wire.EventID, spill.Node]
 	threads *wire.Cache[wire.ThreadID, wire.Opt[spill.Token]]
-	frames  *Numberer[spill.Token]
-	path    []spill.Token
+	sites   *Numberer[spill.Token]
+	stacks  *spill.Stacks
 }
 
-func (c *collector) threadToken(id wire.ThreadID) wire.Opt[spill.Token] {
-	if text := c.Thread(c.tables.Thread(id)); text != "" {
-		return wire.Some(c.tally.Token(text))
-	}
-	return wire.Opt[spill.Token]{}
+// NewPaths returns the Paths that [Collect] would use.
+func NewPaths(tally *spill.Tally, t *wire.Tables, events *cost.Events, spec Spec) *Paths {
+	p := &Paths{tally: tally}
+	p.groups = spill.NewCache(tally, t, func(id wire.EventID) spill.Node {
+		return tally.Child(spill.Root, tally.Token(events.Of(id).Key))
+	})
+	p.threads = spill.NewCache(tally, t, func(id wire.ThreadID) (token wire.Opt[spill.Token]) {
+		if spec.Thread == nil {
+			return token
+		}
+		if text := spec.Thread(t.Thread(id)); text != "" {
+			token = wire.Some(tally.Token(text))
+		}
+		return token
+	})
+	p.sites = spill.Own(tally, NewNumberer(t, false, func(s *Site) spill.Token { return tally.Token(spec.Site(s)) }))
+	p.stacks = spill.NewStacks(tally, t, p.extend)
+	return p
 }
 
-func (c *collector) add(s *wire.Sample) error {
-	if group, err := c.events.Add(s); group == nil || err != nil {
-		return err
+// Of returns the path of a sample, whose event must be in some group.
+func (p *Paths) Of(s *wire.Sample) spill.Node {
+	start := p.groups.Get(s.Event)
+	if thread := p.threads.Get(s.Thread); thread.Known {
+		start = p.tally.Child(start, thread.Value)
 	}
-	path := c.frames.Append(append(c.path[:0], c.groups.Get(s.Event)), c.tables.Stack(s.Stack))
-	if thread := c.threads.Get(s.Thread); thread.Known {
-		path = append(path, thread.Value)
+	return p.stacks.Under(start, s.Stack)
+}
+
+// Release frees the caches, once the last row has been added.
+func (p *Paths) Release() { p.stacks.Release() }
+
+func (p *Paths) extend(path spill.Node, frame wire.FrameID) spill.Node {
+	sites := p.sites.Of(frame)
+	for i := len(sites) - 1; i >= 0; i-- {
+		path = p.tally.Child(path, sites[i])
 	}
-	if !c.LeafFirst {
-		slices.Reverse(path[1:])
-	}
-	c.path = path
-	return c.tally.Add(spill.TotalsOf(s), path)
+	return path
 }

@@ -1,20 +1,24 @@
 package callpath
 
-import "github.com/profpipe/profpipe/wire"
+import (
+	"slices"
 
-// Numberer turns stacks into the numbers that a caller gives to their sites. It is
-// asked about every frame of every stack, so it keeps only four bytes for each.
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Numberer turns frames into the numbers that a caller gives to their sites. It is asked
+// about every call of every stack, so it keeps only four bytes for each frame.
 type Numberer[ID ~uint32] struct {
 	tables *wire.Tables
 	number func(*Site) ID
 	byLine bool
 
-	generation uint64
-	ofFrame    []uint32 // 0 if not known; else the only site's ID plus one, or isList and an index in lists
-	lists      []ID     // a length, and that many IDs
+	ofFrame []uint32 // 0 if not known; else the only site's ID plus one, or isList and an index in lists
+	lists   []ID     // a length, and that many IDs
 	// ofFunction remembers each function's last site, as most frames differ only in their address.
 	ofFunction []lastSite[ID]
 	site       Site
+	only       [1]ID
 }
 
 const isList = 1 << 31
@@ -24,17 +28,21 @@ type lastSite[ID ~uint32] struct {
 	id ID
 }
 
+// siteKey is what tells apart the sites of one function.
 type siteKey struct {
 	object         wire.ObjectID
 	line           uint32
 	mode           wire.Mode
+	kind           wire.FrameKind
 	inlined, known bool
 }
 
 // NewNumberer returns a Numberer that asks number about each new site, which is reused.
 // The site has no address or offset, and a line only if byLine is set. IDs must be below 2³¹-1.
 func NewNumberer[ID ~uint32](t *wire.Tables, byLine bool, number func(*Site) ID) *Numberer[ID] {
-	return &Numberer[ID]{tables: t, number: number, byLine: byLine}
+	n := &Numberer[ID]{tables: t, number: number, byLine: byLine}
+	t.OnReset(n.Reset)
+	return n
 }
 
 // Reset forgets all numbers.
@@ -42,43 +50,55 @@ func (n *Numberer[ID]) Reset() {
 	n.ofFrame, n.lists, n.ofFunction = n.ofFrame[:0], n.lists[:0], n.ofFunction[:0]
 }
 
-// Append appends the numbers of the sites of frames, innermost first.
-func (n *Numberer[ID]) Append(ids []ID, frames []wire.FrameID) []ID {
-	if g := n.tables.Generation(); g != n.generation {
-		n.generation = g
-		n.Reset()
+// Of returns the numbers of a frame's sites, innermost first. They are good until the next call.
+func (n *Numberer[ID]) Of(frame wire.FrameID) []ID {
+	entry := n.entry(frame)
+	if entry >= isList {
+		return n.list(entry)
 	}
-	for _, frame := range frames {
-		var entry uint32
-		if int(frame) < len(n.ofFrame) {
-			entry = n.ofFrame[frame]
-		}
-		if entry == 0 {
-			entry = n.learn(frame)
-		}
-		if entry < isList {
+	n.only[0] = ID(entry - 1)
+	return n.only[:]
+}
+
+// AppendStack appends the numbers of the sites of a stack, innermost first.
+func (n *Numberer[ID]) AppendStack(ids []ID, stack wire.StackID) []ID {
+	for ; stack != 0; stack = n.tables.Caller(stack) {
+		if entry := n.entry(n.tables.Leaf(stack)); entry < isList {
 			ids = append(ids, ID(entry-1))
 		} else {
-			list := n.lists[entry-isList:]
-			ids = append(ids, list[1:1+list[0]]...)
+			ids = append(ids, n.list(entry)...)
 		}
 	}
 	return ids
 }
 
+func (n *Numberer[ID]) entry(frame wire.FrameID) uint32 {
+	if int(frame) < len(n.ofFrame) && n.ofFrame[frame] != 0 {
+		return n.ofFrame[frame]
+	}
+	return n.learn(frame)
+}
+
+func (n *Numberer[ID]) list(entry uint32) []ID {
+	list := n.lists[entry-isList:]
+	return list[1 : 1+list[0]]
+}
+
 func (n *Numberer[ID]) learn(frame wire.FrameID) (entry uint32) {
 	f := n.tables.Frame(frame)
-	key := siteKey{object: n.tables.Mapping(f.Mapping).Object, mode: f.Mode, known: true}
+	key := siteKey{object: n.tables.Mapping(f.Mapping).Object, mode: f.Mode, kind: f.Kind, known: true}
 	switch len(f.Lines) {
 	case 0:
 		entry = uint32(n.idOf(wire.Line{}, key)) + 1
 	case 1:
 		entry = uint32(n.idOf(f.Lines[0], key)) + 1
 	default:
-		entry, n.lists = isList+uint32(len(n.lists)), append(n.lists, ID(len(f.Lines)))
-		for i, l := range f.Lines {
+		entry = isList + uint32(len(n.lists))
+		n.lists = append(n.lists, ID(len(f.Lines)))
+		n.lists = append(n.lists, make([]ID, len(f.Lines))...)
+		for i, l := range slices.Backward(f.Lines) {
 			key.inlined = i < len(f.Lines)-1
-			n.lists = append(n.lists, n.idOf(l, key))
+			n.list(entry)[i] = n.idOf(l, key)
 		}
 	}
 	*entryAt(&n.ofFrame, int(frame)) = entry
@@ -91,7 +111,10 @@ func (n *Numberer[ID]) idOf(l wire.Line, key siteKey) ID {
 	}
 	last := entryAt(&n.ofFunction, int(l.Function))
 	if last.siteKey != key {
-		n.site = Site{Function: n.tables.Function(l.Function), Line: key.line, Inlined: key.inlined, Object: n.tables.Object(key.object), Mode: key.mode}
+		n.site = Site{
+			Function: n.tables.Function(l.Function), Line: key.line, Object: n.tables.Object(key.object),
+			Inlined: key.inlined || key.kind == wire.FrameInlined, Mode: key.mode, Kind: key.kind,
+		}
 		*last = lastSite[ID]{key, n.number(&n.site)}
 	}
 	return last.id

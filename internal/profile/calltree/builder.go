@@ -11,29 +11,21 @@ import (
 type builder struct {
 	pruner *pruner
 	open   []openNode // the root, then the latest path
-	// functions, if set, is told of every node, kept or not.
-	functions *functionSums
 }
 
 type openNode struct {
 	key         string
 	self, total Cost
-	function    *functionSum
 }
 
 func newBuilder(p *pruner) *builder { return &builder{pruner: p, open: make([]openNode, 1)} }
 
-// add takes a path of keys, whose first shared ones equal those of the path before.
 func (b *builder) add(path []string, shared int, cost Cost) error {
 	if err := b.closeBeyond(shared); err != nil {
 		return err
 	}
 	for _, key := range path[len(b.open)-1:] {
-		node := openNode{key: key}
-		if b.functions != nil {
-			node.function = b.functions.enter(key)
-		}
-		b.open = append(b.open, node)
+		b.open = append(b.open, openNode{key: key})
 	}
 	leaf := &b.open[len(b.open)-1]
 	leaf.self.add(cost)
@@ -45,9 +37,6 @@ func (b *builder) closeBeyond(depth int) error {
 	for last := len(b.open) - 1; last > depth; last-- {
 		node := &b.open[last]
 		b.open[last-1].total.add(node.total)
-		if node.function != nil {
-			node.function.leave(node.self, node.total)
-		}
 		if err := b.pruner.offer(node.key, last, node.self, node.total); err != nil {
 			return err
 		}

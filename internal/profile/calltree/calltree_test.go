@@ -8,9 +8,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/testkit/rendertest"
+	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -240,5 +243,26 @@ func TestWeightsSurviveATally(t *testing.T) {
 		if w, err := weightOf(v); err != nil || w.Float64() != v {
 			t.Errorf("%v became %v, %v", v, w, err)
 		}
+	}
+}
+
+func BenchmarkInvert(b *testing.B) {
+	recording, _ := randomRecording(1, 200_000, 300)
+	query := cost.Query{In: streamtest.NewReader(recording.Stream(b)), Log: diag.Discard(), Memory: spill.GiB}
+	events := cost.NewEvents(query)
+	paths, err := collect(query, Options{}, events, tiers{})
+	streamtest.Must(b, err)
+	defer paths.Close()
+	group, err := events.One()
+	streamtest.Must(b, err)
+	s := source{paths: paths, limits: limits{Nodes: profileNodes}, memory: spill.GiB}
+	ways := map[string]func(map[string]*pruner) (map[string]Tree, error){"climb": s.climb, "sort": s.sortInverted}
+	for name, invert := range ways {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, err := invert(map[string]*pruner{group.Key: newPruner(s.limits, group.Totals.Weight.Float64(), spill.GiB)})
+				streamtest.Must(b, err)
+			}
+		})
 	}
 }

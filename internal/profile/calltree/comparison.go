@@ -18,15 +18,15 @@ type Comparison struct {
 	memory spill.Bytes
 	paths  *spill.Tally
 	total  Cost
-	keys   []string                // by FrameID
-	tokens []wire.Opt[spill.Token] // by FrameID
+	keys   []string                            // by FrameID
+	tokens *spill.Slice[wire.Opt[spill.Token]] // by FrameID
 	path   []spill.Token
 }
 
 // NewComparison returns an empty Comparison that uses about so much memory. Close it.
 func NewComparison(memory spill.Bytes) *Comparison {
 	c := &Comparison{memory: memory, paths: spill.NewTally(shareOf(memory, pathsShare))}
-	c.paths.OnSpill = func() { clear(c.tokens) }
+	c.tokens = spill.NewSlice[wire.Opt[spill.Token]](c.paths)
 	return c
 }
 
@@ -36,7 +36,7 @@ func (c *Comparison) Close() { c.paths.Close() }
 // Frame defines a frame; call it once for each. Equal frames merge, so leave
 // Object empty if it may differ between the sides.
 func (c *Comparison) Frame(f Frame) FrameID {
-	c.keys, c.tokens = append(c.keys, f.key()), append(c.tokens, wire.Opt[spill.Token]{})
+	c.keys = append(c.keys, f.key())
 	return FrameID(len(c.keys) - 1)
 }
 
@@ -56,10 +56,11 @@ func (c *Comparison) addSide(path []FrameID, cost float64, base bool) error {
 	}
 	c.path = append(c.path[:0], c.paths.Token(comparedEvent))
 	for _, id := range path {
-		if !c.tokens[id].Known {
-			c.tokens[id] = wire.Some(c.paths.Token(c.keys[id]))
+		token := c.tokens.At(int(id))
+		if !token.Known {
+			*token = wire.Some(c.paths.Token(c.keys[id]))
 		}
-		c.path = append(c.path, c.tokens[id].Value)
+		c.path = append(c.path, token.Value)
 	}
 	if base {
 		c.path = append(c.path, c.paths.Token(baseMark))

@@ -5,7 +5,6 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
-	"github.com/profpipe/profpipe/wire"
 )
 
 // Kind tells what a frame stands for.
@@ -42,9 +41,9 @@ func FrameOf(s *callpath.Site) Frame {
 		f.Object = s.ObjectName()
 	}
 	switch {
-	case s.InKernel() || s.Mode == wire.ModeHypervisor:
+	case s.InKernel():
 		f.Kind = Kernel
-	case s.Object.Kind == wire.ObjectJIT:
+	case s.InJIT():
 		f.Kind = JIT
 	case s.Function.Name == "":
 		f.Kind = Nameless
@@ -76,5 +75,6 @@ func parseKey(key string) *Frame {
 	function := functionKey(key)
 	text := function[:len(function)-1]
 	cut := strings.LastIndexByte(text, 0)
-	return &Frame{Name: safetext.Line(text[:cut]), Object: safetext.Line(text[cut+1:]), Kind: kindOf(function), Inlined: function != key}
+	name, object := safetext.Line(text[:cut]), safetext.Line(text[cut+1:])
+	return &Frame{Name: name, Object: object, Kind: kindOf(function), Inlined: function != key}
 }

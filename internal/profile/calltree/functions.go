@@ -3,81 +3,82 @@ package calltree
 import (
 	"cmp"
 
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
 )
 
-// functionSums adds up the self and total cost of every function. A map holds
-// the sums of most profiles; past a size, they move to a Tally.
+// functionSums makes a tree that has each function as a child of the root. Slices
+// hold the sums of most profiles; past a size, they move to a Tally.
 type functionSums struct {
-	byKey map[string]*functionSum
-	used  spill.Bytes
+	pruner *pruner
+	whole  Cost
+
+	ids  map[string]functionID
+	keys []string // by functionID
+	sums cost.SelfAndTotal[functionID, Cost, *Cost]
+	path []functionID // the latest
+	used spill.Bytes
 	// The paths of moved are a function's key, selfColumn or totalColumn, and perhaps baseMark.
 	moved *spill.Tally
 }
 
-type functionSum struct {
-	self, total Cost
-	calls       int // on the latest path
-}
+type functionID uint32
 
 const (
 	// functionMapMemory is fixed, so that the rounding of sums does not depend on the budget.
 	functionMapMemory = 4 * spill.MiB
-	functionSumCost   = 96
+	functionSumCost   = 128
 
 	selfColumn, totalColumn = "self", "total"
 )
 
-func newFunctionSums(memory spill.Bytes) *functionSums {
-	return &functionSums{byKey: map[string]*functionSum{}, moved: spill.NewTally(memory)}
+func newFunctionSums(p *pruner, moved *spill.Tally) *functionSums {
+	moved.Reset()
+	return &functionSums{pruner: p, ids: map[string]functionID{}, moved: moved}
 }
 
-// enter notes a call of the function whose frame has this key.
-func (f *functionSums) enter(key string) *functionSum {
-	key = functionKey(key)
-	sum := f.byKey[key]
-	if sum == nil {
-		sum = new(functionSum)
-		f.byKey[key] = sum
-		f.used += functionSumCost + spill.Bytes(len(key))
+func (f *functionSums) add(path []string, shared int, cost Cost) error {
+	f.whole.add(cost)
+	f.path = f.path[:min(shared, len(f.path))]
+	for _, key := range path[len(f.path):] {
+		f.path = append(f.path, f.idOf(functionKey(key)))
 	}
-	sum.calls++
-	return sum
-}
-
-// leave ends a call. Of recursive calls only the outermost adds to the total.
-func (s *functionSum) leave(self, total Cost) {
-	s.self.add(self)
-	if s.calls--; s.calls == 0 {
-		s.total.add(total)
-	}
-}
-
-func (f *functionSums) moveIfFull() error {
-	if f.used < functionMapMemory {
+	if len(path) == 0 {
 		return nil
+	}
+	if err := f.sums.Add(f.path, f.path[len(path)-1], cost); err != nil || f.used < functionMapMemory {
+		return err
 	}
 	return f.move()
 }
 
-// move leaves in the map only the functions on the latest path.
+func (f *functionSums) idOf(key string) functionID {
+	id, ok := f.ids[key]
+	if !ok {
+		id = functionID(len(f.keys))
+		f.ids[key] = id
+		f.keys = append(f.keys, key)
+		f.used += functionSumCost + spill.Bytes(len(key))
+	}
+	return id
+}
+
 func (f *functionSums) move() error {
-	f.used = 0
-	for key, sum := range f.byKey {
-		if sum.calls > 0 {
-			continue
-		}
-		delete(f.byKey, key)
+	for id, key := range f.keys {
 		if kindOf(key) == Thread {
 			continue
 		}
+		self, total := f.sums.Of(functionID(id))
 		err := cmp.Or(
-			f.moveSum(sum.self.Value, key, selfColumn), f.moveSum(sum.self.Base, key, selfColumn, baseMark),
-			f.moveSum(sum.total.Value, key, totalColumn), f.moveSum(sum.total.Base, key, totalColumn, baseMark))
+			f.moveSum(self.Value, key, selfColumn), f.moveSum(self.Base, key, selfColumn, baseMark),
+			f.moveSum(total.Value, key, totalColumn), f.moveSum(total.Base, key, totalColumn, baseMark))
 		if err != nil {
 			return err
 		}
 	}
+	clear(f.ids)
+	f.sums.Reset()
+	f.keys, f.path, f.used = f.keys[:0], f.path[:0], 0
 	return nil
 }
 
@@ -89,35 +90,35 @@ func (f *functionSums) moveSum(sum float64, path ...string) error {
 	return f.moved.AddStrings(spill.Totals{Weight: weight}, path...)
 }
 
-// finish offers each function to p as a child of the root.
-func (f *functionSums) finish(p *pruner, whole Cost) (Tree, error) {
+func (f *functionSums) finish() (Tree, error) {
 	if err := f.move(); err != nil {
 		return Tree{}, err
 	}
 	var key string
-	var sum functionSum
+	var self, total Cost
 	offer := func() error {
 		if key == "" {
 			return nil
 		}
-		return p.offer(key, 1, sum.self, sum.total)
+		return f.pruner.offer(key, 1, self, total)
 	}
 	err := f.moved.Each(func(path []string, shared int, totals spill.Totals) error {
 		if shared == 0 {
 			if err := offer(); err != nil {
 				return err
 			}
-			key, sum = path[0], functionSum{}
+			key, self, total = path[0], Cost{}, Cost{}
 		}
-		if _, cost := splitCost(path, totals.Weight); path[1] == selfColumn {
-			sum.self.add(cost)
+		_, cost := splitCost(path, totals.Weight)
+		if path[1] == selfColumn {
+			self.add(cost)
 		} else {
-			sum.total.add(cost)
+			total.add(cost)
 		}
 		return nil
 	})
 	if err == nil {
 		err = offer()
 	}
-	return p.tree(Cost{}, whole), err
+	return f.pruner.tree(Cost{}, f.whole), err
 }

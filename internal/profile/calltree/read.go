@@ -12,14 +12,16 @@ type Options struct {
 	Root     callpath.Root
 	MinShare wire.Opt[float64] // as a fraction of the total
 	Callers  bool              // invert the tree
+	// Observe is [callpath.Spec.Observe].
+	Observe func(*wire.Sample, *cost.Group)
 }
 
 // collect sums the query's samples by their paths of keys.
-func collect(q cost.Query, root callpath.Root, events *cost.Events, leafFirst bool) (*spill.Tally, error) {
-	spec := callpath.Spec{Site: func(s *callpath.Site) string { return FrameOf(s).key() }, LeafFirst: leafFirst}
-	if root != callpath.RootNone {
+func collect(q cost.Query, o Options, events *cost.Events, ways tiers) (*spill.Tally, error) {
+	spec := callpath.Spec{Site: ways.keyOf, Observe: o.Observe}
+	if o.Root != callpath.RootNone {
 		spec.Thread = func(t wire.Thread) string {
-			if name := root.Name(t); name != "" {
+			if name := o.Root.Name(t); name != "" {
 				return Frame{Name: name, Kind: Thread}.key()
 			}
 			return ""
@@ -32,8 +34,8 @@ func collect(q cost.Query, root callpath.Root, events *cost.Events, leafFirst bo
 // ReadTree returns the tree of the query's one event, inverted under --callers.
 // Without --min-share, it folds away at least the nodes below defaultShare.
 func ReadTree(q cost.Query, o Options, defaultShare float64) (*cost.Group, Tree, error) {
-	events := cost.NewEvents(q)
-	paths, err := collect(q, o.Root, events, o.Callers)
+	events, ways := cost.NewEvents(q), tiers{}
+	paths, err := collect(q, o, events, ways)
 	if err != nil {
 		return nil, Tree{}, err
 	}
@@ -42,7 +44,8 @@ func ReadTree(q cost.Query, o Options, defaultShare float64) (*cost.Group, Tree,
 	if err != nil {
 		return nil, Tree{}, err
 	}
-	s := source{paths, q.Measure, limits{MinShare: o.MinShare, DefaultShare: defaultShare, Nodes: profileNodes}, q.Memory}
+	bounds := limits{MinShare: o.MinShare, DefaultShare: defaultShare, Nodes: profileNodes}
+	s := source{paths, q.Measure, bounds, q.Memory}
 	size, err := s.sizeOf(group)
 	if err != nil {
 		return nil, Tree{}, err
@@ -50,14 +53,15 @@ func ReadTree(q cost.Query, o Options, defaultShare float64) (*cost.Group, Tree,
 	if base := q.Measure.Of(group.Base); base.Sign() != 0 {
 		size = base.Float64()
 	}
-	tree, err := s.tree(group.Key, size)
+	tree, err := s.tree(group.Key, size, o.Callers)
+	ways.show(tree, false)
 	return group, tree, err
 }
 
 // ReadProfiles returns the query's events, the default first, and their profiles by Key.
 func ReadProfiles(q cost.Query, o Options) ([]*cost.Group, map[string]*Profile, error) {
-	events := cost.NewEvents(q)
-	paths, err := collect(q, o.Root, events, false)
+	events, ways := cost.NewEvents(q), tiers{}
+	paths, err := collect(q, o, events, ways)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,7 +71,8 @@ func ReadProfiles(q cost.Query, o Options) ([]*cost.Group, map[string]*Profile, 
 		return nil, nil, err
 	}
 	const fewestNodes = 200
-	s := source{paths, q.Measure, limits{MinShare: o.MinShare, Nodes: max(profileNodes/len(groups), fewestNodes)}, q.Memory}
+	bounds := limits{MinShare: o.MinShare, Nodes: max(profileNodes/len(groups), fewestNodes)}
+	s := source{paths, q.Measure, bounds, q.Memory}
 	sizes := map[string]float64{}
 	for _, g := range groups {
 		if sizes[g.Key], err = s.sizeOf(g); err != nil {
@@ -75,5 +80,10 @@ func ReadProfiles(q cost.Query, o Options) ([]*cost.Group, map[string]*Profile, 
 		}
 	}
 	profiles, err := s.profiles(sizes)
+	for _, p := range profiles {
+		ways.show(p.Callees, false)
+		ways.show(p.Callers, false)
+		ways.show(p.Functions, true)
+	}
 	return groups, profiles, err
 }

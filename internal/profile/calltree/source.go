@@ -27,15 +27,14 @@ const profileNodes = 70_000
 // The shares of the memory, in twentieths.
 const (
 	pathsShare     = 10
-	invertedShare  = 6 // where paths have spilled
-	functionsShare = 1 // likewise
+	invertedShare  = 6
+	functionsShare = 1
 	treeShare      = 3 // for each view, where --min-share asks for more than profileNodes
 )
 
 func shareOf(memory, twentieths spill.Bytes) spill.Bytes { return memory / 20 * twentieths }
 
-// source makes trees of summed paths: by dividing them if they are all in
-// memory, else from their sorted order. The result is the same.
+// source makes trees of summed paths.
 type source struct {
 	// A path is the key of its event, the keys of its frames, and perhaps baseMark.
 	paths   *spill.Tally
@@ -60,75 +59,101 @@ func (s *source) sizeOf(g *cost.Group) (float64, error) {
 }
 
 // tree returns the tree of one event, whose total is given.
-func (s *source) tree(event string, total float64) (Tree, error) {
-	p := newPruner(s.limits, total, s.memory-shareOf(s.memory, pathsShare))
-	if held, ok := hold(s); ok {
-		return cmp.Or(held[event], new(heldPaths)).tree(p, false)
+func (s *source) tree(event string, total float64, inverted bool) (Tree, error) {
+	pruners := map[string]*pruner{event: newPruner(s.limits, total, s.memory-shareOf(s.memory, pathsShare))}
+	build := s.callees
+	if inverted {
+		build = s.callers
 	}
-	b := newBuilder(p)
-	err := s.paths.Each(func(path []string, shared int, totals spill.Totals) error {
-		if path[0] != event {
-			return nil
-		}
-		path, cost := splitCost(path[1:], s.measure.Of(totals))
-		return b.add(path, max(shared-1, 0), cost)
-	})
-	if err != nil {
-		return Tree{}, err
-	}
-	return b.finish()
+	trees, err := build(pruners)
+	return trees[event], err
 }
 
 // profiles returns the profiles of all events, whose totals are given.
 func (s *source) profiles(totals map[string]float64) (map[string]*Profile, error) {
-	pruners := func(event string) func() *pruner {
-		return func() *pruner { return newPruner(s.limits, totals[event], shareOf(s.memory, treeShare)) }
+	views := [...]func(map[string]*pruner) (map[string]Tree, error){s.callees, s.callers, s.functions}
+	var trees [len(views)]map[string]Tree
+	var errs [len(views)]error
+	var building sync.WaitGroup
+	for i, view := range views {
+		pruners := map[string]*pruner{}
+		for event, total := range totals {
+			pruners[event] = newPruner(s.limits, total, shareOf(s.memory, treeShare))
+		}
+		build := func() { trees[i], errs[i] = view(pruners) }
+		if s.paths.Spilled() {
+			build() // one at a time, as each reads the file
+		} else {
+			building.Go(build)
+		}
 	}
-	held, ok := hold(s)
-	if !ok {
-		return s.sortedProfiles(pruners)
-	}
+	building.Wait()
 	profiles := map[string]*Profile{}
 	for event := range totals {
-		paths, newPruner, p := cmp.Or(held[event], new(heldPaths)), pruners(event), new(Profile)
-		var errs [3]error
-		var views sync.WaitGroup
-		views.Go(func() { p.Callees, errs[0] = paths.tree(newPruner(), false) })
-		views.Go(func() { p.Callers, errs[1] = paths.tree(newPruner(), true) })
-		p.Functions, errs[2] = paths.functions(newPruner())
-		views.Wait()
-		if err := cmp.Or(errs[:]...); err != nil {
-			return nil, err
-		}
-		profiles[event] = p
+		profiles[event] = &Profile{Callees: trees[0][event], Callers: trees[1][event], Functions: trees[2][event]}
 	}
-	return profiles, nil
+	return profiles, cmp.Or(errs[:]...)
 }
 
-func (s *source) sortedProfiles(pruners func(event string) func() *pruner) (map[string]*Profile, error) {
-	profiles := map[string]*Profile{}
+func (s *source) callees(pruners map[string]*pruner) (map[string]Tree, error) {
+	return buildTrees(s.paths, s.measure, pruners, newBuilder)
+}
+
+func (s *source) functions(pruners map[string]*pruner) (map[string]Tree, error) {
+	moved := spill.NewTally(shareOf(s.memory, functionsShare))
+	defer moved.Close()
+	return buildTrees(s.paths, s.measure, pruners, func(p *pruner) *functionSums { return newFunctionSums(p, moved) })
+}
+
+// treeMaker makes one event's tree from its sorted paths.
+type treeMaker interface {
+	// add takes a path of keys, whose first shared ones equal those of the path before.
+	add(path []string, shared int, cost Cost) error
+	finish() (Tree, error)
+}
+
+// buildTrees makes a tree for each event that has a pruner, in one pass.
+func buildTrees[M treeMaker](
+	paths *spill.Tally, measure cost.Measure, pruners map[string]*pruner, newMaker func(*pruner) M,
+) (map[string]Tree, error) {
+	trees := map[string]Tree{}
 	var event string
-	var b *profileBuilder
-	defer func() { b.close() }()
+	var maker treeMaker
 	finish := func() (err error) {
-		if b != nil {
-			profiles[event], err = b.finish()
-			b.close()
+		if maker != nil {
+			trees[event], err = maker.finish()
 		}
+		maker = nil
 		return err
 	}
-	err := s.paths.Each(func(path []string, shared int, totals spill.Totals) error {
+	err := paths.Each(func(path []string, shared int, totals spill.Totals) error {
 		if shared == 0 {
 			if err := finish(); err != nil {
 				return err
 			}
-			event, b = path[0], newProfileBuilder(pruners(path[0]), s.memory)
+			event = path[0]
+			if p := pruners[event]; p != nil {
+				maker = newMaker(p)
+			}
 		}
-		return b.add(path[1:], max(shared-1, 0), s.measure.Of(totals))
+		if maker == nil {
+			return nil
+		}
+		frames, cost := splitCost(path[1:], measure.Of(totals))
+		return maker.add(frames, max(shared-1, 0), cost)
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = finish()
 	}
-	s.paths.Close() // its memory is better spent on the callers
-	return profiles, finish()
+	addEmptyTrees(trees, pruners)
+	return trees, err
+}
+
+// addEmptyTrees gives a root to each event that had no paths.
+func addEmptyTrees(trees map[string]Tree, pruners map[string]*pruner) {
+	for event, p := range pruners {
+		if _, ok := trees[event]; !ok {
+			trees[event] = p.tree(Cost{}, Cost{})
+		}
+	}
 }

@@ -1,5 +1,9 @@
 // Package calltree builds call trees of a bounded size. Small nodes are folded
 // into their parent, and the figures of those that remain stay exact.
+//
+// A source holds summed paths. For each view it feeds them in order to a maker (a builder
+// for callees and callers, functionSums for the list of functions), which offers every
+// finished node to a pruner. The pruner keeps the largest.
 package calltree
 
 import (
@@ -24,6 +28,12 @@ func (c Cost) Net() float64 { return c.Value - c.Base }
 func (c *Cost) add(d Cost) {
 	c.Value += d.Value
 	c.Base += d.Base
+}
+
+// Add is add, as [cost.SelfAndTotal] wants it. It cannot fail.
+func (c *Cost) Add(d Cost) error {
+	c.add(d)
+	return nil
 }
 
 // rounded keeps the six decimal places of a weight, and so undoes the errors of

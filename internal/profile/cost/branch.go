@@ -58,6 +58,7 @@ type stepSum struct {
 	count uint64 // 0 in a free slot
 }
 
+// Add takes the branches of a row.
 func (m *BranchCache) Add(s *wire.Sample) error {
 	count, context := s.Count.Value, m.keep.contextOf(s)
 	if !s.Count.Known {
@@ -73,11 +74,12 @@ func (m *BranchCache) Add(s *wire.Sample) error {
 	}
 	next, seed := wire.FrameID(0), uint64(context.hash())<<36
 	for _, b := range s.Branches {
-		hash := (uint64(b.From)<<32|uint64(b.To))*0x9e3779b97f4a7c15 + (seed^uint64(next)<<4^uint64(b.Flags))*0xc2b2ae3d27d4eb4f
+		hash := (uint64(b.From)<<32 | uint64(b.To)) * 0x9e3779b97f4a7c15
+		hash += (seed ^ uint64(next)<<4 ^ uint64(b.Flags)) * 0xc2b2ae3d27d4eb4f
 		index := uint16(hash >> (64 - stepBits))
 		slot := &m.slots[index]
-		if slot.from == b.From && slot.to == b.To && slot.next == next && slot.flags == uint32(b.Flags) && slot.Context == context &&
-			slot.count > 0 && slot.count+count > count {
+		same := slot.from == b.From && slot.to == b.To && slot.next == next && slot.flags == uint32(b.Flags)
+		if same && slot.Context == context && slot.count > 0 && slot.count+count > count {
 			slot.count += count
 		} else {
 			if slot.count == 0 {
@@ -97,7 +99,8 @@ func (m *BranchCache) evict(slot *stepSum) error {
 	slot.count = 0
 	to := placeOf(m.tables, s.to)
 	if to != (place{}) || placeOf(m.tables, s.from) != (place{}) { // hardware leaves unused entries zero
-		if err := m.emit(wire.KindBranch, wire.Branch{From: s.from, To: s.to, Flags: wire.BranchFlags(s.flags)}, s.Context, s.count); err != nil {
+		taken := wire.Branch{From: s.from, To: s.to, Flags: wire.BranchFlags(s.flags)}
+		if err := m.emit(wire.KindBranch, taken, s.Context, s.count); err != nil {
 			return err
 		}
 	}
@@ -113,6 +116,7 @@ func (m *BranchCache) emit(kind wire.RowKind, b wire.Branch, context Context, co
 	return m.visit(&m.sum)
 }
 
+// Flush gives up all sums. It must be called before their IDs lose their meaning.
 func (m *BranchCache) Flush() error {
 	for _, index := range m.used {
 		if err := m.evict(&m.slots[index]); err != nil {

@@ -8,7 +8,7 @@ import (
 )
 
 // Keep lists the fields that a caller of [EachSum] looks at, beside event and stack.
-type Keep struct{ Thread, Labels, CPU bool }
+type Keep struct{ Thread, Labels, CPU, Cut bool }
 
 // Context is what summed rows agree in, beside their code. Fields that are not kept are zero.
 type Context struct {
@@ -16,7 +16,8 @@ type Context struct {
 	thread wire.ThreadID
 	labels wire.LabelsID
 	// Not an Opt, whose padding would make == compare field by field.
-	cpu, hasCPU uint32
+	cpu           uint32
+	hasCPU, isCut uint16
 }
 
 func (k Keep) contextOf(s *wire.Sample) Context {
@@ -30,15 +31,23 @@ func (k Keep) contextOf(s *wire.Sample) Context {
 	if k.CPU && s.CPU.Known {
 		c.cpu, c.hasCPU = s.CPU.Value, 1
 	}
+	if k.Cut && s.Cut {
+		c.isCut = 1
+	}
 	return c
 }
 
 func (c Context) hash() uint32 {
-	return (uint32(c.thread) ^ bits.RotateLeft32(uint32(c.Event), 12) ^ bits.RotateLeft32(uint32(c.labels), 16) ^ c.cpu<<20) * 0x9e3779b1
+	ids := uint32(c.thread) ^ bits.RotateLeft32(uint32(c.Event), 12) ^ bits.RotateLeft32(uint32(c.labels), 16)
+	return (ids ^ c.cpu<<20) * 0x9e3779b1
 }
 
+// Row returns a row that has only the context's fields.
 func (c Context) Row() wire.Sample {
-	return wire.Sample{Event: c.Event, Thread: c.thread, Labels: c.labels, CPU: wire.Opt[uint32]{Value: c.cpu, Known: c.hasCPU != 0}}
+	return wire.Sample{
+		Event: c.Event, Thread: c.thread, Labels: c.labels,
+		CPU: wire.Opt[uint32]{Value: c.cpu, Known: c.hasCPU != 0}, Cut: c.isCut != 0,
+	}
 }
 
 // EachSum is like r.Each for a caller that only adds rows up. It first sums
@@ -49,28 +58,6 @@ func EachSum(r *wire.Reader, keep Keep, visit func(*wire.Sample) error) error {
 	sums := NewRowCache(keep, visit)
 	defer r.OnGenerationEnd(sums.Flush)()
 	return r.Each(sums.Add)
-}
-
-// EachSumByThreadName is EachSum for a caller that looks only at a name made from each
-// thread. The rows of threads with one name are summed, under the first of them.
-func EachSumByThreadName(r *wire.Reader, nameOf func(wire.Thread) string, visit func(*wire.Sample) error) error {
-	t, firstNamed := r.Tables(), map[string]wire.ThreadID{}
-	first := wire.NewCache(t, func(id wire.ThreadID) wire.ThreadID {
-		name := nameOf(t.Thread(id))
-		if _, ok := firstNamed[name]; !ok {
-			firstNamed[name] = id
-		}
-		return firstNamed[name]
-	})
-	sums := NewRowCache(Keep{Thread: true, Labels: true}, visit) // see [BaseLabel]
-	defer r.OnGenerationEnd(func() error {
-		clear(firstNamed)
-		return sums.Flush()
-	})()
-	return r.Each(func(s *wire.Sample) error {
-		s.Thread = first.Get(s.Thread)
-		return sums.Add(s)
-	})
 }
 
 // sumBits is small enough for the processor's cache, and large enough for the
@@ -94,10 +81,12 @@ type sum struct {
 	totals  spill.Totals
 }
 
+// NewRowCache returns a cache that gives its sums to visit.
 func NewRowCache(keep Keep, visit func(*wire.Sample) error) *RowCache {
 	return &RowCache{keep: keep, visit: visit, slots: make([]sum, 1<<sumBits)}
 }
 
+// Add takes a row, and ignores it unless it is a sample.
 func (m *RowCache) Add(s *wire.Sample) error {
 	if s.Kind != wire.KindSample {
 		return nil
@@ -130,6 +119,7 @@ func (m *RowCache) emit(slot *sum) error {
 	return m.visit(&m.row)
 }
 
+// Flush gives up all sums. It must be called before their IDs lose their meaning.
 func (m *RowCache) Flush() error {
 	for _, index := range m.used {
 		if err := m.emit(&m.slots[index]); err != nil {

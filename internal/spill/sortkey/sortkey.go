@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -34,7 +35,8 @@ func (k *Key) Bytes() []byte { return k.written }
 func Number[T ~uint8 | ~uint32 | ~uint64](k *Key, v *T) {
 	if !k.reading {
 		size := (bits.Len64(uint64(*v)) + 7) / 8
-		for k.written = append(k.written, byte(size)); size > 0; size-- {
+		k.written = append(k.written, byte(size))
+		for ; size > 0; size-- {
 			k.written = append(k.written, byte(uint64(*v)>>(8*size-8)))
 		}
 		return
@@ -77,7 +79,8 @@ func Flag(k *Key, v *bool) {
 
 // Optional codes a value that may be unknown, which comes first.
 func Optional[T comparable](k *Key, v *wire.Opt[T], code func(*Key, *T)) {
-	if Flag(k, &v.Known); v.Known {
+	Flag(k, &v.Known)
+	if v.Known {
 		code(k, &v.Value)
 	}
 }
@@ -97,6 +100,15 @@ func Text(k *Key, v *string) {
 	*v = strings.ReplaceAll(*v, escapedNUL, "\x00")
 }
 
+// Rest codes a string that ends the key, as it is.
+func Rest(k *Key, v *string) {
+	if k.reading {
+		*v, k.unread = k.unread, ""
+	} else {
+		k.written = append(k.written, *v...)
+	}
+}
+
 // Fixed codes bytes whose number the caller knows.
 func Fixed(k *Key, v []byte) {
 	if k.reading {
@@ -110,7 +122,8 @@ func Fixed(k *Key, v []byte) {
 func List[T any](k *Key, entries *[]T, code func(*Key, *T)) {
 	for i := 0; ; i++ {
 		more := i < len(*entries)
-		if Flag(k, &more); !more {
+		Flag(k, &more)
+		if !more {
 			return
 		}
 		if k.reading {
@@ -118,4 +131,11 @@ func List[T any](k *Key, entries *[]T, code func(*Key, *T)) {
 		}
 		code(k, &(*entries)[i])
 	}
+}
+
+// Totals codes a sum, in no useful order.
+func Totals(k *Key, v *spill.Totals) {
+	Descending(k, &v.Weight)
+	Number(k, &v.Count)
+	Flag(k, &v.Uncounted)
 }

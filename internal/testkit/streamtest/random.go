@@ -123,3 +123,37 @@ func (g generator) row(frames []Frame, threads []wire.Thread) Row {
 	}
 	return r
 }
+
+// WithLaterFields returns s with random values in the fields that version 1 of the stream lacked.
+func (s Stream) WithLaterFields(seed uint64) Stream {
+	g := generator{rand.New(rand.NewPCG(seed, 2))}
+	for i := range s.Sources {
+		s.Sources[i].Traits = wire.Traits(g.number())
+		s.Sources[i].Events = wire.NewEventList(several(g, 2, func() wire.DeclaredEvent {
+			return wire.DeclaredEvent{Name: g.text(), Unit: g.text(), Default: g.flag()}
+		})...)
+	}
+	for i := range s.Rows {
+		row := &s.Rows[i]
+		row.Cut, row.Fields = g.flag(), several(g, 3, g.field)
+		row.Event.WaitingTime, row.Event.Derived = g.flag(), g.flag()
+		if len(row.Stack) > 0 {
+			row.Stack = slices.Clone(row.Stack)
+			leaf := &row.Stack[0]
+			leaf.Kind, leaf.CallerInDoubt = wire.FrameKind(g.number()), g.flag()
+			leaf.Object.File, leaf.Object.Displaced = wire.FileID{Device: g.number(), Inode: g.number()}, g.flag()
+			leaf.Lines = []Line{{Function: wire.Function{Name: g.text(), Suffix: g.text()}}}
+		}
+	}
+	return s
+}
+
+func (g generator) field() wire.Field {
+	f := wire.Field{Name: oneOf(g, "fd", "count", ""), Type: wire.FieldType(g.IntN(int(wire.FieldBytes) + 1))}
+	if f.Type.HasNumber() {
+		f.Number = g.number()
+	} else {
+		f.Text = []byte("x" + g.text())
+	}
+	return f
+}

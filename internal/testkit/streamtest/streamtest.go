@@ -30,6 +30,8 @@ type Row struct {
 	Count          wire.Opt[uint64]
 	Weight         wire.Weight
 	Branches       []Branch
+	Cut            bool
+	Fields         []wire.Field
 }
 
 // Frame is a [wire.Frame] with its definitions in place.
@@ -40,6 +42,8 @@ type Frame struct {
 	Mode                    wire.Mode
 	Return                  bool
 	Lines                   []Line
+	Kind                    wire.FrameKind
+	CallerInDoubt           bool
 }
 
 // Line is a [wire.Line] with its function in place.
@@ -109,7 +113,7 @@ func (s Stream) Fill(w *wire.Writer) error {
 func (r Row) Write(w *wire.Writer) error {
 	s := wire.Sample{
 		Kind: r.Kind, Event: w.AddEvent(r.Event), Thread: w.AddThread(r.Thread), Labels: w.AddLabels(r.Labels),
-		CPU: r.CPU, Time: r.Time, Duration: r.Duration, Count: r.Count, Weight: r.Weight,
+		CPU: r.CPU, Time: r.Time, Duration: r.Duration, Count: r.Count, Weight: r.Weight, Cut: r.Cut, Fields: r.Fields,
 	}
 	var frames []wire.FrameID
 	for _, f := range r.Stack {
@@ -125,7 +129,7 @@ func (r Row) Write(w *wire.Writer) error {
 func (f Frame) add(w *wire.Writer) wire.FrameID {
 	frame := wire.Frame{
 		Mapping: w.AddMapping(wire.Mapping{Object: w.AddObject(f.Object), Start: f.Start, Limit: f.Limit, Offset: f.MapOffset}),
-		Address: f.Address, Offset: f.Offset, Mode: f.Mode, Return: f.Return,
+		Address: f.Address, Offset: f.Offset, Mode: f.Mode, Return: f.Return, Kind: f.Kind, CallerInDoubt: f.CallerInDoubt,
 	}
 	for _, l := range f.Lines {
 		frame.Lines = append(frame.Lines, wire.Line{Function: w.AddFunction(l.Function), Line: l.Line, Column: l.Column, Discriminator: l.Discriminator})
@@ -162,10 +166,14 @@ func Read(r *wire.Reader) (Stream, error) {
 func RowOf(t *wire.Tables, s *wire.Sample) Row {
 	r := Row{
 		Kind: s.Kind, Event: t.Event(s.Event), Thread: t.Thread(s.Thread), Labels: slices.Clone(t.Labels(s.Labels)),
-		CPU: s.CPU, Time: s.Time, Duration: s.Duration, Count: s.Count, Weight: s.Weight,
+		CPU: s.CPU, Time: s.Time, Duration: s.Duration, Count: s.Count, Weight: s.Weight, Cut: s.Cut,
+	}
+	for _, field := range s.Fields {
+		field.Text = slices.Clone(field.Text)
+		r.Fields = append(r.Fields, field)
 	}
 	r.Thread.Ancestors = append([]wire.PID(nil), r.Thread.Ancestors...)
-	for _, id := range t.Stack(s.Stack) {
+	for id := range t.Frames(s.Stack) {
 		r.Stack = append(r.Stack, frameOf(t, id))
 	}
 	for _, b := range s.Branches {
@@ -177,7 +185,10 @@ func RowOf(t *wire.Tables, s *wire.Sample) Row {
 func frameOf(t *wire.Tables, id wire.FrameID) Frame {
 	f := t.Frame(id)
 	m := t.Mapping(f.Mapping)
-	frame := Frame{t.Object(m.Object), m.Start, m.Limit, m.Offset, f.Address, f.Offset, f.Mode, f.Return, nil}
+	frame := Frame{
+		Object: t.Object(m.Object), Start: m.Start, Limit: m.Limit, MapOffset: m.Offset,
+		Address: f.Address, Offset: f.Offset, Mode: f.Mode, Return: f.Return, Kind: f.Kind, CallerInDoubt: f.CallerInDoubt,
+	}
 	for _, l := range f.Lines {
 		frame.Lines = append(frame.Lines, Line{t.Function(l.Function), l.Line, l.Column, l.Discriminator})
 	}

@@ -31,6 +31,7 @@ type class struct {
 	counted bool
 	cpu     wire.Opt[uint32]
 	flags   wire.BranchFlags
+	cut     bool
 }
 
 func (v *class) code(k *sortkey.Key) {
@@ -38,6 +39,7 @@ func (v *class) code(k *sortkey.Key) {
 	sortkey.Flag(k, &v.counted)
 	sortkey.Optional(k, &v.cpu, sortkey.Number)
 	sortkey.Number(k, &v.flags)
+	sortkey.Flag(k, &v.cut)
 }
 
 // threadKey is a thread whose Source is given by its digest.
