@@ -4,9 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"os"
-
-	"github.com/profpipe/profpipe/wire"
 )
 
 // Input is a file, pipe or folder to be read.
@@ -33,14 +30,6 @@ const bufferSize = 128 << 10
 // NewInput returns an Input that can only be read in order.
 func NewInput(name string, r io.Reader) *Input {
 	return &Input{Name: name, Reader: bufio.NewReaderSize(r, bufferSize)}
-}
-
-// modified returns when a file that was given by name was last written, or else 0.
-func (in *Input) modified() wire.Nanos {
-	if info, err := os.Stat(in.Name); err == nil && in.At != nil && info.Size() == in.Size {
-		return wire.Nanos(info.ModTime().UnixNano())
-	}
-	return 0
 }
 
 // Through makes r, which must draw on the present Reader, the input's content.

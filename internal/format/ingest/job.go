@@ -56,10 +56,10 @@ type Job struct {
 // Run has read, the reader of the named format, work through the input.
 func (j *Job) Run(formatName string, read func(*Job) error) error {
 	j.formatName = formatName
-	if j.Symbols != nil {
-		j.Symbols.Ended = j.modified()
-	}
 	if err := read(j); err != nil {
+		return err
+	}
+	if err := j.Symbols.Err(); err != nil {
 		return err
 	}
 	if j.unparsed && !j.wrote && !j.stopped() {

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/machine/process"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -12,6 +13,7 @@ type replay struct {
 	*ingest.Job
 	recording *perffile.Recording
 	machine   *process.Machine
+	evidence  evidence
 	tally     tally
 	deferred  deferred
 	// rows is nil until the first sample, by which time a pipe has delivered the header.
@@ -21,6 +23,7 @@ type replay struct {
 
 func newReplay(j *ingest.Job, recording *perffile.Recording) *replay {
 	r := &replay{Job: j, recording: recording, machine: process.NewMachine(), tally: tally{job: j, recording: recording}}
+	r.evidence.Recording = recording
 	r.deferred = deferred{replay: r, budget: j.Memory / 8}
 	return r
 }
@@ -40,8 +43,9 @@ func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
 	case perffile.TypeMmap, perffile.TypeMmap2:
 		var m perffile.Mmap
 		if m, whole = r.recording.Mmap(rec); whole {
-			r.applyMmap(rec.Mode(), &m)
-			r.checkLate(m.PID, r.recording.Time(rec, event))
+			time := wire.Nanos(r.recording.Time(rec, event))
+			r.applyMmap(rec.Mode(), &m, time)
+			r.checkLate(m.PID, time)
 		}
 	case perffile.TypeComm:
 		var c perffile.Comm
@@ -94,22 +98,25 @@ func (r *replay) skip(rec perffile.Record, reason string) {
 	r.Log.Repeatf("%s: byte %d: skipped a sample that "+reason, r.Name, rec.Offset)
 }
 
-func (r *replay) applyMmap(mode wire.Mode, m *perffile.Mmap) {
+func (r *replay) applyMmap(mode wire.Mode, m *perffile.Mmap, time wire.Nanos) {
 	path := string(m.Path)
-	mapping := process.Mapping{Start: m.Start, Length: m.Length, Offset: m.Offset, Executable: m.Executable}
+	mapping := process.Mapping{
+		Start: m.Start, Length: m.Length, Offset: m.Offset, Time: time, Executable: m.Executable, HugeTLB: m.HugeTLB,
+	}
 	switch {
 	case mode == wire.ModeGuestUser: // its PID is not one of this machine's
 	case mode == wire.ModeKernel && path == "__entry_SYSCALL_64_trampoline":
 		r.machine.MapKernelAlias(m.Start, m.Length, m.Offset)
 	case mode == wire.ModeKernel || mode == wire.ModeGuestKernel:
-		mapping.Object = perffile.KernelObject(path)
-		if mapping.BuildID = m.BuildID; mode == wire.ModeKernel {
+		mapping.Object = perfpath.KernelObject(path)
+		mapping.BuildID = m.BuildID
+		if mode == wire.ModeKernel {
 			r.machine.MapKernel(mapping)
 		} else {
 			r.machine.MapGuest(m.PID, mapping)
 		}
 	default:
-		mapping.File = process.File{Object: wire.Object{Path: path, BuildID: m.BuildID}, Inode: m.Inode, InodeGeneration: m.InodeGeneration}
+		mapping.Object = wire.Object{Path: path, BuildID: m.BuildID, File: fileIDOf(m)}
 		r.machine.Map(m.Task, mapping)
 		if m.Incomplete {
 			r.Log.Repeatf("%s: perf gave up listing the mappings of process %d, so some of its frames may have no object; "+
@@ -119,8 +126,8 @@ func (r *replay) applyMmap(mode wire.Mode, m *perffile.Mmap) {
 }
 
 // checkLate warns of a mapping that arrived after a sample which may have needed it.
-func (r *replay) checkLate(pid wire.PID, time uint64) {
-	if time := wire.Nanos(time); time > 0 && r.machine.UnplacedSince(pid, time) {
+func (r *replay) checkLate(pid wire.PID, time wire.Nanos) {
+	if time > 0 && r.machine.UnplacedSince(pid, time) {
 		r.Log.Repeatf("%s: a mapping of process %d arrived after samples that followed it in time, so a few frames may have no object", r.Name, pid)
 	}
 }

@@ -39,9 +39,14 @@ func newRowWriter(r *replay, firstTime wire.Opt[wire.Nanos]) *rowWriter {
 		search.Beside = filepath.Dir(filepath.Clean(r.Name))
 	}
 	w := &rowWriter{replay: r, counters: map[uint64]uint64{}}
-	w.view = process.NewView(r.machine, process.Output{
-		Writer: r.Out, Source: r.Begin(source), Symbols: r.Symbols, NoSymbols: r.NoSymbols, JIT: search, BuildID: r.recording.BuildID,
-	})
+	output := process.Output{
+		Writer: r.Out, Source: r.Begin(source), Symbols: r.Symbols, NoSymbols: r.NoSymbols, JIT: search,
+		Recording: &r.evidence, Kallsyms: r.recording.Kallsyms,
+	}
+	if r.recording.HasStoredSymbols() {
+		output.StoredSymbol = r.recording.StoredSymbol
+	}
+	w.view = process.NewView(r.machine, output)
 	w.stacks = newStackBuilder(r.Job, r.recording, w.view)
 	w.branches = branchBuilder{view: w.view, order: r.recording.Order}
 	w.events = wire.NewCache(r.Out.Tables(), func(i eventIndex) wire.EventID {

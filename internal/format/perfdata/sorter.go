@@ -6,6 +6,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
 	"github.com/profpipe/profpipe/internal/format/perfdata/timeorder"
+	"github.com/profpipe/profpipe/wire"
 )
 
 // sorter hands a recording's records to a replay in the order of their times.
@@ -56,6 +57,7 @@ func (s *sorter) add(rec perffile.Record) error {
 		return r.Out.Drain()
 	}
 	s.newest = max(s.newest, time)
+	r.evidence.newest = wire.Nanos(s.newest)
 	room, err := s.queue.Add(time, savedHeader+len(rec.Body))
 	if err == nil {
 		save(room, rec, event)

@@ -95,36 +95,58 @@ func (s *source) open(search *Search, pid wire.PID) *os.File {
 
 // places lists where the file may be, best first.
 func (s *source) places(search *Search, pid wire.PID) []string {
-	var places []string
 	recorded := filepath.Join("/", s.recorded) // which cannot climb out of a root
-	if search.Symfs != "" {
-		places = append(places, filepath.Join(search.Symfs, recorded))
-	}
-	if search.Beside != "" {
-		places = append(places, filepath.Join(search.Beside, filepath.Base(recorded)))
-	}
-	if search.Symfs != "" {
-		return places // this machine's process of the same ID is another
-	}
 	inside := recorded
 	if !s.isDump {
 		inside = MapPath(innerPID(pid))
 	}
-	// The plain path comes first where it can be right, since /proc/PID goes when the process exits.
-	live := filepath.Join(fmt.Sprintf("/proc/%d/root", pid), inside)
-	if inside != recorded {
-		return append(places, live, recorded)
+	root := fmt.Sprintf("/proc/%d/root", pid)
+	var places []string
+	if search.Symfs != "" {
+		if isSameFolder(search.Symfs, root) {
+			places = append(places, filepath.Join(search.Symfs, inside))
+		}
+		places = append(places, filepath.Join(search.Symfs, recorded))
 	}
+	live := filepath.Join(root, inside)
+	if search.Symfs == "" && !isSameFolder(filepath.Dir(live), filepath.Dir(inside)) {
+		places = append(places, live) // each container has a jit-1.dump of its own
+	}
+	if search.Beside != "" {
+		places = append(places, filepath.Join(search.Beside, filepath.Base(recorded)))
+	}
+	switch {
+	case inside != recorded && search.Symfs != "":
+		return append(places, filepath.Join(search.Symfs, inside), live)
+	case inside != recorded:
+		return append(places, live, recorded)
+	case search.Symfs != "":
+		return places // this machine's process of the same ID is another
+	}
+	// The plain path comes first where it can be right, since /proc/PID goes when the process exits.
 	return append(places, recorded, live)
+}
+
+func isSameFolder(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // innerPID returns the ID by which a live process knows itself, which differs in a container.
 func innerPID(pid wire.PID) wire.PID {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "\nNSpid:")
+	_, rest, _ := strings.Cut(object.ReadSmallFile(fmt.Sprintf("/proc/%d/status", pid)), "\nNSpid:")
 	ids, _, _ := strings.Cut(rest, "\n")
 	_, _ = fmt.Sscan(ids[strings.LastIndexByte(ids, '\t')+1:], &pid) // else it stays as it is
 	return pid
+}
+
+// Probe is [Process.Lookup] for code that may well be a binary's, so that a miss is no reason for a warning.
+func (p *Process) Probe(address uint64) (Symbol, bool) {
+	missed := p.missed
+	symbol, found := p.Lookup(address)
+	p.missed = missed
+	return symbol, found
 }
 
 // find returns the code at an address and time, or nil, and narrows valid to the times with that answer.

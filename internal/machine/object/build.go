@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
-
-const vdsoPath = "[vdso]"
 
 // Build is a recorded object, and the files here that are known to be of the same build.
 // It searches for each when that is first needed.
@@ -22,7 +21,6 @@ type Build struct {
 	binarySought, debugSought bool
 	kernel                    *kernelSymbols
 	refusal                   Problem // why a file that was found is not used
-	hasImpostor               bool    // the file at the path is another, and has no build ID to show it
 }
 
 // Problem says why code has no names, and what would help. The zero value is none.
@@ -59,13 +57,24 @@ func (b *Build) BuildID() string {
 	return ""
 }
 
-// Path returns the recorded path. If another file has taken its place, and no build
-// ID could tell a later stage so, it is marked as the kernel marks a replaced file.
-func (b *Build) Path() string {
-	if b.recorded.BuildID == "" && b.Origin.Inode != 0 && b.Binary() == nil && b.hasImpostor {
-		return b.path() + deletedSuffix
+// SeenIn tells of another process that maps the object. The latest is the likeliest
+// to be running still, and may lead to a file that no earlier one did.
+func (b *Build) SeenIn(pid wire.PID) {
+	if pid <= 0 || pid == b.Origin.PID {
+		return
 	}
-	return b.recorded.Path
+	b.Origin.PID = pid
+	if b.binarySought && b.binary == nil && perfpath.IsFile(b.recorded.Path) {
+		b.binary = b.findThroughProcess()
+	}
+}
+
+// HoldsCode reports whether a part of the file is, or may be, that of a binary with code in it.
+func (b *Build) HoldsCode(offset, size uint64) bool {
+	if b.Binary() == nil {
+		return b.recorded.BuildID != ""
+	}
+	return b.binary.hasCodeIn(offset, size)
 }
 
 // AddressOf returns the address, as linked, of an offset (see [wire.Object.Anchor]).
@@ -161,11 +170,6 @@ func (b *Build) symbolAt(address uint64) (*Symbol, *SymbolTable) {
 	return nil, nil
 }
 
-// IsFile reports whether the recorded path could be a file's, unlike [heap] or //anon.
-func IsFile(path string) bool {
-	return path != "" && !strings.HasPrefix(path, "[") && !strings.HasPrefix(path, "//")
-}
-
 // Problem explains the names that lookups did not find. It is zero if no file could supply them.
 func (b *Build) Problem() Problem {
 	const giveDebug = "install its debug package, give --debug-dir DIR or an unstripped --binary FILE, or let prof-sym ask DEBUGINFOD_URLS"
@@ -192,7 +196,7 @@ func (b *Build) absence() Problem {
 	switch {
 	case b.refusal.Cause != "":
 		return b.refusal
-	case IsFile(b.recorded.Path):
+	case perfpath.IsFile(b.recorded.Path):
 		return Problem{"missing", giveBinary}
 	case !b.isVDSO():
 		return Problem{}
@@ -219,4 +223,4 @@ func (f *File) hasAllSymbols() bool {
 	return false
 }
 
-func (b *Build) isVDSO() bool { return strings.HasPrefix(b.recorded.Path, "[vdso") }
+func (b *Build) isVDSO() bool { return perfpath.IsVDSO(b.recorded.Path) }

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"sync"
-	"syscall"
 )
 
 // File is an open ELF file. It is not safe for concurrent use.
@@ -22,8 +20,8 @@ type File struct {
 	Damage error
 
 	content  *io.SectionReader
-	disk     *os.File    // nil for a file in memory
-	opened   fs.FileInfo // disk, as it was then
+	disk     *diskFile // nil for a file in memory
+	inode    inode
 	sections map[*elf.Section]*Section
 	symtab   func() *SymbolTable
 	dynsym   func() *SymbolTable
@@ -32,10 +30,7 @@ type File struct {
 	unpacked bool  // embedded was sought
 }
 
-var (
-	errNotRegular = errors.New("not a regular file")
-	errNotELF     = errors.New("not an ELF file")
-)
+var errNotELF = errors.New("not an ELF file")
 
 // Open opens an ELF file. It refuses anything but a regular file.
 func Open(path string) (*File, error) {
@@ -47,54 +42,22 @@ func Open(path string) (*File, error) {
 }
 
 func open(path string) (*File, error) {
-	disk, info, err := openRegular(path)
+	disk := &diskFile{path: path}
+	var n inode
+	err := disk.use(func(handle *os.File) (err error) {
+		n, err = inodeOf(handle)
+		return err
+	})
+	var f *File
+	if err == nil {
+		f, err = NewFile(path, io.NewSectionReader(disk, 0, disk.info.Size()))
+	}
 	if err != nil {
+		disk.close()
 		return nil, withoutPath(err)
 	}
-	f, err := NewFile(path, io.NewSectionReader(disk, 0, info.Size()))
-	if err != nil {
-		_ = disk.Close()
-		return nil, err
-	}
-	f.disk, f.opened = disk, info
+	f.disk, f.inode = disk, n
 	return f, nil
-}
-
-// OpenRegular opens a path that a recording gave, unless it is a FIFO, a device or the like.
-func OpenRegular(path string) (*os.File, error) {
-	disk, _, err := openRegular(path)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: withoutPath(err)}
-	}
-	return disk, nil
-}
-
-// openRegular looks before it opens, since opening a device can have effects,
-// and again after, in case the path was swapped in between.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, nil, errNotRegular
-	}
-	disk, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	if info, err = disk.Stat(); err != nil || !info.Mode().IsRegular() {
-		_ = disk.Close()
-		return nil, nil, errNotRegular
-	}
-	return disk, info, nil
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // NewFile reads the headers of an ELF file. path is for messages.
@@ -124,7 +87,7 @@ func NewFile(path string, content *io.SectionReader) (f *File, err error) {
 // Close closes the file.
 func (f *File) Close() {
 	if f.disk != nil {
-		_ = f.disk.Close() // it was only read
+		f.disk.close()
 	}
 }
 
@@ -140,18 +103,14 @@ func (f *File) read(offset, size uint64) []byte {
 		return nil
 	}
 	data := make([]byte, size)
-	if n, _ := f.content.ReadAt(data, int64(offset)); n < len(data) {
-		return nil
+	n, err := f.content.ReadAt(data, int64(offset))
+	if errors.Is(err, errReplaced) || isAbsent(err) {
+		f.damagedf("%w", errReplaced)
 	}
-	if f.disk != nil && !f.isUnchanged(f.disk.Stat()) {
-		f.damagedf("it was overwritten while in use")
+	if n < len(data) {
 		return nil
 	}
 	return data
-}
-
-func (f *File) isUnchanged(now fs.FileInfo, err error) bool {
-	return err == nil && os.SameFile(f.opened, now) && f.opened.Size() == now.Size() && f.opened.ModTime().Equal(now.ModTime())
 }
 
 // WordSize returns the size of an address, in bytes.

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/profpipe/profpipe/internal/diag/plaintext"
+	"github.com/profpipe/profpipe/wire"
 )
 
 // Finder searches for the files of recorded objects, and opens each only once.
@@ -27,9 +28,10 @@ type Finder struct {
 	kallsymsBuild string
 
 	files     map[string]opened
-	replaced  []*File              // no longer at their paths, but perhaps in use
-	lists     map[string]*kallsyms // from the cache, by build ID
-	looseByID map[string][]string  // the files at the top of the debug folders
+	accepted  map[wire.Object]*File // by an Identifier
+	replaced  []*File               // no longer at their paths, but perhaps in use
+	lists     map[string]*kallsyms  // that perf saved, by path
+	looseByID map[string][]string   // the files at the top of the debug folders
 }
 
 type opened struct {
@@ -39,8 +41,11 @@ type opened struct {
 
 // NewFinder returns a Finder, or an error if a file or folder named in the options cannot be used.
 func NewFinder(o Options) (*Finder, error) {
-	f := &Finder{options: o, host: newHost(""), used: map[*File]bool{}, files: map[string]opened{}, lists: map[string]*kallsyms{}}
-	if f.cacheDir = os.Getenv("PERF_BUILDID_DIR"); f.cacheDir == "" {
+	f := &Finder{
+		options: o, host: newHost(""), cacheDir: os.Getenv("PERF_BUILDID_DIR"),
+		used: map[*File]bool{}, files: map[string]opened{}, accepted: map[wire.Object]*File{}, lists: map[string]*kallsyms{},
+	}
+	if f.cacheDir == "" {
 		if home, err := os.UserHomeDir(); err == nil {
 			f.cacheDir = filepath.Join(home, ".debug")
 		}
@@ -84,6 +89,7 @@ func (f *Finder) openOptions() (err error) {
 		if err != nil {
 			return fmt.Errorf("--kallsyms %s: %w", o.Kallsyms, withoutPath(err))
 		}
+		f.kallsyms.readModules(o.Kallsyms)
 	}
 	return nil
 }
@@ -126,12 +132,13 @@ func (f *Finder) UnusedBinaries() (paths []string) {
 
 func (f *Finder) open(path string) (*File, error) {
 	o, known := f.files[path]
-	if o.file != nil && !o.file.isUnchanged(os.Stat(path)) { // as when a live recording spans a rebuild
+	if o.file != nil && !o.file.disk.isUnchanged(os.Stat(path)) { // as when a live recording spans a rebuild
 		f.replaced, known = append(f.replaced, o.file), false
 		delete(f.files, path)
 	}
 	if !known {
-		if o.file, o.err = open(path); !isAbsent(o.err) {
+		o.file, o.err = open(path)
+		if !isAbsent(o.err) {
 			f.files[path] = o
 		}
 	}

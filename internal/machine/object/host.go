@@ -3,11 +3,12 @@ package object
 import (
 	"encoding/binary"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 )
 
 // host is the running system. Each part is read when it is first needed.
@@ -27,7 +28,8 @@ func newHost(root string) *host {
 func hostNames() Origin {
 	var u unix.Utsname
 	_ = unix.Uname(&u) // empty names match no recording
-	return Origin{Arch: unix.ByteSliceToString(u.Machine[:]), Release: unix.ByteSliceToString(u.Release[:]), Host: unix.ByteSliceToString(u.Nodename[:])}
+	text := unix.ByteSliceToString
+	return Origin{Arch: text(u.Machine[:]), Release: text(u.Release[:]), Host: text(u.Nodename[:])}
 }
 
 // isForeign reports whether a recording says that it was made elsewhere.
@@ -52,46 +54,28 @@ func (h *host) moduleBuildID(name string) string {
 }
 
 func buildIDInFile(path string) string {
-	notes, _ := os.ReadFile(path)
-	return buildIDInNotes(notes, binary.NativeEndian)
+	return buildIDInNotes([]byte(ReadSmallFile(path)), binary.NativeEndian)
 }
 
 // ownVDSO returns the vdso that the kernel gave this process, or nil.
 func ownVDSO() *File {
-	maps, _ := os.ReadFile("/proc/self/maps")
-	for line := range strings.Lines(string(maps)) {
+	for line := range strings.Lines(ReadSmallFile("/proc/self/maps")) {
 		var start, limit int64
-		if !strings.HasSuffix(line, " "+vdsoPath+"\n") {
+		if !strings.HasSuffix(line, " "+perfpath.VDSO+"\n") {
 			continue
 		}
 		if _, err := fmt.Sscanf(line, "%x-%x", &start, &limit); err != nil {
 			return nil
 		}
-		memory, err := os.Open("/proc/self/mem")
+		memory, err := OpenRegular("/proc/self/mem")
 		if err != nil {
 			return nil
 		}
 		image := make([]byte, limit-start)
 		n, _ := memory.ReadAt(image, start)
 		_ = memory.Close()
-		f, _ := fileInMemory(vdsoPath, image[:n])
+		f, _ := fileInMemory(perfpath.VDSO, image[:n])
 		return f
 	}
 	return nil
-}
-
-// isNewer reports whether f was written after the recording.
-func (f *File) isNewer(o Origin) bool {
-	return o.Ended != 0 && f.opened.ModTime().UnixNano() > int64(o.Ended)
-}
-
-// isInode reports whether f is the very file that was mapped.
-func (f *File) isInode(o Origin) bool {
-	var status unix.Stat_t
-	// overlayfs may put a layer's number in the high bits.
-	if f.disk == nil || unix.Fstat(int(f.disk.Fd()), &status) != nil || uint32(status.Ino) != uint32(o.Inode) {
-		return false
-	}
-	generation, known := inodeGeneration(f.disk)
-	return o.InodeGeneration == 0 || !known || generation == uint32(o.InodeGeneration)
 }

@@ -20,7 +20,8 @@ var errHidden = errors.New("its addresses are all zero, as kernel.kptr_restrict 
 type kallsyms struct {
 	names   []byte // of functions, each ended by a blank; offset 0 is no name
 	kernel  *SymbolTable
-	modules map[string]*SymbolTable // by "[name]"
+	modules map[string]*moduleSymbols // by "[name]"
+	current *moduleSymbols            // of the last line
 	anchors map[string]uint64
 	lines   int
 	hidden  bool // some address is zero
@@ -28,7 +29,7 @@ type kallsyms struct {
 
 func newKallsyms() *kallsyms {
 	const usualSymbols, usualName = 1 << 17, 24
-	k := &kallsyms{names: make([]byte, 1, usualSymbols*usualName), modules: map[string]*SymbolTable{}, anchors: map[string]uint64{}}
+	k := &kallsyms{names: make([]byte, 1, usualSymbols*usualName), modules: map[string]*moduleSymbols{}, anchors: map[string]uint64{}}
 	k.kernel = &SymbolTable{name: k.name, entries: make(span.Index[entry], 0, usualSymbols)}
 	return k
 }
@@ -43,7 +44,7 @@ func parseKallsyms(text []byte) (*kallsyms, error) {
 
 // readKallsyms parses each piece of a list while the next is read, as the kernel takes long to write /proc/kallsyms.
 func readKallsyms(path string) (*kallsyms, error) {
-	disk, _, err := openRegular(path)
+	disk, err := OpenRegular(path)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
@@ -69,6 +70,7 @@ func readKallsyms(path string) (*kallsyms, error) {
 	} else if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, withoutPath(err)
 	}
+	k.readModules(path)
 	return k.complete()
 }
 
@@ -100,8 +102,8 @@ func (k *kallsyms) complete() (*kallsyms, error) {
 		return nil, errors.New("it lists no functions")
 	}
 	k.finish(k.kernel)
-	for _, t := range k.modules {
-		k.finish(t)
+	for _, m := range k.modules {
+		k.finish(m.table)
 	}
 	return k, nil
 }
@@ -151,13 +153,11 @@ func (k *kallsyms) add(address uint64, kind byte, rest []byte) {
 	}
 	t := k.kernel
 	if open := moduleAt(rest); open > 0 {
-		if e.name == 0 {
+		m := k.enterModule(rest[open:])
+		if e.name == 0 || m.ended {
 			return
 		}
-		if t = k.modules[string(rest[open:])]; t == nil {
-			t = &SymbolTable{name: k.name}
-			k.modules[string(rest[open:])] = t
-		}
+		t, m.listed = m.table, append(m.listed, address)
 	} else {
 		switch string(rest) {
 		case "_text", "_stext":
@@ -200,13 +200,4 @@ func (k *kallsyms) name(offset uint32) string {
 		end++
 	}
 	return string(k.names[offset:end])
-}
-
-// module returns a module's symbols and the address of its code, which starts a page, or nil.
-func (k *kallsyms) module(name string) (*SymbolTable, uint64) {
-	t := k.modules[name]
-	if t == nil || len(t.entries) == 0 {
-		return nil, 0
-	}
-	return t, t.entries[0].Start / kernelPage * kernelPage
 }

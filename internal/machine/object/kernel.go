@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -22,12 +23,6 @@ type kernelSymbols struct {
 	placed     bool             // linkedBase was sought
 }
 
-// moduleName returns the kernel's name for a module, from its file's name or from "[name]".
-func moduleName(path string) string {
-	name, _, _ := strings.Cut(strings.Trim(filepath.Base(path), "[]"), ".ko")
-	return strings.ReplaceAll(name, "-", "_")
-}
-
 // place returns the object's table in a list, and its base. That base makes up for
 // KASLR, since offsets count from an anchor or from the start of a module.
 func (b *Build) place(list *kallsyms) (*SymbolTable, uint64) {
@@ -35,7 +30,7 @@ func (b *Build) place(list *kallsyms) (*SymbolTable, uint64) {
 	case list == nil:
 		return nil, 0
 	case b.recorded.Kind == wire.ObjectModule:
-		return list.module("[" + moduleName(b.recorded.Path) + "]")
+		return b.placeModule(list)
 	case b.recorded.Anchor == "":
 		return list.kernel, 0
 	}
@@ -43,6 +38,25 @@ func (b *Build) place(list *kallsyms) (*SymbolTable, uint64) {
 		return list.kernel, base
 	}
 	return nil, 0
+}
+
+func (b *Build) placeModule(list *kallsyms) (*SymbolTable, uint64) {
+	module := list.modules["["+perfpath.ModuleName(b.recorded.Path)+"]"]
+	if module == nil {
+		return nil, 0
+	}
+	recorded := extent{b.Origin.Base, b.Origin.Size}
+	kernel := b.Origin.KernelBase
+	if kernel != 0 && kernel != list.anchors["_text"] && kernel != list.anchors["_stext"] {
+		recorded = extent{} // the list is of another boot
+	}
+	base, known := module.base(recorded)
+	if !known {
+		b.refuse("give /proc/kallsyms of the recorded boot with --kallsyms FILE, or the .ko file with --binary FILE",
+			"the list of symbols does not show where the module starts")
+		return nil, 0
+	}
+	return module.table, base
 }
 
 // liveBuildID returns the build ID of the running kernel or module if that is the recorded one, or "".
@@ -55,7 +69,7 @@ func (b *Build) liveBuildID() string {
 
 func (b *Build) hostBuildID() string {
 	if b.recorded.Kind == wire.ObjectModule {
-		return b.finder.host.moduleBuildID(moduleName(b.recorded.Path))
+		return b.finder.host.moduleBuildID(perfpath.ModuleName(b.recorded.Path))
 	}
 	return b.finder.host.kernelBuildID()
 }
@@ -100,6 +114,9 @@ func (b *Build) findKallsyms() *kallsyms {
 	} else if f.kallsyms != nil && b.recorded.Kind == wire.ObjectKernel {
 		b.refuse(giveKallsyms, "%s lacks the symbol %s", f.options.Kallsyms, b.recorded.Anchor)
 	}
+	if list := f.savedKallsyms(b.Origin.Kallsyms); list != nil {
+		return list
+	}
 	if b.isUnanchored() {
 		b.refuse("record with kernel.kptr_restrict=0, or give /proc/kallsyms of the same boot with --kallsyms FILE",
 			"the recording does not say where the kernel was loaded")
@@ -128,14 +145,23 @@ func (b *Build) findKallsyms() *kallsyms {
 
 // cachedKallsyms returns the list that perf record saved for a kernel, or nil.
 func (f *Finder) cachedKallsyms(id string) *kallsyms {
-	list, known := f.lists[id]
-	if !known && f.cacheDir != "" && spellings(id) != nil {
-		for _, path := range append(f.inCache(id, "/kallsyms"), filepath.Join(f.cacheDir, wire.KernelPath, id)) {
-			if list, _ = readKallsyms(path); list != nil {
-				break
-			}
+	if f.cacheDir == "" || spellings(id) == nil {
+		return nil
+	}
+	for _, path := range append(f.inCache(id, "/kallsyms"), filepath.Join(f.cacheDir, wire.KernelPath, id)) {
+		if list := f.savedKallsyms(path); list != nil {
+			return list
 		}
-		f.lists[id] = list
+	}
+	return nil
+}
+
+// savedKallsyms returns the list that perf may have saved at a path, or nil.
+func (f *Finder) savedKallsyms(path string) *kallsyms {
+	list, known := f.lists[path]
+	if !known {
+		list, _ = readKallsyms(path) // without it, the search goes on
+		f.lists[path] = list
 	}
 	return list
 }

@@ -145,7 +145,7 @@ func TestVDSO(t *testing.T) {
 		{"", Origin{Release: "2.6.32"}, false},
 		{"0a0b0c0d", Origin{Release: here}, false},
 	} {
-		if name := nameAt(newFinder(t, Options{}).Find(wire.Object{Path: vdsoPath, BuildID: c.id}, c.origin), offset); (name != "") != c.named {
+		if name := nameAt(newFinder(t, Options{}).Find(wire.Object{Path: "[vdso]", BuildID: c.id}, c.origin), offset); (name != "") != c.named {
 			t.Errorf("%+v: got %q", c, name)
 		}
 	}

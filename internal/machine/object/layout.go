@@ -12,7 +12,23 @@ func (f *File) AddressOf(offset uint64) (uint64, bool) {
 			return offset - p.Off + p.Vaddr, true
 		}
 	}
+	// The files of perf inject --jit have no segments before perf 6.1, and later one that ends too soon.
+	for _, s := range f.ELF.Sections {
+		if isCode(s) && s.Type != elf.SHT_NOBITS && offset >= s.Offset && offset-s.Offset < s.Size {
+			return offset - s.Offset + s.Addr, f.ELF.Type != elf.ET_REL
+		}
+	}
 	return 0, false
+}
+
+// hasCodeIn reports whether part of the file overlaps a segment of code. A file that cannot tell may have some.
+func (f *File) hasCodeIn(offset, size uint64) bool {
+	for _, p := range f.ELF.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && p.Off < offset+size && offset < p.Off+p.Filesz {
+			return true
+		}
+	}
+	return len(f.ELF.Progs) == 0 || !f.hasCode()
 }
 
 // OffsetOf returns the file offset of a virtual address.

@@ -19,12 +19,10 @@ type Options struct {
 type Origin struct {
 	// PID is a process that mapped the file. If it still runs, the file is also sought under its root.
 	PID wire.PID
-	// Inode is the mapped file's, from an MMAP2 record. With no build ID, a file with another is refused.
-	Inode uint64
-	// InodeGeneration, from the same record, tells a rebuilt file that got its predecessor's inode.
-	InodeGeneration uint64
-	// Ended is a time, since the Unix epoch, by which the recording was over. It tells a file that was overwritten in place.
-	Ended wire.Nanos
+	// Shared says that the recording has several unknown files at the path, so no one file can stand in by its name.
+	Shared bool
+	// Rival is the build ID of another file that the recording has at the path.
+	Rival string
 	// Vetted says that a reader has looked for the file, and would have recorded its build ID had it been the right one.
 	Vetted bool
 	// Arch, Release and Host are those of [wire.Source]. With no build ID, they tell whether
@@ -33,4 +31,8 @@ type Origin struct {
 	// Base is the address that offset 0 of the kernel (its anchor) or of a module or the vdso had.
 	// If the kernel has no Anchor, its offsets are taken as addresses.
 	Base uint64
+	// Size is the length of a module's mapping, and KernelBase the Base of the kernel that loaded it.
+	Size, KernelBase uint64
+	// Kallsyms is the path of a list of kernel symbols that may have been saved with the recording.
+	Kallsyms string
 }

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
 const (
 	systemDebugDir = "/usr/lib/debug"
-	deletedSuffix  = " (deleted)"
 	giveBinary     = "give the recorded file with --binary FILE or --symfs DIR"
 )
 
@@ -36,7 +36,7 @@ func (b *Build) Binary() *File {
 	return b.binary
 }
 
-func (b *Build) path() string { return strings.TrimSuffix(b.recorded.Path, deletedSuffix) }
+func (b *Build) path() string { return perfpath.Undeleted(b.recorded.Path) }
 
 // refuse keeps the first reason, which is that of the likeliest file.
 func (b *Build) refuse(cure, format string, args ...any) {
@@ -77,23 +77,35 @@ func (b *Build) given() (files []*File) {
 	// A perf.data lists its mappings, so there an address without one is in no file.
 	unsaid := b.recorded.Path == "" && b.recorded.Kind == wire.ObjectUser && !b.Origin.Vetted
 	for _, file := range f.binaries {
-		name, wanted := filepath.Base(file.Path), filepath.Base(b.path())
+		name, wanted := perfpath.FileName(file.Path), perfpath.FileName(b.recorded.Path)
 		if b.recorded.Kind == wire.ObjectModule {
-			name, wanted = moduleName(name), moduleName(wanted)
+			name, wanted = perfpath.ModuleName(name), perfpath.ModuleName(wanted)
 		}
-		if b.recorded.BuildID != "" && SameBuild(b.recorded.BuildID, file.BuildID) || name == wanted || unsaid && len(f.binaries) == 1 {
+		hasBuildID := b.recorded.BuildID != "" && SameBuild(b.recorded.BuildID, file.BuildID)
+		if hasBuildID || name == wanted || unsaid && len(f.binaries) == 1 {
 			files = append(files, file)
 		}
 	}
 	return files
 }
 
-// processPaths returns the ways to the file through a process that still runs, perhaps in a container.
-func (b *Build) processPaths() []string {
-	if b.Origin.PID <= 0 {
+// findThroughProcess returns the file as a process that still runs has it, perhaps in a container, or nil.
+func (b *Build) findThroughProcess() *File {
+	id := b.recorded.BuildID
+	if id == "" && b.recorded.File.Inode == 0 {
 		return nil
 	}
-	return []string{under(b.processRoot(), b.path()), fmt.Sprintf("/proc/%d/exe", b.Origin.PID)}
+	return b.finder.first(pathsThroughProcess(b.Origin.PID, b.recorded), func(file *File) bool {
+		if id == "" {
+			return b.isMapped(file)
+		}
+		return SameBuild(id, file.BuildID) && file.hasCode()
+	})
+}
+
+// isMapped reports whether a file has the recorded inode, and the content that a reader found in it.
+func (b *Build) isMapped(file *File) bool {
+	return file != nil && file.inode.is(b.recorded.File) && (file.BuildID == "" || !b.Origin.Vetted)
 }
 
 func (b *Build) processRoot() string { return fmt.Sprintf("/proc/%d/root", b.Origin.PID) }
@@ -114,15 +126,23 @@ func (b *Build) findByBuildID() *File {
 		if own := f.host.vdso(); own != nil && SameBuild(id, own.BuildID) {
 			return own
 		}
-	case IsFile(b.path()):
+	case perfpath.IsFile(b.path()):
 		if f.options.Symfs != "" {
 			expected = []string{under(f.options.Symfs, b.path())}
 			possible = []string{under(f.options.Symfs, filepath.Base(b.path()))}
 		}
-		expected, possible = append(expected, b.path()), append(possible, b.processPaths()...)
+		expected = append(expected, b.path())
 	}
 	for _, path := range expected {
 		if file := b.open(path); fits(file) {
+			return file
+		}
+	}
+	if file := f.accepted[b.recorded]; file != nil {
+		return file
+	}
+	if perfpath.IsFile(b.path()) {
+		if file := b.findThroughProcess(); file != nil {
 			return file
 		}
 	}
@@ -153,54 +173,89 @@ func (f *Finder) first(paths []string, test func(*File) bool) *File {
 	return nil
 }
 
-// findByName trusts what the user gave, and a file at the recorded path unless the recording speaks against it.
+// findByName finds a file that has no recorded build ID. It trusts what the user gave, and a file
+// at the recorded path unless the recording speaks against it.
 func (b *Build) findByName() *File {
-	f, origin := b.finder, b.Origin
-	if given := b.given(); len(given) > 0 {
-		return given[max(0, slices.IndexFunc(given, (*File).hasCode))]
-	}
-	const unverified = "no build ID was recorded, and "
-	switch {
-	case b.recorded.Path == vdsoPath:
-		const low32 = 1 << 32 // a 32-bit process has another vdso
-		if own := f.host.vdso(); own != nil && f.host.runsKernelOf(origin) && !origin.Vetted &&
-			(origin.Base == 0 || origin.Base >= low32 || own.ELF.Class == elf.ELFCLASS32) {
-			return own
-		}
-		return nil
-	case b.inKernel() || !IsFile(b.path()):
-		return nil
-	case f.options.Symfs != "":
-		if file := b.open(under(f.options.Symfs, b.path())); file != nil || origin.Inode == 0 {
-			return file
-		}
-	}
-	file := b.open(b.path())
-	switch {
-	case origin.Inode != 0:
-		isMapped := func(file *File) bool { return file.isInode(origin) && !file.isNewer(origin) }
-		if file != nil && isMapped(file) {
-			return file
-		} else if file != nil {
-			sign := "its inode differs"
-			if file.isInode(origin) {
-				sign = "it is newer than the recording"
-			}
-			b.refuse(giveBinary, unverified+"the file here is not the one that was mapped (%s)", sign)
-			b.hasImpostor = file.BuildID == "" && !f.host.isForeign(origin)
-		}
-		return f.first(b.processPaths(), isMapped)
-	case file == nil:
-	case b.path() != b.recorded.Path:
-		b.refuse(giveBinary, unverified+"the file that was mapped has been replaced")
-	case f.host.isForeign(origin):
-		b.refuse(giveBinary, unverified+"the recording is from another machine")
-	case origin.Vetted && file.BuildID != "":
-		b.refuse(giveBinary, unverified+"prof-read did not take the file here for the one that was mapped")
-	default:
+	f := b.finder
+	if file := b.standIn(); file != nil {
 		return file
 	}
-	return nil
+	switch {
+	case b.recorded.Path == perfpath.VDSO:
+		return b.ownVDSO()
+	case b.inKernel() || !perfpath.IsFile(b.path()):
+		return nil
+	case f.accepted[b.recorded] != nil:
+		return f.accepted[b.recorded]
+	case f.options.Symfs != "" && b.recorded.File.Inode == 0:
+		return nil
+	}
+	file := b.open(b.path())
+	doubt := b.doubtOf(file)
+	if file != nil && doubt == "" {
+		return file
+	}
+	if doubt != "" {
+		b.refuse(giveBinary, "no build ID was recorded for it, and %s", doubt)
+	}
+	return b.findThroughProcess()
+}
+
+// standIn returns the file that the user gave under the object's name or path, or nil.
+func (b *Build) standIn() *File {
+	files := b.given()
+	if symfs := b.finder.options.Symfs; len(files) == 0 && symfs != "" && perfpath.IsFile(b.path()) {
+		if file := b.open(under(symfs, b.path())); file != nil {
+			files = append(files, file)
+		}
+	}
+	if i := slices.IndexFunc(files, b.isMapped); i >= 0 {
+		return files[i]
+	}
+	if b.Origin.Shared {
+		b.refuse("record with --buildid-mmap", "several files had this path, and the recording does not say which build each was")
+		return nil
+	}
+	files = slices.DeleteFunc(files, func(file *File) bool { return file.BuildID != "" && file.BuildID == b.Origin.Rival })
+	if len(files) == 0 {
+		return nil
+	}
+	return files[max(0, slices.IndexFunc(files, (*File).hasCode))]
+}
+
+// doubtOf says why the file at the recorded path, which may be nil, is not known to be the mapped one, or returns "".
+func (b *Build) doubtOf(file *File) string {
+	switch {
+	case file == nil && b.recorded.Displaced:
+		return "another file took its path while perf recorded"
+	case file == nil:
+		return ""
+	case b.recorded.Displaced, b.recorded.File.Inode != 0 && !b.isMapped(file):
+		return "the file here is not the one that was mapped, or has been written since"
+	case b.recorded.File.Inode != 0:
+		return ""
+	case b.path() != b.recorded.Path:
+		return "the file that was mapped has been replaced"
+	case b.finder.host.isForeign(b.Origin):
+		return "the recording is from another machine"
+	case b.Origin.Vetted && file.BuildID != "":
+		return "prof-read did not take the file here for the one that was mapped"
+	}
+	return ""
+}
+
+// ownVDSO returns this process's vdso if the recorded process had the same, or nil.
+func (b *Build) ownVDSO() *File {
+	const low32 = 1 << 32 // a 32-bit process has another vdso
+	host, origin := b.finder.host, b.Origin
+	own := host.vdso()
+	if own == nil || !host.runsKernelOf(origin) || origin.Vetted {
+		return nil
+	}
+	if origin.Base != 0 && origin.Base < low32 && own.ELF.Class != elf.ELFCLASS32 {
+		return nil
+	}
+	return own
 }
 
 func (b *Build) debugDirs() []string {
@@ -268,7 +323,7 @@ func (b *Build) findDebug() {
 
 func (b *Build) debugPaths(id, link string) (paths []string) {
 	var relative []string // to a debug folder
-	if path := b.path(); IsFile(path) {
+	if path := b.path(); perfpath.IsFile(path) {
 		relative = []string{path + ".debug", path, strings.TrimPrefix(path, "/usr")}
 		if link != "" {
 			relative = append(relative, filepath.Join(filepath.Dir(path), link), link)
@@ -285,7 +340,7 @@ func (b *Build) debugPaths(id, link string) (paths []string) {
 			paths = append(paths, filepath.Join(dir, link), filepath.Join(dir, ".debug", link))
 		}
 	}
-	if b.binary != nil && IsFile(b.path()) {
+	if b.binary != nil && perfpath.IsFile(b.path()) {
 		paths = append(paths, b.path()) // it may be richer than a --binary
 	}
 	return append(paths, b.finder.inCache(id, "/debug", "/elf")...)

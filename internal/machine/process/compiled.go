@@ -22,7 +22,8 @@ type compiled struct {
 }
 
 func (c *compiled) inherit(parent *compiled) {
-	if c.inheritedDumps = parent.dumps; len(parent.dumps) == 0 {
+	c.inheritedDumps = parent.dumps
+	if len(parent.dumps) == 0 {
 		c.inheritedDumps = parent.inheritedDumps
 	}
 }
@@ -48,15 +49,22 @@ func openCompiled(search *jit.Search, pid wire.PID, dumps []string, now wire.Nan
 }
 
 // lookup names an address of process p, in memory that owner mapped. The own code must be open.
-func (c *compiled) lookup(search *jit.Search, p *process, owner wire.PID, address uint64) (jit.Symbol, bool) {
-	if symbol, found := c.own.Lookup(address); found || owner == p.pid {
+// Unless compiled code is expected there, a lack of files goes unreported.
+func (c *compiled) lookup(
+	search *jit.Search, p *process, owner wire.PID, address uint64, expected bool,
+) (jit.Symbol, bool) {
+	lookup := (*jit.Process).Probe
+	if expected {
+		lookup = (*jit.Process).Lookup
+	}
+	if symbol, found := lookup(c.own, address); found || owner == p.pid {
 		return symbol, found
 	}
 	if c.inherited == nil || c.inheritedFrom != owner {
 		c.closeInherited()
 		c.inherited, c.inheritedFrom = openCompiled(search, owner, c.inheritedDumps, p.startTime.Value), owner
 	}
-	return c.inherited.Lookup(address)
+	return lookup(c.inherited, address)
 }
 
 func (c *compiled) close() {

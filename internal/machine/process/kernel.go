@@ -3,16 +3,15 @@ package process
 import (
 	"math"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
-
-// GuestKernelPath is the Path of a guest's kernel.
-const GuestKernelPath = "[guest.kernel.kallsyms]"
 
 // kernel is the address space that all the tasks of a host or guest share.
 type kernel struct {
 	// modules wins over image, whose bounds in old recordings take in all of memory.
 	modules, image space
+	base           uint64 // the address of the image's anchor, or 0
 }
 
 func (k *kernel) find(address uint64) *region {
@@ -22,18 +21,27 @@ func (k *kernel) find(address uint64) *region {
 	return k.image.find(address)
 }
 
+// sizeAt returns the length of the module at an address, or 0.
+func (k *kernel) sizeAt(address uint64) uint64 {
+	if r := k.modules.find(address); r != nil {
+		return r.limit - r.start
+	}
+	return 0
+}
+
 // MapKernel adds a module, or the kernel itself, whose Offset is the address of its anchor or 0 if that was hidden.
 func (m *Machine) MapKernel(mapping Mapping) { m.mapKernel(&m.host, mapping, onDisk) }
 
 // MapGuest is MapKernel for the guest that a process runs; PID 0 stands for any guest.
 // The symbols of this machine say nothing of a guest's code, so it gets no names.
 func (m *Machine) MapGuest(pid wire.PID, mapping Mapping) {
-	if pid = max(pid, 0); m.guests[pid] == nil {
+	pid = max(pid, 0)
+	if m.guests[pid] == nil {
 		m.guests[pid] = new(kernel)
 	}
 	// No later stage may take these for the host's.
 	if mapping.Kind == wire.ObjectKernel {
-		mapping.Path = GuestKernelPath
+		mapping.Path = perfpath.GuestKernel
 	} else {
 		mapping.Path = "[guest." + mapping.Path[1:]
 	}
@@ -42,7 +50,7 @@ func (m *Machine) MapGuest(pid wire.PID, mapping Mapping) {
 
 func (m *Machine) mapKernel(k *kernel, mapping Mapping, n nature) {
 	m.kernelVersion++
-	f := &file{File: mapping.File, nature: n, base: mapping.Start}
+	f := &file{Object: &mapping.Object, nature: n, base: mapping.Start}
 	start, limit := mapping.Start, limitOf(mapping.Start, mapping.Length)
 	if f.Kind != wire.ObjectKernel {
 		if start < limit {
@@ -53,10 +61,11 @@ func (m *Machine) mapKernel(k *kernel, mapping Mapping, n nature) {
 	if start == limit {
 		limit = math.MaxUint64
 	}
-	if f.base = mapping.Offset; f.base == 0 || f.Anchor == "" {
+	f.base = mapping.Offset
+	if f.base == 0 || f.Anchor == "" {
 		f.base, f.Anchor = 0, ""
 	}
-	k.image = space{}
+	k.image, k.base = space{}, f.base
 	if start < f.base && f.base < limit {
 		// Old recordings start the kernel at 0. What lies below the anchor has no offset.
 		k.image.replace(start, f.base, &region{start: start, limit: f.base, file: f, belowAnchor: true})
@@ -78,7 +87,8 @@ func (m *Machine) MapKernelAlias(start, length, original uint64) {
 
 // AddKernelFunction adds code that the kernel made while it ran, such as a BPF program.
 func (m *Machine) AddKernelFunction(start, length uint64, name string) {
-	m.mapKernel(&m.host, Mapping{File: File{Object: wire.Object{Path: name, Kind: wire.ObjectJIT}}, Start: start, Length: length}, selfNamed)
+	function := wire.Object{Path: name, Kind: wire.ObjectJIT}
+	m.mapKernel(&m.host, Mapping{Object: function, Start: start, Length: length}, selfNamed)
 }
 
 // RemoveKernelFunction removes what AddKernelFunction added at an address.

@@ -46,6 +46,8 @@ type process struct {
 	space   space
 	version uint64 // of space
 	image   uint32 // counts execs
+	exec    execStage
+	program *wire.Object // the file that the last exec ran, once that is mapped
 	jit     compiled
 
 	// state is what a View last said of it, in those circumstances.
@@ -68,9 +70,9 @@ type Machine struct {
 	processes map[wire.PID]*process
 	exited    []*Thread // oldest first
 
-	files  map[File]*file
-	host   kernel
-	guests map[wire.PID]*kernel
+	objects map[wire.Object]*wire.Object
+	host    kernel
+	guests  map[wire.PID]*kernel
 	// versions numbers the states of spaces and of compiled code.
 	versions      uint64
 	kernelVersion uint64
@@ -80,7 +82,7 @@ type Machine struct {
 func NewMachine() *Machine {
 	return &Machine{
 		threads: map[Task]*Thread{}, processes: map[wire.PID]*process{},
-		files: map[File]*file{}, guests: map[wire.PID]*kernel{},
+		objects: map[wire.Object]*wire.Object{}, guests: map[wire.PID]*kernel{},
 	}
 }
 
@@ -162,7 +164,7 @@ func (m *Machine) Fork(child, parent Task, time wire.Opt[wire.Nanos]) {
 	if child.PID != parent.PID {
 		p = &process{
 			pid: child.PID, startTime: time, ancestors: descend(parent.PID, m.ancestors(p)),
-			space: p.space.clone(), image: p.image,
+			space: p.space.clone(), image: p.image, program: p.program,
 		}
 		p.jit.inherit(&from.process.jit)
 		m.processes[child.PID] = p
@@ -207,7 +209,7 @@ func (m *Machine) Rename(task Task, comm string) {
 }
 
 // Exec starts a new program in a thread's process. The mappings of the last one
-// stay until others cover them, since the rest of the system call has it as its caller.
+// stay for now, since the rest of the system call has it as its caller.
 func (m *Machine) Exec(task Task) {
 	t := m.Thread(task)
 	p := t.process
@@ -217,6 +219,7 @@ func (m *Machine) Exec(task Task) {
 	}
 	p.space.keepImage(p.image)
 	p.image++
+	p.exec, p.program = execBegun, nil
 	p.version = m.nextVersion()
 	p.jit.close()
 	p.jit = compiled{}

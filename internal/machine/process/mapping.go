@@ -2,25 +2,23 @@ package process
 
 import (
 	"math"
-	"strings"
 
 	"github.com/profpipe/profpipe/internal/machine/jit"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/machine/unwind"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// File is what a recording says of something that is mapped.
-type File struct {
-	wire.Object
-	Inode, InodeGeneration uint64
-}
-
 // Mapping places part of a file at some addresses.
 type Mapping struct {
-	File
+	wire.Object
 	Start, Length, Offset uint64
-	Executable            bool
+	// Time is when it was made, or 0 if that was before the recording began.
+	Time       wire.Nanos
+	Executable bool
+	// HugeTLB is set for explicit huge pages, whose file on hugetlbfs is no binary.
+	HugeTLB bool
 }
 
 // nature tells where the names of a file's code come from.
@@ -34,12 +32,20 @@ const (
 	notToBeNamed        // data, or the code of a guest
 )
 
-// file is a File, and what has been found of it.
+// file is what one mapping holds, and what has been found of it. Each mapping has its
+// own, because one inode may hold different code at different times.
 type file struct {
-	File
-	nature nature
-	base   uint64   // the address of offset 0, in the kernel
-	owner  wire.PID // mapped it, if anonymous
+	*wire.Object // as recorded, and shared with other mappings
+
+	base       uint64     // the address of offset 0, in the kernel
+	mappedAt   wire.Nanos // or 0
+	owner      wire.PID   // mapped it
+	nature     nature
+	executable bool
+	// foreignCode is set if the mapping may hold other code than a binary's, for the JIT files to name.
+	foreignCode bool
+	// cover is the anonymous memory to which this text was moved, if it was.
+	cover *region
 
 	located bool
 	symbols *symbolize.Object
@@ -49,17 +55,17 @@ type file struct {
 // rules holds the unwinding table of a binary, which is nil if that was not found.
 type rules struct{ table *unwind.Table }
 
-// maxFiles bounds the index by which processes share files. It only saves work, so it can be dropped.
+// maxFiles bounds the index by which processes share objects. It only saves memory, so it can be dropped.
 const maxFiles = 4096
 
-func (m *Machine) file(f File, n nature) *file {
-	shared := m.files[f]
+func (m *Machine) share(o wire.Object) *wire.Object {
+	shared := m.objects[o]
 	if shared == nil {
-		if len(m.files) == maxFiles {
-			clear(m.files)
+		if len(m.objects) == maxFiles {
+			clear(m.objects)
 		}
-		shared = &file{File: f, nature: n}
-		m.files[f] = shared
+		shared = new(o)
+		m.objects[o] = shared
 	}
 	return shared
 }
@@ -72,40 +78,61 @@ func limitOf(start, length uint64) uint64 { return start + min(length, math.MaxU
 // Map adds a mapping to a thread's process, over whatever was there.
 func (m *Machine) Map(task Task, mapping Mapping) {
 	p := m.Thread(task).process
-	r := &region{start: mapping.Start, limit: limitOf(mapping.Start, mapping.Length), offset: mapping.Offset, image: p.image}
+	f := &file{mappedAt: mapping.Time, owner: p.pid, executable: mapping.Executable}
+	r := &region{start: mapping.Start, offset: mapping.Offset, file: f, image: p.image}
+	r.limit = limitOf(mapping.Start, mapping.Length)
 	if r.start == r.limit {
 		return
 	}
-	switch path := mapping.Path; {
-	case isAnonymous(path) && mapping.Executable:
-		r.offset = r.start
-		r.file = m.file(File{Object: wire.Object{Path: jit.MapPath(p.pid), Kind: wire.ObjectJIT}}, anonymous)
-		r.file.owner = p.pid
-	case isAnonymous(path):
-		r.offset, r.file = r.start, m.file(File{Object: wire.Object{Path: path}}, notToBeNamed)
-	case strings.HasPrefix(path, "/memfd:"):
-		r.file = m.file(mapping.File, maybeJIT)
-	case path == "[vdso]" && r.start < 1<<32:
-		// A 32-bit process has another vdso under the same name, which its address gives away.
-		r.file = &file{File: mapping.File, base: lowVDSO}
-	default:
-		r.file = m.file(mapping.File, onDisk)
-		if jit.IsDump(path) {
-			p.jit.addDump(path, m.nextVersion())
-		}
+	o := mapping.Object
+	isAnonymous := mapping.HugeTLB || perfpath.IsAnonymous(o.Path)
+	switch {
+	case isAnonymous && mapping.Executable:
+		o = wire.Object{Path: jit.MapPath(p.pid), Kind: wire.ObjectJIT}
+		r.offset, f.nature = r.start, anonymous
+	case isAnonymous:
+		o = wire.Object{Path: o.Path}
+		r.offset, f.nature = r.start, notToBeNamed
+	case perfpath.IsMemfd(o.Path):
+		f.nature = maybeJIT
+	case o.Path == perfpath.VDSO && r.start < 1<<32:
+		f.base = lowVDSO // a 32-bit process has another vdso under the same name
+	case jit.IsDump(o.Path):
+		p.jit.addDump(o.Path, m.nextVersion())
 	}
-	p.space.replace(r.start, r.limit, r)
+	f.Object = m.share(o)
+	p.followExec(f)
+	if isAnonymous {
+		p.mapAnonymous(r)
+	} else {
+		p.mapFile(r)
+	}
 	p.version = m.nextVersion()
 }
 
-// isAnonymous reports whether the kernel gives this name to memory that has no file.
-func isAnonymous(path string) bool {
-	for _, prefix := range [...]string{"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[stack", "[heap]", "[anon:", "[anon_shmem:"} {
-		if strings.HasPrefix(path, prefix) {
-			return true
-		}
+// followExec notes the mappings that an exec makes: first the program's, and last the vdso.
+// Any after those comes from the new program, so no stack can still be the old one's.
+func (p *process) followExec(f *file) {
+	switch {
+	case p.program == nil && f.executable && perfpath.IsFile(f.Path):
+		p.program = f.Object
+	case p.exec == execMapped:
+		p.space.keepImage(p.image)
+		p.exec = execOver
+	case p.exec == execBegun && perfpath.IsVDSO(f.Path):
+		p.exec = execMapped
 	}
-	return false
 }
 
-func (f *file) mayBeCompiled() bool { return f.nature == anonymous || f.nature == maybeJIT }
+// execStage is how far a process is through its last exec.
+type execStage uint8
+
+const (
+	execOver execStage = iota
+	execBegun
+	execMapped
+)
+
+func (f *file) mayBeCompiled() bool {
+	return f.nature == anonymous || f.nature == maybeJIT || f.foreignCode
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/internal/machine/process"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -15,7 +16,7 @@ import (
 func task(pid int) process.Task { return process.Task{PID: wire.PID(pid), TID: wire.PID(pid)} }
 
 func mapping(path string, start, length, offset uint64) process.Mapping {
-	return process.Mapping{File: process.File{Object: wire.Object{Path: path}}, Start: start, Length: length, Offset: offset}
+	return process.Mapping{Object: wire.Object{Path: path}, Start: start, Length: length, Offset: offset}
 }
 
 func newView(t *testing.T, m *process.Machine) *process.View {
@@ -23,8 +24,13 @@ func newView(t *testing.T, m *process.Machine) *process.View {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return process.NewView(m, process.Output{Writer: w, BuildID: func(string) string { return "" }})
+	return process.NewView(m, process.Output{Writer: w, Recording: noHeader{}})
 }
+
+// noHeader is a recording that lists no build IDs.
+type noHeader struct{ object.Recording }
+
+func (noHeader) BuildIDs(string) []string { return nil }
 
 // place gives "path+offset", or "" for an address in no mapping.
 func place(v *process.View, address uint64) string {

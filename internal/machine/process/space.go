@@ -1,6 +1,7 @@
 package process
 
 import (
+	"iter"
 	"slices"
 	"sort"
 
@@ -62,6 +63,19 @@ func (s *space) search(address uint64) *region {
 		return r
 	}
 	return nil
+}
+
+// overlapping yields the regions that have addresses in [start, limit).
+func (s *space) overlapping(start, limit uint64) iter.Seq[*region] {
+	return func(yield func(*region) bool) {
+		for _, page := range s.pages[s.pageOf(start):] {
+			for _, r := range page {
+				if r.start >= limit || r.limit > start && !yield(r) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // replace cuts [start, limit) out of the regions, and puts those given in its place.

@@ -3,6 +3,7 @@ package process
 import (
 	"github.com/profpipe/profpipe/internal/machine/jit"
 	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -15,16 +16,22 @@ type Output struct {
 	Symbols   *symbolize.Symbolizer
 	NoSymbols bool
 	JIT       jit.Search
-	// BuildID returns what the recording lists for a path, or "". It is asked at a file's first sample.
-	BuildID func(path string) string
+	// Recording helps to tell which file a mapping holds.
+	Recording object.Recording
+	// Kallsyms is the path of a list of kernel symbols that was saved with the recording, or "".
+	Kallsyms string
+	// StoredSymbol, if set, returns the symbol that the recording itself has for an address, or "", and the
+	// address at which that starts. No later stage could supply it, so it is asked even with NoSymbols.
+	StoredSymbol func(path string, address, mappingStart, mappingOffset uint64) (string, uint64)
 }
 
 // View is a Machine as one sample sees it. It defines threads and frames in a
 // stream, and does the work for each only once in a generation.
 type View struct {
 	Output
-	machine *Machine
-	tables  *wire.Tables
+	machine    *Machine
+	tables     *wire.Tables
+	identifier *object.Identifier // made at the first file
 
 	thread  *Thread
 	process *process
@@ -113,7 +120,7 @@ func (v *View) ModeOf(address uint64) wire.Mode {
 		return wire.ModeUser
 	}
 	// In old recordings, and where its address was hidden, the kernel claims all addresses below its own too.
-	if r := v.region(address, wire.ModeKernel); r != nil && !r.belowAnchor && (r.start > 0 || address >= 1<<63) {
+	if r := v.region(address, wire.ModeKernel); r != nil && !r.belowAnchor && (r.start > 0 || perfpath.IsKernelAddress(address)) {
 		return wire.ModeKernel
 	}
 	return wire.ModeUnknown
@@ -132,15 +139,15 @@ func (v *View) LinkedFrame(address uint64, mode wire.Mode, isReturn bool, link L
 		table = &v.callers
 	}
 	r := v.region(address, mode)
-	switch {
-	case r == nil:
-		if mode == wire.ModeUser && !isReturn {
-			v.process.unplaced = v.now
+	if r != nil {
+		place := uint32(v.mapping(r)) // this settles whether it may be compiled
+		if r.file.mayBeCompiled() {
+			key.place |= compiledBit
+			place = v.compiledPlace(r.mapping)
 		}
-	case r.file.mayBeCompiled():
-		key.place |= compiledBit | v.compiledPlace(v.mapping(r))<<flagBits
-	default:
-		key.place |= uint32(v.mapping(r)) << flagBits
+		key.place |= place << flagBits
+	} else if mode == wire.ModeUser && !isReturn {
+		v.process.unplaced = v.now
 	}
 	frame := table.slot(key).frame
 	if frame == 0 {
@@ -189,74 +196,9 @@ func (v *View) mapping(r *region) wire.MappingID {
 }
 
 func (v *View) defineMapping(r *region) {
-	m := wire.Mapping{Object: v.Writer.AddObject(v.locate(r.file).Object)}
+	m := wire.Mapping{Object: v.Writer.AddObject(v.identified(r))}
 	if !r.belowAnchor {
 		m.Start, m.Limit, m.Offset = r.start, r.limit, r.offset
 	}
 	r.generation, r.mapping = v.generation, v.Writer.AddMapping(m)
-}
-
-// locate completes a file's build ID, and finds its symbols.
-func (v *View) locate(f *file) *file {
-	if f.located {
-		return f
-	}
-	f.located = true
-	if f.nature != onDisk && f.nature != maybeJIT {
-		return f
-	}
-	if f.BuildID == "" {
-		f.BuildID = v.BuildID(f.Path)
-	}
-	if v.Symbols != nil {
-		source := v.tables.Source(v.Source)
-		f.symbols = v.Symbols.Object(f.Object, object.Origin{
-			PID: v.process.pid, Inode: f.Inode, InodeGeneration: f.InodeGeneration,
-			Arch: source.Arch, Release: source.Kernel, Host: source.Host, Base: f.base,
-		})
-		f.Object = f.symbols.Identified()
-	}
-	return f
-}
-
-func (v *View) define(r *region, frame wire.Frame) wire.FrameID {
-	if r != nil {
-		if frame.Mapping = r.mapping; !r.belowAnchor {
-			frame.Offset = wire.Some(frame.Address.Value - r.start + r.offset)
-			frame.Lines = v.lines(r.file, &frame)
-		}
-	}
-	if r != nil && r.file.mayBeCompiled() {
-		return v.Writer.AddFrame(frame) // it comes again with each change to the compiled code
-	}
-	return v.Writer.AppendFrame(frame)
-}
-
-func (v *View) lines(f *file, frame *wire.Frame) []wire.Line {
-	switch f.nature {
-	case selfNamed:
-		return v.oneLine(wire.Function{Name: f.Path, Start: wire.Some[uint64](0)}, 0)
-	case anonymous, maybeJIT:
-		address, owner := frame.Address.Value, f.owner
-		if frame.Return {
-			address--
-		}
-		if f.nature == maybeJIT {
-			owner = v.process.pid
-		}
-		if s, found := v.process.jit.lookup(&v.JIT, v.process, owner, address); found {
-			start := wire.Some(s.Start - frame.Address.Value + frame.Offset.Value)
-			return v.oneLine(wire.Function{Name: s.Name, File: s.File, Start: start}, s.Line)
-		}
-	default:
-	}
-	if f.symbols == nil || v.NoSymbols {
-		return nil
-	}
-	return f.symbols.Lines(v.Writer, frame.Offset.Value, frame.Return)
-}
-
-func (v *View) oneLine(function wire.Function, line uint32) []wire.Line {
-	v.line[0] = wire.Line{Function: v.Writer.AddFunction(function), Line: line}
-	return v.line[:]
 }

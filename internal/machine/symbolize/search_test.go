@@ -187,8 +187,8 @@ func TestFileOfLiveProcess(t *testing.T) {
 	w.run(`sed -i 's/unsigned sum = 0;/& puts("up"); fflush(stdout); getchar();/' spin.c`)
 	r := w.spin("gcc")
 	inode := must(os.Stat(r.object.Path)).Sys().(*syscall.Stat_t).Ino
-	unknown := wire.Object{Path: r.object.Path}
-	if id := identify(unknown, object.Origin{Inode: inode}); id != r.object.BuildID {
+	unknown := wire.Object{Path: r.object.Path, File: wire.FileID{Inode: inode}}
+	if id := identify(unknown, object.Origin{}); id != r.object.BuildID {
 		t.Errorf("with its inode, the file has build ID %q, want %s", id, r.object.BuildID)
 	}
 
@@ -198,11 +198,11 @@ func TestFileOfLiveProcess(t *testing.T) {
 	defer func() { _, _ = input.Close(), cmd.Wait() }()
 	must(bufio.NewReader(output).ReadString('\n'))
 	w.run("gcc -O2 -DSEED=2 -o new spin.c; mv new app/prog")
-	if id := identify(unknown, object.Origin{Inode: inode}); id != "" {
+	if id := identify(unknown, object.Origin{}); id != "" {
 		t.Errorf("a file with another inode gave build ID %s", id)
 	}
 	r.pid = wire.PID(cmd.Process.Pid)
-	if id := identify(unknown, object.Origin{Inode: inode, PID: r.pid}); id != r.object.BuildID {
+	if id := identify(unknown, object.Origin{PID: r.pid}); id != r.object.BuildID {
 		t.Errorf("through the process, the file has build ID %q, want %s", id, r.object.BuildID)
 	}
 	r.name(object.Options{}).hasLines(t)

@@ -3,6 +3,7 @@ package symbolize
 import (
 	"github.com/profpipe/profpipe/internal/machine/mangled"
 	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -19,10 +20,11 @@ func (s *Symbolizer) Copy(r *wire.Reader, w *wire.Writer) error {
 		c.thread = row.Thread
 		return c.copier.Copy(row)
 	})
-	if err == nil {
-		c.copier.Finish()
+	if err != nil {
+		return err
 	}
-	return err
+	c.copier.Finish()
+	return s.Err()
 }
 
 type streamCopy struct {
@@ -45,8 +47,8 @@ func (c *streamCopy) object(id wire.MappingID) *Object {
 	thread := c.in.Thread(c.thread)
 	source := c.in.Source(thread.Source)
 	origin := object.Origin{PID: thread.PID.Value, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Vetted: source.Traits&wire.ObjectsChecked != 0}
-	if m := c.in.Mapping(id); m.Start != 0 && !object.IsFile(recorded.Path) {
-		origin.Base = m.Start - m.Offset
+	if m := c.in.Mapping(id); m.Start != 0 && !perfpath.IsFile(recorded.Path) {
+		origin.Base, origin.Size = m.Start-m.Offset, m.Limit-m.Start
 	}
 	return c.Object(recorded, origin)
 }
@@ -84,7 +86,7 @@ func (c *streamCopy) better(f wire.Frame) []wire.Line {
 	offset, ok := o.offsetOf(f, c.in.Mapping(f.Mapping))
 	if !ok {
 		switch {
-		case known.Name != "" || !object.IsFile(o.recorded.Path):
+		case known.Name != "" || !perfpath.IsFile(o.recorded.Path):
 		case o.build.Binary() == nil:
 			o.nameless++
 		default:

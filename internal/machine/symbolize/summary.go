@@ -7,6 +7,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -39,7 +40,7 @@ func (o *Object) reportDebugInfo() {
 	if refusal := o.build.VmlinuxRefusal(); refusal != "" {
 		s.log.Repeatf("--vmlinux %s was not used: %s", s.options.Search.Vmlinux, refusal)
 	}
-	if o.lineless > 0 && o.nameless == 0 && o.dwarfFile == nil && o.recorded.Kind == wire.ObjectUser && object.IsFile(path) && o.build.Binary() == nil {
+	if o.lineless > 0 && o.nameless == 0 && o.dwarfFile == nil && o.recorded.Kind == wire.ObjectUser && perfpath.IsFile(path) && o.build.Binary() == nil {
 		if problem := o.build.Problem(); problem.Cause != "" {
 			s.log.Repeatf("no lines for %s in %s: %s; %s", diag.Count(o.lineless, "named frame"), path, problem.Cause, problem.Cure)
 		}

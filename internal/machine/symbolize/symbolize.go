@@ -18,9 +18,6 @@ type Options struct {
 
 // Symbolizer names frames from the objects that it finds. It is not safe for concurrent use.
 type Symbolizer struct {
-	// Ended is [object.Origin.Ended] for the recording that is being read.
-	Ended wire.Nanos
-
 	options Options
 	log     *diag.Log
 	finder  *object.Finder
@@ -55,20 +52,37 @@ func New(o Options, log *diag.Log) (*Symbolizer, error) {
 // Object returns the namer of a user, kernel or module object. It costs one map
 // lookup, and equal arguments give the same pointer whatever origin.PID is.
 func (s *Symbolizer) Object(recorded wire.Object, origin object.Origin) *Object {
-	origin.Ended = s.Ended
 	key := objectKey{recorded, origin}
-	if key.origin.PID = 0; recorded.BuildID != "" {
-		key.origin = object.Origin{} // the build ID says it all
+	key.origin.PID = 0
+	if recorded.BuildID != "" {
+		key.origin = object.Origin{Kallsyms: origin.Kallsyms} // the build ID says all else
 	}
 	o := s.objects[key]
 	if o == nil {
 		o = &Object{symbolizer: s, recorded: recorded, build: s.finder.Find(recorded, origin)}
-		o.recorded.Path = o.build.Path()
 		s.objects[key], s.order = o, append(s.order, o)
-	} else if origin.PID > 0 {
-		o.build.Origin.PID = origin.PID // the latest process is the likeliest to be running still
 	}
+	o.build.SeenIn(origin.PID)
 	return o
+}
+
+// NewIdentifier returns what tells the files of a recording apart, for [Symbolizer.Object].
+func (s *Symbolizer) NewIdentifier(r object.Recording) *object.Identifier {
+	return s.finder.NewIdentifier(r)
+}
+
+// HoldsCode reports whether a part of the object's file is, or may be, the code of a binary.
+func (o *Object) HoldsCode(offset, size uint64) bool { return o.build.HoldsCode(offset, size) }
+
+// Function returns the function that a symbol stands for, with its name demangled.
+func (s *Symbolizer) Function(symbol string) wire.Function { return s.function(symbol) }
+
+// Err returns an error if names were lost to a limit of this process. s may be nil.
+func (s *Symbolizer) Err() error {
+	if s == nil {
+		return nil
+	}
+	return object.Exhausted()
 }
 
 // Symfs returns the folder that stands for the recorded machine's root, or "".

@@ -3,8 +3,10 @@ package perffile
 import (
 	"bytes"
 	"encoding/hex"
+	"slices"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -21,14 +23,18 @@ const (
 	featureCommand     feature = 11
 	featureEventNames  feature = 12
 	featureGroups      feature = 17
+	featureSampleTimes feature = 21
 	featureFolder      feature = 24
 	featureClock       feature = 29
+	featureFile        feature = 128 // simpleperf's
+	featureFile2       feature = 132
 )
 
 func (f feature) wanted() bool {
 	switch f {
 	case featureTracingData, featureBuildIDs, featureHost, featureRelease, featureArch,
-		featureCPUs, featureCommand, featureEventNames, featureGroups, featureClock:
+		featureCPUs, featureCommand, featureEventNames, featureGroups, featureClock,
+		featureSampleTimes, featureFile, featureFile2:
 		return true
 	}
 	return false
@@ -71,9 +77,17 @@ func (r *Recording) readFeature(f feature, body []byte) bool {
 		r.readGroups(&c)
 	case featureClock:
 		c.u64() // version and clock
-		if wall, clock := c.u64(), c.u64(); !c.short {
-			r.WallOffset = wire.Some(wire.Nanos(wall - clock))
+		wall, clock := c.u64(), c.u64()
+		if !c.short {
+			r.WallOffset, r.ClockRead = wire.Some(wire.Nanos(wall-clock)), wire.Nanos(clock)
 		}
+	case featureSampleTimes:
+		c.u64() // the first
+		r.LastTime = wire.Nanos(c.u64())
+	case featureFile:
+		return r.readStoredFiles(&c, (*Recording).decodeFile)
+	case featureFile2:
+		return r.readStoredFiles(&c, (*Recording).decodeFile2)
 	}
 	return !c.short
 }
@@ -121,8 +135,9 @@ func (r *Recording) readGroups(c *cursor) {
 }
 
 const (
-	maxBuildIDSize = 20
-	maxBuildIDs    = 1 << 20
+	maxBuildIDSize    = 20
+	maxBuildIDs       = 1 << 20
+	maxBuildIDsOfPath = 256
 	// miscBuildIDSize marks an entry that states the length of its build ID.
 	miscBuildIDSize = 1 << 15
 )
@@ -148,17 +163,19 @@ func (r *Recording) readBuildID(entry Record) bool {
 	case wire.ModeGuestKernel, wire.ModeGuestUser:
 		return true
 	case wire.ModeKernel:
-		path = KernelObject(path).Path
+		path = perfpath.KernelObject(path).Path
 	default:
 	}
-	if len(r.buildIDs) < maxBuildIDs {
-		r.buildIDs[path] = buildID(id, size)
+	text, listed := buildID(id, size), r.buildIDs[path]
+	if text != "" && len(r.buildIDs) < maxBuildIDs && len(listed) < maxBuildIDsOfPath && !slices.Contains(listed, text) {
+		r.buildIDs[path] = append(listed, text)
 	}
 	return true
 }
 
 func buildID(id []byte, size int) string {
-	if id = id[:min(size, maxBuildIDSize)]; isZero(id) {
+	id = id[:min(size, maxBuildIDSize)]
+	if isZero(id) {
 		return ""
 	}
 	return hex.EncodeToString(id)
@@ -166,27 +183,6 @@ func buildID(id []byte, size int) string {
 
 func isZero(b []byte) bool { return len(bytes.TrimLeft(b, "\x00")) == 0 }
 
-// BuildID returns the build ID that the recording lists for the Path of an object, or "".
-func (r *Recording) BuildID(path string) string { return r.buildIDs[path] }
-
-// KernelObject returns the kernel or module that perf means by the name of a kernel mapping.
-func KernelObject(name string) wire.Object {
-	base := name[strings.LastIndexByte(name, '/')+1:]
-	module, _, isFile := strings.Cut(base, ".ko")
-	for _, kernel := range []string{"[kernel.kallsyms", "[guest.kernel.kallsyms", "vmlinux"} {
-		if isFile || !strings.HasPrefix(base, kernel) {
-			continue
-		}
-		o := wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel}
-		for _, anchor := range []string{"_text", "_stext"} {
-			if strings.HasSuffix(strings.TrimSuffix(base, "]"), anchor) {
-				o.Anchor = anchor
-			}
-		}
-		return o
-	}
-	if !strings.HasPrefix(module, "[") {
-		module = "[" + module + "]"
-	}
-	return wire.Object{Path: strings.ReplaceAll(module, "-", "_"), Kind: wire.ObjectModule}
-}
+// BuildIDs returns the different build IDs that the header lists for the Path of an object.
+// It does not say which mapping each belongs to.
+func (r *Recording) BuildIDs(path string) []string { return r.buildIDs[path] }

@@ -32,6 +32,7 @@ func readFolder(j *ingest.Job, read func(*Recording) error) error {
 		return errors.Join(in.failure(), fmt.Errorf("the file called data in this folder, of %d bytes, is not perf.data", f.size))
 	}
 	r := newRecording(j, order)
+	r.reopen = readFolder
 	h, err := r.readHeader(in)
 	if err != nil {
 		return fmt.Errorf("data: %w", err)

@@ -103,10 +103,12 @@ func (c *cursor) task() Task { return Task{wire.PID(c.u32()), wire.PID(c.u32())}
 type Mmap struct {
 	Task
 	Start, Length, Offset  uint64
+	Major, Minor           uint32 // of the device
 	Inode, InodeGeneration uint64
 	BuildID                string
 	Path                   []byte
 	Executable             bool
+	HugeTLB                bool // it was made with MAP_HUGETLB
 	// Incomplete is set on the last mapping that perf listed of a process before it gave up.
 	Incomplete bool
 }
@@ -118,6 +120,7 @@ func (r *Recording) Mmap(rec Record) (Mmap, bool) {
 		Task: c.task(), Start: c.u64(), Length: c.u64(), Offset: c.u64(),
 		Executable: rec.Misc&miscMmapData == 0, Incomplete: rec.Misc&miscProcTimeout != 0,
 	}
+	var protection uint32
 	if rec.Type == TypeMmap2 {
 		file := c.bytes(24)
 		if len(c.rest) == 0 {
@@ -126,15 +129,28 @@ func (r *Recording) Mmap(rec Record) (Mmap, bool) {
 		if rec.Misc&miscMmapBuildID != 0 {
 			m.BuildID = buildID(file[4:], int(file[0]))
 		} else {
+			m.Major, m.Minor = r.Order.U32(file), r.Order.U32(file[4:])
 			m.Inode, m.InodeGeneration = r.Order.U64(file[8:]), r.Order.U64(file[16:])
 		}
 		// A RHEL 7 kernel has the path here, in place of the protection and flags.
 		if c.rest[0] != '/' && c.rest[0] != '[' {
-			c.u64()
+			protection = c.u32()
+			m.HugeTLB = c.u32()&r.hugeTLBFlag() != 0
 		}
 	}
 	m.Path = untilNUL(c.rest)
+	if protection&protectionJITSymbols != 0 {
+		r.markCompiled(m.Path)
+	}
 	return m, !c.short
+}
+
+// hugeTLBFlag returns MAP_HUGETLB, as the recorded machine numbers it.
+func (r *Recording) hugeTLBFlag() uint32 {
+	if strings.HasPrefix(r.Source.Arch, "mips") {
+		return 0x80000
+	}
+	return 0x40000
 }
 
 // Comm is a COMM record.

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
@@ -21,6 +23,12 @@ type Recording struct {
 	Source wire.Source // as far as the header gives it
 	// WallOffset turns a sample's time into one since the Unix epoch.
 	WallOffset wire.Opt[wire.Nanos]
+	ClockRead  wire.Nanos // when, on the samples' clock, WallOffset was taken
+	LastTime   wire.Nanos // of any sample, or 0 if the header does not say
+	// Saved is when the recording's file was last written, since the Unix epoch, or 0 if there is no such file.
+	Saved wire.Nanos
+	// Kallsyms is the path of the copy of /proc/kallsyms that perf record --kcore made, or "".
+	Kallsyms string
 	// Folder is set if the records come from several files, one after the other.
 	Folder bool
 
@@ -34,11 +42,36 @@ type Recording struct {
 		event *Event
 	}
 	tracepoints map[uint64]string
-	buildIDs    map[string]string
+	buildIDs    map[string][]string
+	stored      map[string]*storedFile // by path
+	// reopen reads the recording again, for another job. It is nil in pipe mode.
+	reopen func(j *ingest.Job, read func(*Recording) error) error
 }
 
 func newRecording(j *ingest.Job, order Order) *Recording {
-	return &Recording{job: j, Order: order, byID: map[uint64]*Event{}, tracepoints: map[uint64]string{}, buildIDs: map[string]string{}}
+	r := &Recording{
+		job: j, Order: order, byID: map[uint64]*Event{}, tracepoints: map[uint64]string{},
+		buildIDs: map[string][]string{}, stored: map[string]*storedFile{},
+	}
+	r.noteFile()
+	return r
+}
+
+// noteFile looks at the recording's own file, and at what perf saved beside it.
+func (r *Recording) noteFile() {
+	j := r.job
+	path := j.Name
+	if j.Folder != "" {
+		path = filepath.Join(j.Folder, "data")
+	}
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	r.Saved = wire.Nanos(info.ModTime().UnixNano())
+	if filepath.Base(path) == "data" {
+		r.Kallsyms = filepath.Join(filepath.Dir(path), "kcore_dir", "kallsyms")
+	}
 }
 
 // Records passes each record to visit, and what a compressed record holds after it.
@@ -170,6 +203,8 @@ func (in *input) open() (*Recording, error) {
 	if err := in.spoolPipe(); err != nil {
 		return nil, err
 	}
+	start := in.offset
+	r.reopen = func(j *ingest.Job, read func(*Recording) error) error { return in.reopenAt(start, j, read) }
 	h, err := r.readHeader(in)
 	if err == nil && h.has(featureFolder) {
 		err = badHeader("this is only the header of a recording made with --threads; name the folder that holds it")
