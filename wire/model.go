@@ -74,6 +74,9 @@ const (
 	RootMayBeThread
 	// IRIXKernel is set if the samples are of the IRIX kernel, whose idle loops have names of their own.
 	IRIXKernel
+	// OffsetsInDoubt is set if the offsets of frames that have no address may in truth be addresses,
+	// as in text from a version of perf script that is not known.
+	OffsetsInDoubt
 )
 
 // Thread is a task under one name: after an exec or a rename it is another Thread.
@@ -140,7 +143,11 @@ type Object struct {
 }
 
 // FileID identifies a file on one machine. Zero numbers are unknown.
-type FileID struct{ Device, Inode, Generation uint64 }
+type FileID struct {
+	Device, Inode, Generation uint64
+	// Modified is when the file had last been written, since the Unix epoch, if a reader found it.
+	Modified Nanos
+}
 
 // Mapping places part of an object at the addresses [Start, Limit).
 // All three numbers are zero where only the object is known.
