@@ -71,7 +71,7 @@ func (i *Identifier) Identify(o wire.Object, mappedAt wire.Nanos, origin *Origin
 		// The times can miss an overwrite if the recording was copied afterwards, but the header does not.
 		overwritten := s.mapped == s.atPath && len(listed) > 0 && !isListed(listed, s.mapped) && !i.isContested(o.Path)
 		if !overwritten {
-			return i.finder.accept(o, s.mapped)
+			return i.finder.accept(o, s)
 		}
 		return withBuildID(o, listed[0])
 	}
@@ -98,14 +98,17 @@ func isListed(ids []string, file *File) bool {
 	return slices.ContainsFunc(ids, func(id string) bool { return SameBuild(id, file.BuildID) })
 }
 
-// accept describes a file that is known to be the mapped one, and keeps it for the search that follows.
-func (f *Finder) accept(o wire.Object, file *File) wire.Object {
-	if file.BuildID != "" {
-		o = withBuildID(o, file.BuildID)
+// accept describes the file that is known to be the mapped one, and keeps it for the search that follows.
+// GNU ld leaves the symbol table out of a build ID, so a twin at the path may have other names.
+func (f *Finder) accept(o wire.Object, s *sighting) wire.Object {
+	o.BuildID = s.mapped.BuildID
+	hasTwin := s.atPath != nil && s.atPath != s.mapped && s.atPath.BuildID == o.BuildID
+	if o.BuildID == "" || hasTwin {
+		o.File.Modified = s.mapped.inode.Modified
 	} else {
-		o.File.Modified = file.inode.Modified
+		o.File = wire.FileID{}
 	}
-	f.accepted[o] = file
+	f.accepted[o] = s.mapped
 	return o
 }
 

@@ -29,7 +29,11 @@ func pathsThroughProcess(pid wire.PID, o wire.Object) []string {
 		return nil
 	}
 	path := perfpath.Undeleted(o.Path)
-	paths := []string{under(folder+"/root", path), folder + "/exe"}
+	inRoot := under(folder+"/root", path)
+	var paths []string
+	if path == o.Path {
+		paths = append(paths, inRoot) // first, as a debug file may lie beside it
+	}
 	for line := range strings.Lines(ReadSmallFile(folder + "/maps")) {
 		var start, limit, inode uint64
 		var ignored string
@@ -46,7 +50,7 @@ func pathsThroughProcess(pid wire.PID, o wire.Object) []string {
 	if path != o.Path {
 		paths = append(paths, descriptorsOf(folder, o.Path)...)
 	}
-	return paths
+	return append(paths, folder+"/exe", inRoot)
 }
 
 // descriptorsOf returns a process's links to an open file. Only root may follow those in map_files.

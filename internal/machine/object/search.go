@@ -118,6 +118,14 @@ func (b *Build) findByBuildID() *File {
 			return file
 		}
 	}
+	if file := f.accepted[b.recorded]; file != nil && f.options.Symfs == "" { // --symfs may have an unstripped copy
+		return file
+	}
+	if b.recorded.File.Inode != 0 || b.path() != b.recorded.Path { // what is at the path is at best a twin
+		if file := b.findThroughProcess(); file != nil {
+			return file
+		}
+	}
 	var expected, possible []string
 	switch {
 	case b.recorded.Kind == wire.ObjectKernel:

@@ -108,8 +108,8 @@ func (v *View) compiledSymbol(f *file, address uint64) (jit.Symbol, bool) {
 	if !f.mayBeCompiled() {
 		return jit.Symbol{}, false
 	}
-	// Only where no binary could hold the code is it worth a warning that there are no JIT files.
-	expected := f.nature == anonymous || f.nature == maybeJIT && (f.foreignCode || f.symbols == nil)
+	// A lack of JIT files is worth a warning only where no binary is likely to hold the code.
+	expected := f.nature == anonymous || f.nature == maybeJIT && f.foreignCode && f.Object != v.process.program
 	return v.process.jit.lookup(&v.JIT, v.process, f.owner, address, expected)
 }
 
