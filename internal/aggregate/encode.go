@@ -180,7 +180,9 @@ func (e *rowEncoder) frameToken(id wire.FrameID, detail Detail) spill.Token {
 	m := e.tables.Mapping(f.Mapping)
 	kept := frameKey{lines: e.lines[:0], mode: f.Mode, kind: f.Kind, callerInDoubt: f.CallerInDoubt}
 	// Each process has its own file of JIT names, and its own addresses for one function.
-	sharedJIT := !e.perProcess() && len(f.Lines) > 0 && callpath.InJITObject(e.tables.Object(m.Object))
+	isNameless := func(l wire.Line) bool { return e.tables.Function(l.Function).Name == "" }
+	named := len(f.Lines) > 0 && detail != ByObject && !slices.ContainsFunc(f.Lines, isNameless)
+	sharedJIT := named && !e.perProcess() && callpath.InJITObject(e.tables.Object(m.Object))
 	if sharedJIT {
 		kept.object = e.catalog.objects.add(wire.Object{Path: callpath.JITObject, Kind: wire.ObjectJIT}, false)
 	} else {
