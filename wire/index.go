@@ -17,10 +17,8 @@ type index struct {
 	later     map[laterRecord]int
 	functions hashIndex
 	frames    hashIndex
-	calls     hashIndex
 
-	recent     [64]recentStack // by thread
-	lastFields []fieldID       // of the last row that had any
+	lastFields []fieldID // of the last row that had any
 
 	// The seeds are random, so that no input can be made to collide.
 	seed     uint64
@@ -48,10 +46,6 @@ func (x *index) reset() {
 	clear(x.later)
 	x.functions.reset()
 	x.frames.reset()
-	x.calls.reset()
-	for i := range x.recent {
-		x.recent[i] = x.recent[i][:0]
-	}
 	x.lastFields = x.lastFields[:0]
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 	"math"
-	"slices"
 )
 
 // Stacks form a tree. Each is a call: one frame on top of the stack of its callers.
@@ -63,62 +62,6 @@ func (t *Tables) appendCall(c call) StackID {
 	return StackID(len(t.calls) - 1)
 }
 
-// AddCall returns the ID of the stack that has frame on top of callers, defining it if it is new.
-func (w *Writer) AddCall(callers StackID, frame FrameID) StackID {
-	t, wanted := w.tables, call{callers, frame}
-	next := len(t.calls)
-	// A new stack mostly brings several calls, each on top of the one before. Such a call is found
-	// beside its caller, so the index holds only those at which a stack parts from the known ones.
-	switch follower := int(callers) + 1; {
-	case follower < next && t.calls[follower] == wanted:
-		return StackID(follower)
-	case follower > next:
-		w.fail(errors.New("invalid stack, such as one with an ID of an earlier generation"))
-		return 0
-	case !w.fits(t.Depth(callers)+1, "frames in a stack"):
-		return 0
-	case follower == next:
-		return t.appendCall(wanted)
-	}
-	hash := mix(w.index.seed, uint64(callers)<<32|uint64(frame))
-	id := w.index.calls.intern(hash, next, func(id uint32) bool { return t.calls[id] == wanted })
-	if int(id) == next {
-		t.appendCall(wanted)
-	}
-	return StackID(id)
-}
-
-// AddStack returns the ID of a list of frames, leaf first, defining it if it is
-// new. Frame 0 stands for a frame of which nothing is known.
-func (w *Writer) AddStack(frames []FrameID) StackID { return w.addStack(frames, &w.index.recent[0]) }
-
-// recentStack is a stack that was lately added, from its root. The next one from
-// the same place mostly begins alike, and only the rest of it is looked up.
-type recentStack []recentCall
-
-type recentCall struct {
-	frame FrameID
-	stack StackID
-}
-
-func (w *Writer) addStack(frames []FrameID, recent *recentStack) StackID {
-	if !w.fits(len(frames), "frames in a stack") {
-		return 0
-	}
-	var stack StackID
-	shared, last := 0, len(frames)-1
-	for shared <= last && shared < len(*recent) && (*recent)[shared].frame == frames[last-shared] {
-		stack = (*recent)[shared].stack
-		shared++
-	}
-	*recent = (*recent)[:shared]
-	for _, frame := range slices.Backward(frames[:len(frames)-shared]) {
-		stack = w.AddCall(stack, frame)
-		*recent = append(*recent, recentCall{frame, stack})
-	}
-	return stack
-}
-
 // The columns of the stack section, whose records are runs of calls, each on top of the one before.
 const (
 	runDistance columnTag = iota // back from the first call's ID to that of its callers, less one
@@ -126,7 +69,7 @@ const (
 	runFrames
 )
 
-// encodeRun encodes the run that begins with a stack, and returns the stack that ends it.
+// encodeRun encodes the longest run that begins with a stack, and returns the stack that ends it.
 func (s *section) encodeRun(t *Tables, first StackID) StackID {
 	last, frames := first, &s.columns[runFrames]
 	frames.putID(uint64(t.calls[first].frame))

@@ -33,7 +33,9 @@ type Writer struct {
 	tables         *Tables
 	index          index
 	generationSize int
-	queue          []Sample
+	tree           callTree
+	queue          queue
+	row            Sample // a copy of a queued one, to be given its stack
 
 	// What has been added, and is not yet in a block.
 	accounts       []sourceAccount
@@ -76,6 +78,7 @@ func NewWriterLevel(out io.Writer, level int) (*Writer, error) {
 		w.sections[tag] = newSection(tag)
 	}
 	w.rows.section = newSection(rowSection)
+	w.tree = callTree{writer: w, tables: w.tables, seed: w.index.seed}
 	w.spare <- nil
 	w.timer = time.AfterFunc(time.Hour, func() {
 		w.mu.Lock()
@@ -95,12 +98,13 @@ func (w *Writer) Tables() *Tables { return w.tables }
 // Write adds a row. It may then start a new generation, which ends all IDs but
 // those of sources.
 func (w *Writer) Write(s *Sample) error {
+	w.finishQueue()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.failure(); err != nil {
 		return err
 	}
-	w.encodeQueue()
+	w.encodeDefinitions()
 	w.encodeRow(s)
 	return w.afterRows()
 }
@@ -139,6 +143,7 @@ func (w *Writer) afterRows() error {
 	w.flush()
 	w.tables.nextGeneration()
 	w.index.reset()
+	w.tree.reset()
 	clear(w.encoded[threadSection:])
 	w.encodedSize, w.flags = 0, blockNewGeneration
 	return w.failure()
@@ -156,9 +161,10 @@ func (w *Writer) flushInTime() {
 
 // Flush writes out all that has been added, and waits for that.
 func (w *Writer) Flush() error {
+	w.finishQueue()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.encodeQueue()
+	w.encodeDefinitions()
 	w.flush()
 	buffer := <-w.spare // it comes back only when the last block has been written
 	w.spare <- buffer
@@ -214,15 +220,20 @@ func (w *Writer) encodeDefinitions() {
 	if onlyCalls := t.size == w.encodedSize+newCalls*callCost; !onlyCalls || w.sourcesChanged {
 		w.encodeRecords()
 	}
+	w.encodeStacks(t)
+	w.definitions += t.size - w.encodedSize - newCalls*callCost
+	w.encodedSize = t.size
+}
+
+func (w *Writer) encodeStacks(t *Tables) {
 	stacks := &w.sections[stackSection]
+	w.definitions += (t.Stacks() - w.encoded[stackSection]) * callCost
 	for w.encoded[stackSection] < t.Stacks() {
 		last := stacks.encodeRun(t, StackID(w.encoded[stackSection]+1))
 		w.rows.runEnds.add(last)
 		w.encoded[stackSection] = int(last)
 	}
 	w.check(stacks)
-	w.definitions += t.size - w.encodedSize
-	w.encodedSize = t.size
 }
 
 func (w *Writer) encodeRecords() {
@@ -256,6 +267,7 @@ func (w *Writer) encodeSources() {
 	if len(w.accounts)+len(w.notes)+w.tables.Sources()-w.encoded[sourceSection] < batch {
 		return
 	}
+	w.waitForQueue()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.encodeDefinitions()

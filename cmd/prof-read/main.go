@@ -62,6 +62,7 @@ func (c *command) run(s *stage.Stage) error {
 		}
 	}
 	c.options.Memory, c.options.Salvage = s.WorkingMemory(), s.Salvage
+	c.options.PassUnknown = true
 	if c.dump {
 		return s.WriteFile(s.OutputPath, false, func(out *bufio.Writer, _ *texttable.Terminal) error {
 			return c.eachInput(s, nil, func(j *ingest.Job) error { return c.formats.Dump(j, out) })

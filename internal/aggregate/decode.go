@@ -15,6 +15,10 @@ type rowDecoder struct {
 	catalog *catalog
 	copier  *wire.Copier // for sources and accounts
 	out     *wire.Writer
+	tally   *spill.Tally
+
+	byNode  []wire.StackID // while the Tally's tree is whole
+	pending []spill.Node
 
 	// Frames are found by their tokens or, where those were lost in a spill, by their keys.
 	byToken []wire.FrameID // plus one
@@ -44,38 +48,90 @@ func newRowDecoder(r *wire.Reader, w *wire.Writer, o *Options, c *catalog) *rowD
 
 func (d *rowDecoder) forgetFrames() {
 	d.byToken, d.byKey, d.keySize, d.stale = d.byToken[:0], map[string]wire.FrameID{}, 0, true
+	clear(d.byNode)
 }
 
-func (d *rowDecoder) write(path *spill.Record) error {
-	shared, row := path.Shared, &d.row
-	if d.stale {
-		shared, d.stale = 0, false
+// writeAll writes the sums of a Tally, in order.
+func (d *rowDecoder) writeAll(tally *spill.Tally) error {
+	d.forgetFrames() // the catalog may have learnt more of their objects
+	d.tally = tally
+	if tally.Spilled() {
+		return tally.EachRecord(d.writePath)
 	}
+	d.byNode = make([]wire.StackID, tally.Nodes())
+	defer func() { d.byNode = nil }()
+	return tally.EachJoined(d.writeJoined)
+}
+
+// begin sets the fields that come before the frames, and returns how much of the last row's path can be kept.
+func (d *rowDecoder) begin(path *spill.Record) (shared int) {
+	if !d.stale {
+		shared = path.Shared
+	}
+	d.stale = false
 	if shared < firstFrame {
 		d.readHead(path.Texts, shared)
 	}
-	row.Count, row.Weight = path.Totals.KnownCount(), path.Totals.Weight
-	row.Stack, row.Branches = 0, row.Branches[:0]
-	if row.Kind == wire.KindSample {
-		row.Stack = d.stackOf(path, max(shared-firstFrame, 0))
-	} else {
-		from, to := d.frameAt(path, firstFrame), d.frameAt(path, firstFrame+1)
-		row.Branches = append(row.Branches, wire.Branch{From: from, To: to, Flags: d.flags})
-	}
+	d.row.Count, d.row.Weight = path.Totals.KnownCount(), path.Totals.Weight
+	d.row.Stack, d.row.Branches = 0, d.row.Branches[:0]
+	return shared
+}
+
+func (d *rowDecoder) end() error {
 	if d.err != nil {
 		return d.err
 	}
-	return d.out.Queue(row, nil)
+	return d.out.Queue(&d.row, nil)
 }
 
-func (d *rowDecoder) stackOf(path *spill.Record, sharedFrames int) wire.StackID {
-	d.stacks = d.stacks[:sharedFrames+1]
-	stack := d.stacks[sharedFrames]
-	for place := firstFrame + sharedFrames; place < len(path.Tokens); place++ {
-		stack = d.out.AddCall(stack, d.frameAt(path, place))
-		d.stacks = append(d.stacks, stack)
+// writeJoined writes a row whose frames are still in the Tally's tree.
+func (d *rowDecoder) writeJoined(head *spill.Record, frames spill.Node) error {
+	d.begin(head)
+	if d.row.Kind == wire.KindSample {
+		d.row.Stack = d.stackOfNode(frames)
+		return d.end()
+	}
+	first, to := d.tally.Split(frames)
+	_, from := d.tally.Split(first)
+	texts := d.tally.Texts()
+	d.setBranch(d.frameOf(from, texts[from]), d.frameOf(to, texts[to]))
+	return d.end()
+}
+
+func (d *rowDecoder) stackOfNode(node spill.Node) wire.StackID {
+	d.pending = d.pending[:0]
+	for node != spill.Root && d.byNode[node] == 0 {
+		d.pending = append(d.pending, node)
+		node, _ = d.tally.Split(node)
+	}
+	stack, texts := d.byNode[node], d.tally.Texts()
+	for _, node := range slices.Backward(d.pending) {
+		_, token := d.tally.Split(node)
+		stack = d.out.AddCall(stack, d.frameOf(token, texts[token]))
+		d.byNode[node] = stack
 	}
 	return stack
+}
+
+// writePath writes a row that has come back from a file.
+func (d *rowDecoder) writePath(path *spill.Record) error {
+	sharedFrames := max(d.begin(path)-firstFrame, 0)
+	frameAt := func(place int) wire.FrameID { return d.frameOf(path.Tokens[place], path.Texts[place]) }
+	if d.row.Kind != wire.KindSample {
+		d.setBranch(frameAt(firstFrame), frameAt(firstFrame+1))
+		return d.end()
+	}
+	d.stacks = d.stacks[:sharedFrames+1]
+	d.row.Stack = d.stacks[sharedFrames]
+	for place := firstFrame + sharedFrames; place < len(path.Tokens); place++ {
+		d.row.Stack = d.out.AddCall(d.row.Stack, frameAt(place))
+		d.stacks = append(d.stacks, d.row.Stack)
+	}
+	return d.end()
+}
+
+func (d *rowDecoder) setBranch(from, to wire.FrameID) {
+	d.row.Branches = append(d.row.Branches, wire.Branch{From: from, To: to, Flags: d.flags})
 }
 
 // readHead sets the fields of the row that come before its frames, from the given part on.
@@ -112,16 +168,15 @@ func (d *rowDecoder) readHead(path []string, from int) {
 	}
 }
 
-func (d *rowDecoder) frameAt(path *spill.Record, place int) wire.FrameID {
-	token := path.Tokens[place]
+func (d *rowDecoder) frameOf(token spill.Token, key string) wire.FrameID {
 	if token == spill.NoToken {
-		return d.frameByKey(path.Texts[place])
+		return d.frameByKey(key)
 	}
 	if more := int(token) + 1 - len(d.byToken); more > 0 {
 		d.byToken = append(d.byToken, make([]wire.FrameID, more)...)
 	}
 	if d.byToken[token] == 0 {
-		d.byToken[token] = d.addFrame(path.Texts[place]) + 1
+		d.byToken[token] = d.addFrame(key) + 1
 	}
 	return d.byToken[token] - 1
 }

@@ -19,7 +19,7 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 	if o.Window != 0 {
 		o.Memory /= 2 // the output then fills its tables while those of the input are in use
 	}
-	tally, catalog := spill.NewTally(o.Memory-o.Memory/4), newCatalog(o.Memory/8)
+	tally, catalog := spill.NewTally(o.Memory-o.Memory/16), newCatalog(o.Memory/16)
 	defer tally.Close()
 	defer catalog.objects.close()
 	a := aggregator{
@@ -93,8 +93,7 @@ func (a *aggregator) enterWindow(s *wire.Sample) error {
 
 // emit writes all that has been gathered, and starts afresh.
 func (a *aggregator) emit() error {
-	a.decoder.forgetFrames() // the catalog may have learnt more of their objects
-	err := a.encoder.tally.EachRecord(a.decoder.write)
+	err := a.decoder.writeAll(a.encoder.tally)
 	a.encoder.tally.Reset()
 	return cmp.Or(err, a.decoder.out.Drain())
 }

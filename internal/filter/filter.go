@@ -12,6 +12,7 @@ import (
 
 // Run copies the rows of r that o selects to w, with only the definitions that they use.
 func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
+	r.PassUnknown = true
 	tables, copier := r.Tables(), wire.NewCopier(r, w)
 	frames := newFrameJudge(tables, o)
 	selection := newSelection(tables, o, frames)

@@ -30,7 +30,7 @@ type frameJudge struct {
 	objects   *wire.Cache[wire.ObjectID, marks]
 	nameless  *wire.Cache[wire.ObjectID, marks]
 	frames    *wire.Cache[wire.FrameID, marks]
-	stacks    *wire.Cache[wire.StackID, marks]
+	stacks    *wire.StackCache[marks]
 	judged    bool  // some frame was
 	seen      marks // of all frames
 }
@@ -67,14 +67,8 @@ func newFrameJudge(t *wire.Tables, o *Options) *frameJudge {
 		}
 		return all
 	})
-	j.stacks = wire.NewCache(t, func(id wire.StackID) (all marks) {
-		if len(t.Stack(id)) == 0 {
-			return j.nameless.Get(0) & (focused | ignored) // reports show it as one nameless frame
-		}
-		for _, frame := range t.Stack(id) {
-			all |= j.frames.Get(frame)
-		}
-		return all
+	j.stacks = wire.NewStackCache(t, 0, func(callers marks, frame wire.FrameID) marks {
+		return callers | j.frames.Get(frame)
 	})
 	return j
 }
@@ -106,8 +100,11 @@ func (j *frameJudge) ofLine(f *wire.Frame, line int) marks {
 
 // ofRow judges a sample's stack, or both ends of a branch or range.
 func (j *frameJudge) ofRow(s *wire.Sample) marks {
-	if s.Kind != wire.KindSample {
+	if isSummary(s) {
 		return j.frames.Get(s.Branches[0].From) | j.frames.Get(s.Branches[0].To)
+	}
+	if s.Stack == 0 {
+		return j.nameless.Get(0) & (focused | ignored) // reports show it as one nameless frame
 	}
 	return j.stacks.Get(s.Stack)
 }

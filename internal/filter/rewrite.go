@@ -7,7 +7,8 @@ import (
 )
 
 func (o *Options) rewritesStacks() bool {
-	return o.Hide != nil || o.ShowFrom != nil || o.PruneFrom != nil || o.Renames.from != nil || o.CollapseRecursion || o.MaxDepth != 0
+	return o.Hide != nil || o.ShowFrom != nil || o.PruneFrom != nil ||
+		o.Renames.from != nil || o.CollapseRecursion || o.MaxDepth != 0
 }
 
 // rewriter edits stacks on their way through a Copier. It works on calls, not
@@ -21,6 +22,7 @@ type rewriter struct {
 	names  *wire.Cache[wire.FunctionID, string]
 	// functions adds a function to the output, so only those that are kept may be asked for.
 	functions *wire.Cache[wire.FunctionID, wire.FunctionID]
+	shown     *wire.Cache[wire.FrameID, wire.Opt[wire.FrameID]]
 
 	calls  []call
 	frames []wire.FrameID
@@ -48,6 +50,11 @@ func hookInto(c *wire.Copier, in *wire.Tables, out *wire.Writer, o *Options, jud
 		return out.AddFunction(f)
 	})
 	c.MapStack = r.stack
+	if o.ShowFrom == nil && o.PruneFrom == nil && !o.CollapseRecursion && o.MaxDepth == 0 {
+		// What becomes of a frame then depends on no other, so each call is rewritten once.
+		r.shown = wire.NewCacheBetween(in, out.Tables(), r.shownFrame)
+		c.MapStack = wire.NewStackCacheBetween(in, out.Tables(), 0, r.extend).Get
+	}
 	c.MapFrame = func(id wire.FrameID) wire.FrameID {
 		f := in.Frame(id)
 		r.lines = append(r.lines[:0], f.Lines...)
@@ -82,22 +89,44 @@ func (r *rewriter) stack(id wire.StackID) wire.StackID {
 	return r.out.AddStack(r.frames)
 }
 
+func (r *rewriter) extend(callers wire.StackID, frame wire.FrameID) wire.StackID {
+	if shown := r.shown.Get(frame); shown.Known {
+		return r.out.AddCall(callers, shown.Value)
+	}
+	return callers
+}
+
+// shownFrame returns the output's frame for what is not hidden of one, if anything is.
+func (r *rewriter) shownFrame(id wire.FrameID) wire.Opt[wire.FrameID] {
+	r.calls = r.appendShownCalls(r.calls[:0], id, 0)
+	if len(r.calls) == 0 {
+		return wire.Opt[wire.FrameID]{}
+	}
+	return wire.Some(r.frameOf(r.calls))
+}
+
 // shownCalls lists the calls of a stack that are not hidden, innermost first.
 func (r *rewriter) shownCalls(id wire.StackID) []call {
 	r.calls = r.calls[:0]
-	for position, frame := range r.in.Stack(id) {
-		f := r.in.Frame(frame)
-		for line := range max(len(f.Lines), 1) {
-			c := call{frame: frame, position: uint16(position), line: uint16(line), marks: r.judge.ofLine(&f, line)}
-			if len(f.Lines) > 0 {
-				c.function = f.Lines[line].Function
-			}
-			if c.marks&hidden == 0 {
-				r.calls = append(r.calls, c)
-			}
-		}
+	for position := uint16(0); id != 0; position++ {
+		r.calls = r.appendShownCalls(r.calls, r.in.Leaf(id), position)
+		id = r.in.Caller(id)
 	}
 	return r.calls
+}
+
+func (r *rewriter) appendShownCalls(calls []call, frame wire.FrameID, position uint16) []call {
+	f := r.in.Frame(frame)
+	for line := range max(len(f.Lines), 1) {
+		c := call{frame: frame, position: position, line: uint16(line), marks: r.judge.ofLine(&f, line)}
+		if len(f.Lines) > 0 {
+			c.function = f.Lines[line].Function
+		}
+		if c.marks&hidden == 0 {
+			calls = append(calls, c)
+		}
+	}
+	return calls
 }
 
 // collapse keeps the innermost of each run of calls to one function, which has the sampled line.

@@ -158,25 +158,19 @@ func (o *Options) judgeObject(path string) verdict {
 	return judge(path != "", o.Objects.match(path))
 }
 
+// isSummary reports whether a row is a branch or a range, which has two ends in place of a stack.
+func isSummary(s *wire.Sample) bool { return s.Kind == wire.KindBranch || s.Kind == wire.KindRange }
+
 // sampledFrame returns the leaf of a sample, or where a branch or range starts.
 func sampledFrame(t *wire.Tables, s *wire.Sample) wire.FrameID {
-	if s.Kind != wire.KindSample {
+	if isSummary(s) {
 		return s.Branches[0].From
 	}
-	if frames := t.Stack(s.Stack); len(frames) > 0 {
-		return frames[0]
-	}
-	return 0
+	return t.Leaf(s.Stack)
 }
 
 // modeOf returns a frame's privilege level, which its object shows where the input did not give it.
 func modeOf(t *wire.Tables, id wire.FrameID) wire.Mode {
 	f := t.Frame(id)
-	switch object := t.MappedObject(f.Mapping); {
-	case f.Mode != wire.ModeUnknown || object == wire.Object{}:
-		return f.Mode
-	case object.Kind == wire.ObjectKernel || object.Kind == wire.ObjectModule:
-		return wire.ModeKernel
-	}
-	return wire.ModeUser
+	return callpath.ModeOf(f.Mode, t.MappedObject(f.Mapping))
 }

@@ -74,7 +74,8 @@ var errEmpty = errors.New("the input is empty: the command that should have writ
 // takes any format takes that one too.
 func copyStreams(j *ingest.Job) error {
 	r := wire.NewReader(j.Reader)
-	r.Salvage = j.Salvage
+	r.Salvage, r.PassUnknown = j.Salvage, j.PassUnknown
+	defer ingest.WarnOfDropped(j.Log, r)
 	c := wire.NewCopier(r, j.Out)
 	var row wire.Sample
 	err := r.Each(func(s *wire.Sample) error {

@@ -27,3 +27,7 @@ func (t *Tally) Nodes() Node { return Node(t.nodes.length) }
 
 // Texts returns the strings of all tokens. The slice must not be changed.
 func (t *Tally) Texts() []string { return t.texts }
+
+// EachJoined is [Tally.EachRecord] for a caller that keeps what it makes of each node of a tail.
+// The Record has only the head.
+func (t *Tally) EachJoined(visit func(head *Record, tail Node) error) error { return t.walk(visit) }

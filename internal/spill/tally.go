@@ -41,7 +41,7 @@ type Tally struct {
 	recent   []step // the path that Add was last given
 
 	sorting sync.Mutex
-	walker  *walker
+	order   []Node // see sorted
 
 	caches []resetter
 	runs   runFile
@@ -82,7 +82,7 @@ func NewTally(budget Bytes) *Tally {
 }
 
 func (t *Tally) plantRoot() {
-	t.nodes, t.sums, t.walker = list[node]{}, list[Totals]{}, nil
+	t.nodes, t.sums, t.order = list[node]{}, list[Totals]{}, nil
 	t.nodes.add(node{})
 	t.sums.add(Totals{})
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/option"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
@@ -50,6 +51,7 @@ type Stage struct {
 	interrupt   *interrupt
 	progress    *progress
 	stdinOpened bool
+	readers     []*wire.Reader
 	files       inputFiles
 	flagsGiven  []string
 }
@@ -73,6 +75,9 @@ func Main(c *Command) {
 		s.Log = diag.New(os.Stderr, c.Name, false)
 	}
 	s.progress.stop()
+	for _, r := range s.readers {
+		ingest.WarnOfDropped(s.Log, r)
+	}
 	s.Log.Flush()
 	os.Exit(int(s.conclude(c, err)))
 }

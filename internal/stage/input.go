@@ -120,6 +120,7 @@ func (s *Stage) Streams() *wire.Reader {
 		return in.Name, in.Reader, s.checkStream(in)
 	})
 	r.Salvage = s.Salvage
+	s.readers = append(s.readers, r)
 	return r
 }
 

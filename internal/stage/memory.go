@@ -8,6 +8,7 @@ import (
 	"runtime/metrics"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/spill"
@@ -20,6 +21,8 @@ const (
 	outsideHeap = 14 * spill.MiB
 	// streamMemory is for the tables and buffers of the streams read and written.
 	streamMemory = 44 * spill.MiB
+	// shortRun is the time before which huge pages would cost more to clear than they save.
+	shortRun = 25 * time.Millisecond
 )
 
 func (s *Stage) setBudget(text string) error {
@@ -31,7 +34,8 @@ func (s *Stage) setBudget(text string) error {
 		}
 	}
 	v, err := strconv.ParseFloat(number, 64)
-	switch v *= float64(unit); {
+	v *= float64(unit)
+	switch {
 	case err != nil || !(v < 1<<60):
 		return errors.New("want a size, such as 512M or 2G")
 	case v < float64(minBudget):
@@ -43,7 +47,10 @@ func (s *Stage) setBudget(text string) error {
 
 // WorkingMemory returns how much of --memory is left for what the command
 // gathers, after its streams and room for the collector.
-func (s *Stage) WorkingMemory() spill.Bytes { return (s.budget - streamMemory) * 2 / 3 }
+func (s *Stage) WorkingMemory() spill.Bytes {
+	// Most of what is gathered is never garbage, so a large budget needs a smaller share of room.
+	return (s.budget-streamMemory)*2/3 + max(s.budget-2*minBudget, 0)/8
+}
 
 func (s *Stage) limitMemory() error {
 	if text := os.Getenv("PROF_MEMORY"); s.budget == 0 && text != "" {
@@ -58,6 +65,9 @@ func (s *Stage) limitMemory() error {
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(limit)
 	easeLimit(limit)
+	if s.budget >= defaultBudget {
+		time.AfterFunc(shortRun, func() { useHugePages(defaultBudget / 2) })
+	}
 	return nil
 }
 

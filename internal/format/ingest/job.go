@@ -27,6 +27,8 @@ type Options struct {
 	NoSymbols bool
 	// Salvage is [wire.Reader.Salvage], for input that is already a stream.
 	Salvage func(*wire.DamageError) bool
+	// PassUnknown is [wire.Reader.PassUnknown], likewise.
+	PassUnknown bool
 }
 
 // Job is the reading of one input. A reader calls Begin for each recording in
