@@ -39,6 +39,7 @@ func TestOutputThatIsAnInputIsRefused(t *testing.T) {
 		sh.Expect(slip, 2, "is also the input")
 		sh.Prints("cksum script.txt *.prof cpu.* app folder/data | diff sums -", "")
 	}
+	sh.Expect("prof-sym a.prof -o app", 2, "is a program")
 	sh.Prints(`prof-filter --tid 4102 b.prof -o b.prof; prof-agg -o b.prof <b.prof; prof-write -f folded b.prof`,
 		"app;sweep 1000\n")
 }

@@ -47,6 +47,7 @@ func NewTable() Table {
 		v8.CPUProfile(),
 		v8.HeapProfile(),
 		v8.Trace(),
+		pprof.Text(),
 		prfpr.Format(),
 		dprof.Format(),
 		folded.Format(),

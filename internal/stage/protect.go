@@ -24,12 +24,15 @@ type inputFiles struct {
 	ofFlags []string
 	found   []inputFile
 	listed  bool
+
+	readsPrograms bool
 }
 
 // watch returns the flags, changed so that those whose value is a FILE note it as an input.
 func (f *inputFiles) watch(flags []option.Flag) []option.Flag {
 	flags = slices.Clone(flags)
 	for i, flag := range flags {
+		f.readsPrograms = f.readsPrograms || flag.Name() == "binary"
 		if strings.Contains(flag.Usage, "`FILE`") {
 			flags[i].Set = func(path string) error {
 				f.ofFlags = append(f.ofFlags, path)
@@ -103,8 +106,15 @@ func (s *Stage) CheckOutput(path string) error {
 			return diag.Usagef("the output, %s, is also the input %s; write to another file", name, input.name)
 		}
 	}
+	// A recording names its programs itself, so which of them are inputs shows only once it is read.
+	if path != "" && s.files.readsPrograms && startsWith(path, elfMagic) {
+		return diag.Usagef("the output, %s, is a program or library, which may be an input too; "+
+			"write to another file, or remove it first", name)
+	}
 	return nil
 }
+
+const elfMagic = "\x7fELF"
 
 // isOnlyInputStream reports whether path is a saved stream and the command's only input. A new
 // stream may replace that, as `sort -o` allows, since it is moved there only when it is whole.
@@ -118,14 +128,18 @@ func (s *Stage) isOnlyInputStream(path string) bool {
 	if len(inputs) == 0 || !isOutput(inputs[0]) || slices.ContainsFunc(inputs[1:], isOutput) {
 		return false
 	}
+	return startsWith(path, streamMagic)
+}
+
+func startsWith(path, magic string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	head := make([]byte, len(streamMagic))
+	head := make([]byte, len(magic))
 	_, err = file.ReadAt(head, 0)
-	return err == nil && bytes.Equal(head, []byte(streamMagic))
+	return err == nil && bytes.Equal(head, []byte(magic))
 }
 
 func isStdout(file fs.FileInfo) bool {

@@ -22,7 +22,8 @@ func Format() *codec.Format {
 		Write:  func(j *render.Job) error { return o.Write(j) },
 		Shared: render.EventFlag | render.WeightFlag,
 		WriteFlags: []option.Flag{
-			option.Choice("word-size", "write a gperftools profile with slots of `32|64` bits (default: 32 if all addresses fit)",
+			option.Choice("word-size",
+				"write a gperftools profile with slots of `32|64` bits (default: 32 if all addresses fit)",
 				[]string{"32", "64"}, func(i int) { o.WordSize = 32 << i }),
 		},
 	}

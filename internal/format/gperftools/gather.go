@@ -3,6 +3,7 @@ package gperftools
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/profpipe/profpipe/internal/format/render"
@@ -21,6 +22,8 @@ type gatherer struct {
 
 	regions     []*region // the first stands for none
 	regionIndex map[addrmap.Region]uint32
+	firstOfCode map[addrmap.Region]uint32 // keyed as though it were loaded at 0
+	maxRegions  int
 
 	groups *wire.Cache[wire.EventID, spill.Token]
 	frames *wire.Cache[wire.FrameID, spill.Token]
@@ -39,7 +42,8 @@ func (s site) encode() string {
 	if !s.address.Known {
 		return ""
 	}
-	b := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, s.address.Value), s.region)
+	b := binary.BigEndian.AppendUint64(nil, s.address.Value)
+	b = binary.BigEndian.AppendUint32(b, s.region)
 	if s.isReturn {
 		b = append(b, 0)
 	}
@@ -56,14 +60,27 @@ func decodeSite(text string) site {
 
 func (s site) instruction() uint64 { return addrmap.Instruction(s.address.Value, s.isReturn) }
 
+const (
+	// keptRegions is how many mappings keep their own addresses. After those, code that is
+	// known already counts at its first place, so that short processes without end take no memory.
+	keptRegions = 1 << 12
+	// regionCost is the memory of a mapping, from the gatherer to the layout.
+	regionCost = 1 * spill.KiB
+)
+
 func newGatherer(j *render.Job) *gatherer {
 	t := j.In.Tables()
 	g := &gatherer{
-		tables: t, events: cost.NewEvents(j.Query()), width: addrmap.NewWidth(t), tally: spill.NewTally(j.Memory / 2),
-		regions: []*region{nil}, regionIndex: map[addrmap.Region]uint32{},
+		tables: t, events: cost.NewEvents(j.Query()), width: addrmap.NewWidth(t), tally: spill.NewTally(j.Memory / 3),
+		regions: []*region{nil}, regionIndex: map[addrmap.Region]uint32{}, firstOfCode: map[addrmap.Region]uint32{},
+		maxRegions: keptRegions + int(j.Memory/2/regionCost),
 	}
-	g.groups = spill.NewCache(g.tally, t, func(id wire.EventID) spill.Token { return g.tally.Token(g.events.Of(id).Key) })
-	g.frames = spill.NewCache(g.tally, t, func(id wire.FrameID) spill.Token { return g.tally.Token(g.site(id).encode()) })
+	g.groups = spill.NewCache(g.tally, t, func(id wire.EventID) spill.Token {
+		return g.tally.Token(g.events.Of(id).Key)
+	})
+	g.frames = spill.NewCache(g.tally, t, func(id wire.FrameID) spill.Token {
+		return g.tally.Token(g.site(id).encode())
+	})
 	return g
 }
 
@@ -71,14 +88,34 @@ func (g *gatherer) site(id wire.FrameID) site {
 	frame := g.tables.Frame(id)
 	at := addrmap.Locate(g.tables, &frame)
 	s := site{address: at.Address, isReturn: frame.Return}
-	if at.Object.Path == "" || s.instruction() < at.Start || !at.Open && s.instruction() >= at.Limit || s.instruction() == math.MaxUint64 {
+	isMapped := s.instruction() >= at.Start && (at.Open || s.instruction() < at.Limit)
+	if at.Object.Path == "" || !isMapped || s.instruction() == math.MaxUint64 {
 		return s
 	}
-	if s.region = g.regionIndex[at.Region]; s.region == 0 {
-		s.region = uint32(len(g.regions))
-		g.regionIndex[at.Region], g.regions = s.region, append(g.regions, &region{Region: at.Region, open: at.Open})
-	}
+	s.region = g.regionOf(at)
+	s.address.Value += g.regions[s.region].Start - at.Start
 	return s
+}
+
+func (g *gatherer) regionOf(at addrmap.Location) uint32 {
+	if index, ok := g.regionIndex[at.Region]; ok {
+		return index
+	}
+	code := addrmap.Region{Object: at.Object, Offset: at.Offset}
+	if !at.Open {
+		code.Limit = at.Limit - at.Start
+	}
+	first, known := g.firstOfCode[code]
+	if known && len(g.regions) > keptRegions {
+		return first
+	}
+	index := uint32(len(g.regions))
+	g.regions = append(g.regions, &region{Region: at.Region, open: at.Open})
+	g.regionIndex[at.Region] = index
+	if !known {
+		g.firstOfCode[code] = index
+	}
+	return index
 }
 
 func (g *gatherer) add(s *wire.Sample) error {
@@ -89,6 +126,10 @@ func (g *gatherer) add(s *wire.Sample) error {
 	g.path = append(g.path[:0], g.groups.Get(s.Event))
 	for id := range g.tables.Frames(s.Stack) {
 		g.path = append(g.path, g.frames.Get(id))
+	}
+	if len(g.regions) > g.maxRegions {
+		return fmt.Errorf("the samples are in more than %d mappings of different code; "+
+			"raise --memory, or use --format pprof", g.maxRegions)
 	}
 	return g.tally.Add(spill.TotalsOf(s), g.path)
 }
@@ -107,19 +148,23 @@ func (g *gatherer) eachStack(group *cost.Group, visit func(sites []string, total
 func (g *gatherer) survey(group *cost.Group) error {
 	var hasStack, hasAddress bool
 	err := g.eachStack(group, func(sites []string, totals spill.Totals) error {
-		if hasStack = true; totals.Weight.Sign() < 0 {
-			return errors.New("the input has negative weights, which a gperftools profile cannot hold; use --format pprof")
+		hasStack = true
+		if totals.Weight.Sign() < 0 {
+			return errors.New("the input has negative weights, which a gperftools profile cannot hold; " +
+				"use --format pprof")
 		}
 		for _, text := range sites {
 			s := decodeSite(text)
-			if hasAddress = hasAddress || s.address.Known; s.region != 0 {
+			hasAddress = hasAddress || s.address.Known
+			if s.region != 0 {
 				g.regions[s.region].use(s.instruction())
 			}
 		}
 		return nil
 	})
 	if err == nil && hasStack && !hasAddress {
-		return errors.New("a gperftools profile holds only addresses, and the input has no addresses, as with folded stacks; use --format pprof, which holds names")
+		return errors.New("a gperftools profile holds only addresses, and the input has no addresses, " +
+			"as with folded stacks; use --format pprof, which holds names")
 	}
 	return err
 }

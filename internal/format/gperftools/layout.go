@@ -30,7 +30,8 @@ type region struct {
 }
 
 func (r *region) use(address uint64) {
-	if r.uses++; r.uses == 1 {
+	r.uses++
+	if r.uses == 1 {
 		r.first, r.last = address, address
 	}
 	r.first, r.last = min(r.first, address), max(r.last, address)
@@ -48,13 +49,18 @@ func (r *region) trimStart() {
 
 // trimEnd drops the pages after those in use.
 func (r *region) trimEnd() {
-	if limit := min(r.last|(pageSize-1), math.MaxUint64-1) + 1; r.open || limit < r.Limit {
+	limit := min(r.last|(pageSize-1), math.MaxUint64-1) + 1
+	if r.open || limit < r.Limit {
 		r.Limit, r.open = limit, false
 	}
 }
 
 func compareCode(a, b *region) int {
-	return cmp.Or(strings.Compare(a.Name(), b.Name()), strings.Compare(a.Object.BuildID, b.Object.BuildID), cmp.Compare(a.Bias(), b.Bias()))
+	return cmp.Or(
+		strings.Compare(a.Name(), b.Name()),
+		strings.Compare(a.Object.BuildID, b.Object.BuildID),
+		cmp.Compare(a.Bias(), b.Bias()),
+	)
 }
 
 // layout is the memory map of a file, in the order of its addresses.
@@ -93,7 +99,8 @@ func layOut(regions []*region, ceiling uint64) (layout, error) {
 func hull(regions []*region) region {
 	all := region{Region: regions[0].Region}
 	for _, r := range regions {
-		if all.uses += r.uses; r.Start < all.Start {
+		all.uses += r.uses
+		if r.Start < all.Start {
 			all.Start, all.Offset = r.Start, r.Offset
 		}
 		all.Limit = max(all.Limit, r.Limit)
@@ -114,8 +121,9 @@ func (l layout) withMoved(moving []*region, ceiling uint64) (layout, error) {
 		moved := hull(moving[:n])
 		page := moved.Start &^ (pageSize - 1)
 		size := moved.Limit - page
-		for ; len(ahead) > 0 && (ahead[0].Start < free+pageSize || ahead[0].Start-free-pageSize < size); ahead = ahead[1:] {
+		for len(ahead) > 0 && (ahead[0].Start < free+pageSize || ahead[0].Start-free-pageSize < size) {
 			free = max(free, afterGap(ahead[0].Limit))
+			ahead = ahead[1:]
 		}
 		if free > ceiling || size > ceiling-free {
 			return nil, errNoRoom
@@ -131,7 +139,8 @@ func (l layout) withMoved(moving []*region, ceiling uint64) (layout, error) {
 	return result, nil
 }
 
-var errNoRoom = errors.New("the processes have more code than fits in one address space; use --word-size 64, or --split pid")
+var errNoRoom = errors.New("the processes have more code than fits in one address space; " +
+	"use --word-size 64, or --split pid")
 
 // afterGap returns the start of a page that is a whole page past limit, or the last page.
 func afterGap(limit uint64) uint64 {
@@ -140,7 +149,9 @@ func afterGap(limit uint64) uint64 {
 
 // covers reports whether some region holds an address.
 func (l layout) covers(address uint64) bool {
-	i, found := slices.BinarySearchFunc(l, address, func(r region, address uint64) int { return cmp.Compare(r.Start, address) })
+	i, found := slices.BinarySearchFunc(l, address, func(r region, address uint64) int {
+		return cmp.Compare(r.Start, address)
+	})
 	return found || i > 0 && address < l[i-1].Limit
 }
 
@@ -164,7 +175,9 @@ func (l layout) lines() []string {
 	// go tool pprof moves the start of a first mapping like this back to the ELF header,
 	// and then names the wrong functions. A line for the header takes that in its place.
 	const linkAddress, headerSize = 0x400000, 64
-	if r := l[program].Region; r.Bias() == linkAddress && r.Start > linkAddress+headerSize && !l.overlaps(linkAddress, linkAddress+headerSize) {
+	r := l[program].Region
+	isAfterHeader := r.Bias() == linkAddress && r.Start > linkAddress+headerSize
+	if isAfterHeader && !l.overlaps(linkAddress, linkAddress+headerSize) {
 		r.Start, r.Limit, r.Offset = linkAddress, linkAddress+headerSize, 0
 		lines = slices.Insert(lines, 0, r.Line())
 	}

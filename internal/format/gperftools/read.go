@@ -2,6 +2,7 @@ package gperftools
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,7 +47,8 @@ func readProfile(j *ingest.Job, offset *int64) error {
 	}
 	micros := shape.slot(header, 3)
 	if micros > math.MaxInt64/nanosPerMicro {
-		return fmt.Errorf("byte %d: a period of %d microseconds is not credible", *offset+int64(3*shape.size), micros)
+		return fmt.Errorf("byte %d: a period of %d microseconds is not credible",
+			*offset+int64(3*shape.size), micros)
 	}
 	event := wire.Event{Name: "cpu", Unit: wire.UnitNanoseconds, Period: micros * nanosPerMicro, RunningTime: true}
 	if micros == 0 {
@@ -54,13 +56,15 @@ func readProfile(j *ingest.Job, offset *int64) error {
 	}
 	var text legend = &memoryMap{}
 	if shape.slot(header, 2) == versionJava {
-		text = &javaNames{lines: map[uint64]string{}}
+		names := &javaNames{texts: spool.New(j.Memory / 8), places: map[uint64]textPlace{}}
+		defer names.texts.Close()
+		text = names
 	}
 	skipped, _ := j.Reader.Discard(headerSlots * shape.size) // it was peeked
 	*offset += int64(skipped)
 
 	// What the addresses mean comes last, so the records must wait.
-	waiting := spool.New(j.Memory / 2)
+	waiting := spool.New(j.Memory / 8)
 	defer waiting.Close()
 	whole, err := copyRecords(j, waiting, shape, offset)
 	if err == nil && whole {
@@ -69,7 +73,8 @@ func readProfile(j *ingest.Job, offset *int64) error {
 	if err != nil {
 		return err
 	}
-	return writeRows(j, &recordReader{in: bufio.NewReaderSize(waiting.Reader(), 64<<10), shape: shape}, event, text)
+	records := &recordReader{in: bufio.NewReaderSize(waiting.Reader(), 64<<10), shape: shape}
+	return writeRows(j, records, event, text)
 }
 
 // copyRecords copies the whole records, and reports whether the trailer followed them.
@@ -78,7 +83,8 @@ func copyRecords(j *ingest.Job, to io.Writer, shape shape, offset *int64) (whole
 	for {
 		switch err := records.next(); {
 		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-			j.CutShortf("the profile is cut after byte %d, as when the program is killed; its samples until then were read, but the memory map that names them is missing", *offset)
+			j.CutShortf("the profile is cut after byte %d, as when the program is killed; "+
+				"its samples until then were read, but the memory map that names them is missing", *offset)
 			return false, nil
 		case err != nil:
 			return false, fmt.Errorf("record at byte %d: %w", *offset, err)
@@ -87,8 +93,10 @@ func copyRecords(j *ingest.Job, to io.Writer, shape shape, offset *int64) (whole
 		*offset += int64(len(records.raw))
 		if records.isTrailer() {
 			return true, nil
-		} else if records.count() == 0 && records.depth() == 0 {
-			j.CutShortf("byte %d: the profile is damaged: zeros stand in place of a record, so samples may be missing", start)
+		}
+		if records.count() == 0 && records.depth() == 0 {
+			j.CutShortf("byte %d: the profile is damaged: zeros stand in place of a record, "+
+				"so samples may be missing", start)
 		}
 		if _, err := to.Write(records.raw); err != nil {
 			return false, err
@@ -101,36 +109,33 @@ func writeRows(j *ingest.Job, records *recordReader, event wire.Event, text lege
 		address  uint64
 		isReturn bool
 	}
-	var (
-		source     = j.Begin(wire.Source{})
-		row        wire.Sample
-		generation uint64
-		known      map[place]wire.FrameID
-		frames     []wire.FrameID
-	)
+	thread := wire.Thread{Source: j.Begin(wire.Source{})}
+	var failure error
+	frameAt := wire.NewMemo(j.Out.Tables(), func(at place) wire.FrameID {
+		id, err := text.addFrame(j.Out, at.address, at.isReturn)
+		failure = cmp.Or(failure, err)
+		return id
+	})
+	var row wire.Sample
+	var frames []wire.FrameID
 	for {
-		if err := records.next(); errors.Is(err, io.EOF) {
+		err := records.next()
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		}
-		if records.count() == 0 {
+		case records.count() == 0:
 			continue
-		}
-		if g := j.Out.Tables().Generation(); g != generation {
-			generation, known = g, map[place]wire.FrameID{}
-			row.Event, row.Thread = j.Out.AddEvent(event), j.Out.AddThread(wire.Thread{Source: source})
 		}
 		frames = frames[:0]
 		for i := range records.depth() {
-			at := place{records.address(i), i > 0}
-			id, ok := known[at]
-			if !ok {
-				id = text.addFrame(j.Out, at.address, at.isReturn)
-				known[at] = id
-			}
-			frames = append(frames, id)
+			frames = append(frames, frameAt.Get(place{records.address(i), i > 0}))
 		}
+		if failure != nil {
+			return failure
+		}
+		row.Event, row.Thread = j.Out.AddEvent(event), j.Out.AddThread(thread)
 		weight, err := product(records.count(), max(event.Period, 1))
 		if err != nil {
 			return err
@@ -169,7 +174,8 @@ func (r *recordReader) next() error {
 	}
 	depth := r.slot(r.raw, 1)
 	if depth > wire.MaxStackDepth {
-		return fmt.Errorf("a stack of %d frames is over the limit of %d; the file is probably damaged", depth, wire.MaxStackDepth)
+		return fmt.Errorf("a stack of %d frames is over the limit of %d; the file is probably damaged",
+			depth, wire.MaxStackDepth)
 	}
 	r.raw = slices.Grow(r.raw, int(depth)*r.size)[:head+int(depth)*r.size]
 	_, err := io.ReadFull(r.in, r.raw[head:])

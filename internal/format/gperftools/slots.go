@@ -36,8 +36,12 @@ func (s shape) slot(b []byte, i int) uint64 {
 
 // shapeOf returns the shape in which head begins as a header does.
 func shapeOf(head []byte) (shape, bool) {
-	for _, s := range []shape{{4, binary.LittleEndian}, {4, binary.BigEndian}, {8, binary.LittleEndian}, {8, binary.BigEndian}} {
-		if len(head) >= 3*s.size && s.slot(head, 0) == 0 && s.slot(head, 1) == headerLength && s.slot(head, 2) <= versionJava {
+	shapes := []shape{{4, binary.LittleEndian}, {4, binary.BigEndian}, {8, binary.LittleEndian}, {8, binary.BigEndian}}
+	for _, s := range shapes {
+		if len(head) < 3*s.size {
+			break
+		}
+		if s.slot(head, 0) == 0 && s.slot(head, 1) == headerLength && s.slot(head, 2) <= versionJava {
 			return s, true
 		}
 	}

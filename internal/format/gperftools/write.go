@@ -30,6 +30,7 @@ func (o Options) Write(j *render.Job) error {
 	if err := cost.EachSum(j.In, cost.Keep{}, g.add); err != nil {
 		return err
 	}
+	j.In.Release()
 	group, err := g.events.One()
 	if err != nil {
 		return err
@@ -38,10 +39,13 @@ func (o Options) Write(j *render.Job) error {
 		return err
 	}
 	if i := slices.IndexFunc(g.regions[1:], (*region).lacksStart); i >= 0 {
-		j.Log.Warnf("the stream does not say where the code of %s starts, so go tool pprof may misname it (google-pprof will not); --format pprof keeps the names", g.regions[1+i].Name())
+		j.Log.Warnf("the stream does not say where the code of %s starts, so go tool pprof may misname it "+
+			"(google-pprof will not); --format pprof keeps the names", g.regions[1+i].Name())
 	}
-	w := writer{out: j.Out, size: cmp.Or(o.WordSize, j.AddressBits, wordSizeOf(g.width.Bits(), group)) / 8, regions: g.regions}
-	if w.layout, err = layOut(g.regions[1:], w.largest()); err != nil {
+	bits := cmp.Or(o.WordSize, j.AddressBits, wordSizeOf(g.width.Bits(), group))
+	w := writer{out: j.Out, size: bits / 8, regions: g.regions}
+	w.layout, err = layOut(g.regions[1:], w.largest())
+	if err != nil {
 		return err
 	}
 	// Stacks that differ only in their mappings are one stack here, so they are summed again.
@@ -60,17 +64,20 @@ func (o Options) Write(j *render.Job) error {
 		return err
 	}
 	if w.replaced > 0 {
-		j.Log.Notef("%s had a frame with no address, or with one that would be taken for other code; it is written as %#x", diag.Count(w.replaced, "stack"), noAddress)
+		j.Log.Notef("%s had a frame with no address, or with one that would be taken for other code; "+
+			"it is written as %#x", diag.Count(w.replaced, "stack"), noAddress)
 	}
 	if w.rounded > 0 {
-		j.Log.Warnf("a gperftools profile holds whole counts, so the weights of %s were rounded", diag.Count(w.rounded, "stack"))
+		j.Log.Warnf("a gperftools profile holds whole counts, so the weights of %s were rounded",
+			diag.Count(w.rounded, "stack"))
 	}
 	return nil
 }
 
 // wordSizeOf widens the slots that the addresses need, if the counts would take too many records.
 func wordSizeOf(addressBits int, g *cost.Group) int {
-	if total, _, err := countOf(g.Totals, g, periodOf(g)); err != nil || total/math.MaxUint32 >= maxRecordsPerStack {
+	total, _, err := countOf(g.Totals, g, periodOf(g))
+	if err != nil || total/math.MaxUint32 >= maxRecordsPerStack {
 		return 64
 	}
 	return addressBits
@@ -156,13 +163,15 @@ func (w *writer) write(group *cost.Group, records *spill.Tally) error {
 
 // periodOf returns the microseconds that one count stands for.
 func periodOf(g *cost.Group) uint64 {
-	nanos := float64(g.Event.Period)
+	unit, nanosEach := cost.BaseUnit(g.Event.Unit)
+	mean := float64(g.Event.Period)
 	switch {
-	case g.Event.Unit != wire.UnitNanoseconds:
+	case unit != wire.UnitNanoseconds:
 		return unknownPeriod
 	case !g.Totals.Uncounted && g.Totals.Count > 0:
-		nanos = g.Totals.Weight.Float64() / float64(g.Totals.Count) // right for several periods too
+		mean = g.Totals.Weight.Float64() / float64(g.Totals.Count) // right for several periods too
 	}
+	nanos := mean * float64(nanosEach)
 	return uint64(min(max(math.Round(nanos/nanosPerMicro), 1), math.MaxInt64/nanosPerMicro/2))
 }
 
@@ -172,8 +181,12 @@ func countOf(t spill.Totals, g *cost.Group, period uint64) (n uint64, exact bool
 		return t.Count, true, nil
 	}
 	divisor := uint64(1)
-	if g.Event.Unit == wire.UnitNanoseconds {
+	if unit, _ := cost.BaseUnit(g.Event.Unit); unit == wire.UnitNanoseconds {
 		divisor = period * nanosPerMicro
+		t.Weight, err = cost.Convert(g.Event.Unit, unit).Apply(t.Weight)
+		if err != nil {
+			return 0, false, err
+		}
 	}
 	if whole, ok := t.Weight.Uint64(); ok && whole%divisor == 0 {
 		return whole / divisor, true, nil

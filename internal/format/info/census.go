@@ -1,9 +1,6 @@
 package info
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/spill"
@@ -18,48 +15,37 @@ type census struct {
 	branches           uint64 // in branch stacks
 	processes, threads uint64
 	spans              map[wire.SourceID]span
-
-	// Frames are counted once for each sample that they are in.
-	frames, nameless float64
-	mostNameless     []objectFrames
+	names              nameCoverage
 }
 
 type span struct{ first, last wire.Nanos }
-
-type objectFrames struct {
-	path             string
-	frames, nameless float64
-}
-
-// listedObjects is the length of the table of nameless frames.
-const listedObjects = 20
 
 // counter takes a census.
 type counter struct {
 	census
 	tables *wire.Tables
 	// tasks has the paths (process, tid), as there may be more than memory holds.
-	tasks   *spill.Tally
-	noted   *wire.Cache[wire.ThreadID, error]
-	objects map[string]*objectFrames
-	ofFrame *wire.Cache[wire.FrameID, frameKind]
-}
-
-type frameKind struct {
-	object   *objectFrames
-	nameless bool
+	tasks  *spill.Tally
+	noted  *wire.Cache[wire.ThreadID, error]
+	frames *frameCounter
 }
 
 func count(j *render.Job) (*census, error) {
 	t := j.In.Tables()
-	c := &counter{tables: t, tasks: spill.NewTally(j.Memory / 2), objects: map[string]*objectFrames{}}
+	c := &counter{tables: t, tasks: spill.NewTally(j.Memory / 3), frames: newFrameCounter(t, j.Memory/3)}
 	defer c.tasks.Close()
+	defer c.frames.byObject.Close()
 	c.events, c.spans = cost.NewEvents(j.Query()), map[wire.SourceID]span{}
-	c.noted, c.ofFrame = wire.NewCache(t, c.noteThread), wire.NewCache(t, c.kindOf)
+	c.noted = wire.NewCache(t, c.noteThread)
+	defer j.In.OnGenerationEnd(c.frames.endGeneration)()
 	if err := j.In.Each(c.add); err != nil {
 		return nil, err
 	}
-	c.rankObjects()
+	names, err := c.frames.coverage()
+	if err != nil {
+		return nil, err
+	}
+	c.names = names
 	return &c.census, c.tasks.Each(func(path []string, shared int, _ spill.Totals) error {
 		if shared == 0 && path[0] != "" {
 			c.processes++
@@ -85,12 +71,8 @@ func (c *counter) add(s *wire.Sample) error {
 		}
 		c.spans[source] = span{min(old.first, s.Time.Value), max(old.last, end)}
 	}
-	samples := spill.TotalsOf(s).Samples().Abs().Float64()
-	for id := range c.tables.Frames(s.Stack) {
-		kind := c.ofFrame.Get(id)
-		if kind.object.frames += samples; kind.nameless {
-			kind.object.nameless += samples
-		}
+	if err := c.frames.add(s); err != nil {
+		return err
 	}
 	return c.noted.Get(s.Thread)
 }
@@ -107,29 +89,4 @@ func (c *counter) noteThread(id wire.ThreadID) error {
 		return string(k.Bytes())
 	}
 	return c.tasks.AddStrings(spill.Totals{}, spell(t.PID), spell(t.TID))
-}
-
-func (c *counter) kindOf(id wire.FrameID) frameKind {
-	f := c.tables.Frame(id)
-	path := c.tables.MappedObject(f.Mapping).Path
-	if c.objects[path] == nil {
-		c.objects[path] = &objectFrames{path: path}
-	}
-	return frameKind{c.objects[path], len(f.Lines) == 0}
-}
-
-func (c *counter) rankObjects() {
-	var all []objectFrames
-	for _, o := range c.objects {
-		all = append(all, *o)
-	}
-	slices.SortFunc(all, func(a, b objectFrames) int {
-		return cmp.Or(cmp.Compare(b.nameless, a.nameless), cmp.Compare(a.path, b.path))
-	})
-	for i, o := range all {
-		c.frames, c.nameless = c.frames+o.frames, c.nameless+o.nameless
-		if i < listedObjects && o.nameless > 0 {
-			c.mostNameless = all[:i+1]
-		}
-	}
 }

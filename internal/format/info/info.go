@@ -1,4 +1,5 @@
-// Package info sums up what a stream holds, and what it lacks.
+// Package info sums up what a stream holds, and what it lacks. One pass over the
+// rows takes a census, which [Write] prints with what each recording says of itself.
 package info
 
 import (
@@ -31,7 +32,7 @@ func Write(j *render.Job) error {
 		return err
 	}
 	writeEvents(j, groups)
-	writeNameless(j, c)
+	writeNameless(j, c.names)
 	for id := range wire.SourceID(j.In.Tables().Sources()) {
 		writeSource(j, c, id+1)
 	}
@@ -118,29 +119,35 @@ func writeEvents(j *render.Job, groups []*cost.Group) {
 		}
 		rows = append(rows, []string{g.Event.Name, samples, g.Totals.Weight.String(), g.Event.Unit, rate})
 	}
-	writeTable(j, rows, texttable.Column{Title: "Event", Shrink: true}, texttable.Column{Title: "Samples", Right: true},
-		texttable.Column{Title: "Weight", Right: true}, texttable.Column{Title: "Unit"}, texttable.Column{Title: "Rate"})
+	writeTable(j, rows, []texttable.Column{
+		{Title: "Event", Shrink: true}, {Title: "Samples", Right: true}, {Title: "Weight", Right: true},
+		{Title: "Unit"}, {Title: "Rate"},
+	})
 }
 
-func writeTable(j *render.Job, rows [][]string, columns ...texttable.Column) {
+func writeTable(j *render.Job, rows [][]string, columns []texttable.Column) {
 	if len(rows) > 0 {
 		j.Out.WriteByte('\n')
 		texttable.Write(j.Out, j.Terminal, columns, rows)
 	}
 }
 
-func writeNameless(j *render.Job, c *census) {
-	if c.frames == 0 {
+func writeNameless(j *render.Job, names nameCoverage) {
+	all := names.all
+	if all.frames == 0 {
 		return
 	}
 	share := func(part, whole float64) string { return fmt.Sprintf("%.2f%%", 100*part/whole) }
-	fmt.Fprintf(j.Out, "\nnameless frames: %s\n", share(c.nameless, c.frames))
+	fmt.Fprintf(j.Out, "\nnameless frames: %s\n", share(all.nameless, all.frames))
 	var rows [][]string
-	for _, o := range c.mostNameless {
-		rows = append(rows, []string{share(o.nameless, c.frames), share(o.nameless, o.frames), cmp.Or(o.path, callpath.Unknown)})
+	for _, o := range names.mostNameless {
+		name := cmp.Or(o.path, callpath.Unknown)
+		rows = append(rows, []string{share(o.nameless, all.frames), share(o.nameless, o.frames), name})
 	}
-	writeTable(j, rows, texttable.Column{Title: "Of all frames", Right: true}, texttable.Column{Title: "Of its own", Right: true},
-		texttable.Column{Title: "Object", Shrink: true, KeepEnd: true})
+	writeTable(j, rows, []texttable.Column{
+		{Title: "Of all frames", Right: true}, {Title: "Of its own", Right: true},
+		{Title: "Object", Shrink: true, KeepEnd: true},
+	})
 }
 
 func writeSource(j *render.Job, c *census, id wire.SourceID) {

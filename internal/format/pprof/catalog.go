@@ -2,138 +2,213 @@ package pprof
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
+	"io"
 	"math"
-	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/google/pprof/profile"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// catalog gathers the mappings, functions and locations of a profile across
-// generations, numbering them as they are first used.
+// catalog numbers the strings, mappings, functions and locations of a profile as they are first used,
+// across generations. It encodes each at once into a spool, and keeps only a digest to know it again.
+//
+// When it is full it forgets them all, and what is used again is defined again under a new
+// ID. pprof takes equal definitions for one, so the file only gets larger. The limit is
+// the same under any budget, so that the output is too.
 type catalog struct {
-	profile *profile.Profile
-	tables  *wire.Tables
+	tables *wire.Tables
 
-	mappings  map[addrmap.Region]*profile.Mapping
-	functions map[functionKey]*profile.Function
-	locations map[string]*profile.Location
+	// The encoded fields of each table, and the last ID given out in it.
+	strings, functions, locations section
+	mappings                      mappingSet
 
-	functionOf *wire.Cache[wire.FunctionID, *profile.Function]
-	key        []byte
+	ids        map[digest]uint32
+	functionOf *wire.Cache[wire.FunctionID, definedFunction]
+
+	hasStartLines bool
+	err           error // the first failure to spool
+	key, message  []byte
 }
 
-type functionKey struct {
-	name, linkageName, file string
-	startLine               uint32
+type section struct {
+	*spool.Buffer
+	field  fieldNumber
+	lastID uint32
 }
 
-func newCatalog(t *wire.Tables) *catalog {
+// digest stands for a definition. At 96 bits, no two will be equal by chance.
+type digest [12]byte
+
+type definedFunction struct {
+	id      uint32
+	hasFile bool
+}
+
+const (
+	// catalogSize is the most digests that a catalog keeps, and catalogMemory what they take then.
+	catalogSize   = 400_000
+	catalogMemory = 9 * spill.MiB
+	// mappingSize is the memory of a mapping, in digests.
+	mappingSize = 24
+)
+
+func newCatalog(t *wire.Tables, forSpools spill.Bytes) *catalog {
 	c := &catalog{
-		profile: &profile.Profile{}, tables: t, mappings: map[addrmap.Region]*profile.Mapping{},
-		functions: map[functionKey]*profile.Function{}, locations: map[string]*profile.Location{},
+		tables: t, ids: map[digest]uint32{},
+		strings:   section{Buffer: spool.New(forSpools / 2), field: profileString},
+		functions: section{Buffer: spool.New(forSpools / 8), field: profileFunction},
+		locations: section{Buffer: spool.New(forSpools / 4), field: profileLocation},
+		mappings:  mappingSet{encoded: spool.New(forSpools / 8), byRegion: map[addrmap.Region]*mapping{}},
 	}
-	c.functionOf = wire.NewCache(t, func(id wire.FunctionID) *profile.Function { return c.function(t.Function(id)) })
+	c.functionOf = wire.NewCache(t, func(id wire.FunctionID) definedFunction { return c.function(t.Function(id)) })
+	c.fail(c.strings.add(nil)) // the first string must be the empty one
 	return c
 }
 
-func (c *catalog) function(f wire.Function) *profile.Function {
-	key := functionKey{f.Name, f.LinkageName, f.File, f.StartLine}
-	v := c.functions[key]
-	if v == nil {
-		v = &profile.Function{
-			ID:   uint64(len(c.functions) + 1),
-			Name: f.Name, SystemName: systemName(f), Filename: f.File, StartLine: int64(f.StartLine),
-		}
-		c.functions[key], c.profile.Function = v, append(c.profile.Function, v)
+func (c *catalog) spools() []*spool.Buffer {
+	return []*spool.Buffer{c.mappings.encoded, c.locations.Buffer, c.functions.Buffer, c.strings.Buffer}
+}
+
+func (c *catalog) close() {
+	for _, s := range c.spools() {
+		s.Close()
 	}
-	return v
+}
+
+func (c *catalog) fail(err error) { c.err = cmp.Or(c.err, err) }
+
+func (c *catalog) isFull() bool { return len(c.ids)+mappingSize*len(c.mappings.list) >= catalogSize }
+
+// forget empties the catalog. The caller forgets the IDs that it holds.
+func (c *catalog) forget() {
+	c.fail(c.mappings.flush(c.indexOf))
+	clear(c.ids)
+	c.functionOf.Reset()
+}
+
+// writeTo writes all the tables.
+func (c *catalog) writeTo(out io.Writer) error {
+	c.forget()
+	for _, s := range c.spools() {
+		_, err := io.Copy(out, s.Reader())
+		c.fail(err)
+	}
+	return c.err
+}
+
+func (s *section) add(content []byte) error {
+	var head [2 * binary.MaxVarintLen64]byte
+	tag := append(head[:0], byte(s.field<<3)|byte(asBytes))
+	if _, err := s.Write(binary.AppendUvarint(tag, uint64(len(content)))); err != nil {
+		return err
+	}
+	_, err := s.Write(content)
+	return err
+}
+
+// define returns the ID of a string, or of a message that lacks only its ID, and adds it if it is new.
+func (c *catalog) define(s *section, content []byte) uint32 {
+	c.key = append(append(c.key[:0], byte(s.field)), content...)
+	sum := sha256.Sum256(c.key)
+	key := digest(sum[:])
+	if id, ok := c.ids[key]; ok {
+		return id
+	}
+	if s.lastID == math.MaxUint32 {
+		c.fail(fmt.Errorf("the profile's definitions are over the limit of %d", s.lastID))
+	}
+	s.lastID++
+	c.ids[key] = s.lastID
+	if s.field != profileString {
+		c.key = append(appendNumber(c.key[:0], definitionID, uint64(s.lastID)), content...)
+		content = c.key
+	}
+	c.fail(s.add(content))
+	return s.lastID
+}
+
+// indexOf returns the position of a text in the table of strings.
+func (c *catalog) indexOf(text string) uint64 {
+	if text == "" {
+		return 0
+	}
+	return c.labelIndexOf(text)
+}
+
+// labelIndexOf never returns 0, not even for empty text: pprof would take that for no label at all.
+func (c *catalog) labelIndexOf(text string) uint64 { return uint64(c.define(&c.strings, asUTF8(text))) }
+
+// asUTF8 spells each byte that is no part of a character as \xNN, so that names which differ stay
+// apart. Most parsers of protocol buffers refuse a whole file for one string that is not UTF-8.
+func asUTF8(text string) []byte {
+	if utf8.ValidString(text) {
+		return []byte(text)
+	}
+	var valid []byte
+	for text != "" {
+		character, size := utf8.DecodeRuneInString(text)
+		if character == utf8.RuneError && size == 1 {
+			valid = fmt.Appendf(valid, `\x%02x`, text[0])
+		} else {
+			valid = append(valid, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return valid
+}
+
+func (c *catalog) function(f wire.Function) definedFunction {
+	c.hasStartLines = c.hasStartLines || f.StartLine != 0
+	fields := numbers{
+		functionName: c.indexOf(f.Name), functionSystemName: c.indexOf(systemName(f)),
+		functionFile: c.indexOf(f.File), functionStartLine: uint64(f.StartLine),
+	}
+	var message [4 * (1 + binary.MaxVarintLen64)]byte
+	return definedFunction{c.define(&c.functions, fields.appendTo(message[:0])), f.File != ""}
 }
 
 // systemName is empty where pprof would otherwise take a name for one still to
 // be simplified, and cut out all that stands between <> or ().
 func systemName(f wire.Function) string {
-	if f.LinkageName == "" && (strings.Contains(f.Name, "<") || strings.Contains(f.Name, "::") && strings.Contains(f.Name, "(")) {
+	hasArguments := strings.Contains(f.Name, "::") && strings.Contains(f.Name, "(")
+	if f.LinkageName == "" && (hasArguments || strings.Contains(f.Name, "<")) {
 		return ""
 	}
 	return cmp.Or(f.LinkageName, f.Name)
 }
 
-func (c *catalog) location(id wire.FrameID) *profile.Location {
+// location returns the ID of a frame's location, and its mapping if it has one.
+func (c *catalog) location(id wire.FrameID) (uint32, *mapping) {
 	frame := c.tables.Frame(id)
 	at := addrmap.Locate(c.tables, &frame)
-	address := at.Address.Value
-	if frame.Return && address > at.Start {
-		address-- // pprof looks addresses up as they are
+	fields := numbers{locationAddress: at.Address.Value}
+	if frame.Return && at.Address.Value > at.Start {
+		fields[locationAddress]-- // pprof looks addresses up as they are
 	}
-	var mapping *profile.Mapping
-	key := binary.AppendUvarint(c.key[:0], 0)
+	var m *mapping
 	// Names with no mapping get an empty one, which tells pprof not to look for a binary.
 	if at.Region != (addrmap.Region{}) || len(frame.Lines) > 0 {
-		mapping = c.mapping(at)
-		key = binary.AppendUvarint(key[:0], mapping.ID)
+		m = c.mappings.of(at)
+		fields[locationMapping] = m.fields[definitionID]
 	}
-	key = binary.AppendUvarint(key, address)
+	c.message = fields.appendTo(c.message[:0])
 	for _, l := range frame.Lines {
-		key = binary.AppendUvarint(key, c.functionOf.Get(l.Function).ID)
-		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(l.Line)), uint64(l.Column))
-	}
-	c.key = key
-	if known := c.locations[string(key)]; known != nil {
-		return known
-	}
-	v := &profile.Location{ID: uint64(len(c.locations) + 1), Mapping: mapping, Address: address}
-	for _, l := range frame.Lines {
-		f := c.functionOf.Get(l.Function)
-		v.Line = append(v.Line, profile.Line{Function: f, Line: int64(l.Line), Column: int64(l.Column)})
-		mapping.HasFunctions = true
-		mapping.HasFilenames = mapping.HasFilenames || f.Filename != ""
-		mapping.HasLineNumbers = mapping.HasLineNumbers || l.Line != 0
-		mapping.HasInlineFrames = mapping.HasInlineFrames || len(frame.Lines) > 1
-	}
-	c.locations[string(key)], c.profile.Location = v, append(c.profile.Location, v)
-	return v
-}
+		function := c.functionOf.Get(l.Function)
+		line := numbers{lineFunction: uint64(function.id), lineNumber: uint64(l.Line), lineColumn: uint64(l.Column)}
+		var encoded [3 * (1 + binary.MaxVarintLen64)]byte
+		c.message = appendBytes(c.message, locationLine, line.appendTo(encoded[:0]))
 
-func (c *catalog) mapping(at addrmap.Location) *profile.Mapping {
-	m := c.mappings[at.Region]
-	if m == nil {
-		m = &profile.Mapping{
-			ID:    uint64(len(c.mappings) + 1),
-			Start: at.Start, Limit: at.Limit, Offset: at.Offset, File: at.Name(), BuildID: at.Object.BuildID,
-		}
-		c.mappings[at.Region], c.profile.Mapping = m, append(c.profile.Mapping, m)
+		m.note(mappingHasFunctions, true)
+		m.note(mappingHasFilenames, function.hasFile)
+		m.note(mappingHasLineNumbers, l.Line != 0)
+		m.note(mappingHasInlineFrames, len(frame.Lines) > 1)
 	}
-	if at.Open {
-		m.Limit = max(m.Limit, min(at.Address.Value, math.MaxUint64-1)+1)
-	}
-	return m
-}
-
-// putProgramFirst moves the mapping of the busiest program to the front, where
-// pprof expects it. uses counts how often each location was seen, by ID less one.
-func (c *catalog) putProgramFirst(uses []uint64) {
-	mappings := c.profile.Mapping
-	byFile := map[string]uint64{}
-	for i, l := range c.profile.Location {
-		if l.Mapping != nil {
-			byFile[l.Mapping.File] += uses[i]
-		}
-	}
-	best := -1
-	for i, m := range mappings {
-		if addrmap.IsProgram(m.File) && (best < 0 || byFile[m.File] > byFile[mappings[best].File]) {
-			best = i
-		}
-	}
-	if best > 0 {
-		slices.Reverse(mappings[:best])
-		slices.Reverse(mappings[:best+1])
-	}
-	for i, m := range mappings {
-		m.ID = uint64(i + 1)
-	}
+	return c.define(&c.locations, c.message), m
 }

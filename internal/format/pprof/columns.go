@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/google/pprof/profile"
 	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -16,12 +15,12 @@ type column struct {
 	conversion cost.Conversion // to the finest unit that came in, as pprof holds only whole numbers
 }
 
-// layOut sets the sample types and period of p, so that [seriesOf] gives the
+// layOut sets the sample types and period of h, so that [seriesOf] gives the
 // events back. It returns the columns of each group. The first group is the default.
-func layOut(p *profile.Profile, groups []*cost.Group, measure cost.Measure) map[*cost.Group]column {
+func layOut(h *header, groups []*cost.Group, measure cost.Measure) map[*cost.Group]column {
 	if len(groups) == 0 {
 		// pprof refuses a file with no type.
-		p.SampleType = []*profile.ValueType{{Type: countType, Unit: wire.UnitCount}}
+		h.sampleTypes = []valueType{{countType, wire.UnitCount}}
 		return nil
 	}
 	var plainCount *cost.Group
@@ -42,8 +41,8 @@ func layOut(p *profile.Profile, groups []*cost.Group, measure cost.Measure) map[
 
 	names, columns := uniqueNames{}, map[*cost.Group]column{}
 	addType := func(name, unit string) int {
-		p.SampleType = append(p.SampleType, &profile.ValueType{Type: name, Unit: unit})
-		return len(p.SampleType) - 1
+		h.sampleTypes = append(h.sampleTypes, valueType{name, unit})
+		return len(h.sampleTypes) - 1
 	}
 	for i, g := range ordered {
 		name, unit := names.claim(g.Event.Name), g.FinestUnit()
@@ -60,10 +59,11 @@ func layOut(p *profile.Profile, groups []*cost.Group, measure cost.Measure) map[
 		c.weight = addType(name, unit)
 		columns[g] = c
 	}
-	if shown := shownColumn(groups[0], columns[groups[0]], measure); shown != len(p.SampleType)-1 {
-		p.DefaultSampleType = p.SampleType[shown].Type
+	shown := shownColumn(groups[0], columns[groups[0]], measure)
+	if shown != len(h.sampleTypes)-1 {
+		h.defaultType = h.sampleTypes[shown].name
 	}
-	setPeriod(p, ordered)
+	setPeriod(h, ordered)
 	return columns
 }
 
@@ -99,7 +99,7 @@ func isPlainCount(g *cost.Group) bool {
 	return g.Event.Name == countType && g.Event.Unit == wire.UnitSamples
 }
 
-func setPeriod(p *profile.Profile, groups []*cost.Group) {
+func setPeriod(h *header, groups []*cost.Group) {
 	chosen := groups[0]
 	withPeriod := slices.IndexFunc(groups, func(g *cost.Group) bool { return g.Event.Period != 0 })
 	if withPeriod >= 0 && chosen.Event.Frequency == 0 {
@@ -109,10 +109,10 @@ func setPeriod(p *profile.Profile, groups []*cost.Group) {
 		return
 	}
 	e, unit := chosen.Event, chosen.FinestUnit()
-	p.PeriodType = &profile.ValueType{Type: periodTypeOf(e.Name), Unit: unit}
+	h.periodType = valueType{periodTypeOf(e.Name), unit}
 	factor := uint64(cost.Convert(e.Unit, unit).Factor())
-	p.Period = int64(min(e.Period, math.MaxInt64/factor) * factor)
+	h.period = int64(min(e.Period, math.MaxInt64/factor) * factor)
 	if e.Period == 0 && e.Frequency != 0 && unit == wire.UnitNanoseconds {
-		p.Period = int64(1e9 / e.Frequency)
+		h.period = int64(1e9 / e.Frequency)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/profpipe/profpipe/internal/format/ingest"
 )
 
-// Detect takes input that parses as fields of a profile. The format has no magic
-// number, and text can parse as well, so it wants a message that text cannot be.
+// Detect takes input that parses as fields of a profile. The format has no magic number, and
+// text or another protocol buffer can parse as well, so it wants messages that only fit here.
 func Detect(head []byte, _ bool) ingest.Confidence {
 	// After this many, a fault is damage, which Read describes better.
 	const enough = 2
@@ -19,11 +19,13 @@ func Detect(head []byte, _ bool) ingest.Confidence {
 			return ingest.No
 		}
 		if isMessage(f.number) && len(f.data) > 0 {
-			switch {
-			case looksLikeMessage(f.data, err != nil):
-				messages++
-			case err == nil:
+			isCut := err != nil
+			fits, telling := fitsMessage(f, isCut)
+			if !fits || !telling && !isCut {
 				return ingest.No
+			}
+			if telling {
+				messages++
 			}
 		}
 		head = rest
@@ -49,13 +51,29 @@ func fitsProfile(f field) bool {
 	return f.encoding == asVarint || f.number > profileLastField
 }
 
-// looksLikeMessage wants the first or second field, which every message in a
-// profile has, and whose tags as numbers are control characters.
-func looksLikeMessage(data []byte, isCut bool) bool {
-	found := false
-	err := eachField(data, func(f field) error {
-		found = found || f.number <= 2 && (f.encoding == asVarint || f.number == sampleValue && f.encoding == asBytes)
-		return nil
-	})
-	return found && (err == nil || isCut && errors.Is(err, io.ErrUnexpectedEOF))
+// fitsMessage reports whether each field inside a message is encoded as its number demands. The
+// message is telling if it has the first or second field, whose tags are control characters.
+func fitsMessage(message field, isCut bool) (fits, telling bool) {
+	for data := message.data; len(data) > 0; {
+		f, rest, err := cutField(data)
+		switch {
+		case isCut && errors.Is(err, io.ErrUnexpectedEOF):
+			return f.number == 0 || fitsInside(message.number, f), telling
+		case err != nil || !fitsInside(message.number, f):
+			return false, false
+		}
+		telling = telling || f.number <= 2 && (f.encoding == asVarint || f.number == sampleValue)
+		data = rest
+	}
+	return true, telling
+}
+
+func fitsInside(message fieldNumber, f field) bool {
+	switch {
+	case message == profileSample && f.number == sampleLabel, message == profileLocation && f.number == locationLine:
+		return f.encoding == asBytes
+	case message == profileSample && f.number <= sampleValue:
+		return f.encoding == asBytes || f.encoding == asVarint // a list of numbers, packed or not
+	}
+	return f.encoding == asVarint
 }

@@ -18,6 +18,11 @@ func Format() *codec.Format {
 	}
 }
 
+// Text describes the profiles that a Go program serves with ?debug=1.
+func Text() *codec.Format {
+	return &codec.Format{Name: "pprof-text", Detect: DetectText, Read: ReadText}
+}
+
 // GoPGO describes the pprof file that the Go compiler takes.
 func GoPGO() *codec.Format {
 	return &codec.Format{

@@ -2,7 +2,6 @@ package pprof
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/cost"
@@ -17,24 +16,27 @@ type gatherer struct {
 	*catalog
 	events *cost.Events
 	tally  *spill.Tally
-	groups []*cost.Group // as tails number them
-	uses   []uint64      // of each location
 
-	// The strings of labels, numbered from 0 until it is known how many come before them.
-	strings     []string
-	stringIndex map[string]uint64
+	groups  []*cost.Group // as tails number them
+	numbers map[*cost.Group]int
 
-	threads   *wire.Cache[wire.ThreadID, spill.Token]
-	labels    *wire.Cache[wire.LabelsID, spill.Token]
-	frames    *wire.Cache[wire.FrameID, frameToken]
-	tails     *wire.Cache[wire.EventID, [2]spill.Token] // for weights that are not negative, and that are
-	path      []spill.Token
-	hasCaller bool
+	threads *wire.Cache[wire.ThreadID, spill.Token]
+	labels  *wire.Cache[wire.LabelsID, spill.Token]
+	frames  *wire.Cache[wire.FrameID, definedFrame]
+	stacks  *spill.Stacks
+	tails   *wire.Cache[wire.EventID, [2]spill.Token] // for weights that are not negative, and that are
+
+	// onlySureCalls ends a stack at a frame whose caller may have been skipped. A compiler
+	// would take the caller's caller for a call site, and optimize a call that does not exist.
+	onlySureCalls bool
+	hasCaller     bool
 }
 
-type frameToken struct {
-	token    spill.Token
-	location uint32 // its position in the profile
+type definedFrame struct {
+	token   spill.Token
+	program uint32 // the position of its mapping in the catalog's list plus one, if that is a program's
+
+	callerInDoubt bool
 }
 
 // firstFrame is the position of the root in a path.
@@ -59,44 +61,60 @@ func parseTail(s string) tail { return tail{int(binary.BigEndian.Uint32([]byte(s
 
 func newGatherer(j *render.Job) *gatherer {
 	t := j.In.Tables()
+	memory := max(j.Memory-catalogMemory, j.Memory/4)
 	g := &gatherer{
-		catalog: newCatalog(t), events: cost.NewEvents(j.Query()), tally: spill.NewTally(j.Memory / 2),
-		stringIndex: map[string]uint64{},
+		catalog: newCatalog(t, memory/8), events: cost.NewEvents(j.Query()), tally: spill.NewTally(memory * 3 / 4),
+		numbers: map[*cost.Group]int{},
 	}
-	g.threads = spill.NewCache(g.tally, t, func(id wire.ThreadID) spill.Token { return g.labelsToken(appendThreadLabels(nil, t.Thread(id))) })
+	g.threads = spill.NewCache(g.tally, t, func(id wire.ThreadID) spill.Token {
+		return g.labelsToken(appendThreadLabels(nil, t.Thread(id)))
+	})
 	g.labels = spill.NewCache(g.tally, t, func(id wire.LabelsID) spill.Token { return g.labelsToken(t.Labels(id)) })
-	g.frames = spill.NewCache(g.tally, t, func(id wire.FrameID) frameToken {
-		location := g.location(id).ID
-		if int(location) > len(g.uses) {
-			g.uses = append(g.uses, 0)
+	g.frames = spill.NewCache(g.tally, t, g.defineFrame)
+	g.stacks = spill.NewStacks(g.tally, t, func(path spill.Node, frame wire.FrameID) spill.Node {
+		defined := g.frames.Get(frame)
+		if defined.callerInDoubt && g.onlySureCalls {
+			path = spill.Root
 		}
-		return frameToken{g.tally.TokenBytes(binary.AppendUvarint(nil, location)), uint32(location - 1)}
+		return g.tally.Child(path, defined.token)
 	})
-	g.tails = spill.NewCache(g.tally, t, func(id wire.EventID) [2]spill.Token {
-		group := slices.Index(g.groups, g.events.Of(id))
-		if group < 0 {
-			group, g.groups = len(g.groups), append(g.groups, g.events.Of(id))
-		}
-		return [2]spill.Token{g.tally.Token(tail{group, false}.String()), g.tally.Token(tail{group, true}.String())}
-	})
+	g.tails = spill.NewCache(g.tally, t, g.tailsOf)
 	return g
+}
+
+func (g *gatherer) close() {
+	g.tally.Close()
+	g.catalog.close()
 }
 
 func (g *gatherer) labelsToken(labels []wire.Label) spill.Token {
 	var fields []byte
 	for _, l := range labels {
-		fields = appendLabel(fields, l, g.indexOf)
+		fields = appendLabel(fields, l, g.labelIndexOf)
 	}
 	return g.tally.TokenBytes(fields)
 }
 
-func (g *gatherer) indexOf(text string) uint64 {
-	i, ok := g.stringIndex[text]
-	if !ok {
-		i = uint64(len(g.strings))
-		g.strings, g.stringIndex[text] = append(g.strings, text), i
+func (g *gatherer) defineFrame(id wire.FrameID) definedFrame {
+	location, m := g.location(id)
+	var encoded [binary.MaxVarintLen32]byte
+	frame := definedFrame{token: g.tally.TokenBytes(binary.AppendUvarint(encoded[:0], uint64(location)))}
+	frame.callerInDoubt = g.tables.Frame(id).CallerInDoubt
+	if m != nil && m.isProgram {
+		frame.program = m.position + 1
 	}
-	return i
+	return frame
+}
+
+func (g *gatherer) tailsOf(id wire.EventID) [2]spill.Token {
+	group := g.events.Of(id)
+	number, ok := g.numbers[group]
+	if !ok {
+		number = len(g.groups)
+		g.numbers[group] = number
+		g.groups = append(g.groups, group)
+	}
+	return [2]spill.Token{g.tally.Token(tail{number, false}.String()), g.tally.Token(tail{number, true}.String())}
 }
 
 // add takes the rows in stream order, so that the numbering, and with it the
@@ -105,18 +123,38 @@ func (g *gatherer) add(s *wire.Sample) error {
 	if group, err := g.events.Add(s); group == nil || err != nil {
 		return err
 	}
-	path := append(g.path[:0], g.threads.Get(s.Thread), g.labels.Get(s.Labels))
-	for id := range g.tables.Frames(s.Stack) {
-		f := g.frames.Get(id)
-		g.uses[f.location] += max(s.Count.Value, 1)
-		path = append(path, f.token)
+	if g.isFull() {
+		g.forgetDefinitions()
 	}
-	slices.Reverse(path[firstFrame:])
-	g.hasCaller = g.hasCaller || len(path) > firstFrame+1
+	head := g.tally.Child(spill.Root, g.threads.Get(s.Thread))
+	head = g.tally.Child(head, g.labels.Get(s.Labels))
+	stack := g.stacks.Under(spill.Root, s.Stack)
+	g.credit(s)
+
 	tails := g.tails.Get(s.Event)
+	end := tails[0]
 	if s.Weight.Sign() < 0 {
-		tails[0] = tails[1]
+		end = tails[1]
 	}
-	g.path = append(path, tails[0])
-	return g.tally.Add(spill.TotalsOf(s), g.path)
+	g.fail(g.tally.AddAt(g.tally.Join(head, g.tally.Child(stack, end)), spill.TotalsOf(s)))
+	return g.err
+}
+
+// credit counts a row for the innermost program in its stack, and notes whether it has a caller.
+func (g *gatherer) credit(s *wire.Sample) {
+	g.hasCaller = g.hasCaller || s.Stack != 0 && g.tables.Caller(s.Stack) != 0
+	for stack := s.Stack; stack != 0; stack = g.tables.Caller(stack) {
+		if program := g.frames.Get(g.tables.Leaf(stack)).program; program != 0 {
+			g.mappings.list[program-1].samples += max(s.Count.Value, 1)
+			return
+		}
+	}
+}
+
+func (g *gatherer) forgetDefinitions() {
+	g.forget()
+	g.threads.Reset()
+	g.labels.Reset()
+	g.frames.Reset()
+	g.stacks.Reset()
 }

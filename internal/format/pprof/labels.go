@@ -2,7 +2,6 @@ package pprof
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/profpipe/profpipe/wire"
@@ -44,7 +43,7 @@ func takeThread(labels []wire.Label) (t wire.Thread, rest []wire.Label) {
 	}
 	takeID := func(key string) wire.Opt[wire.PID] {
 		l, ok := take(key, func(l wire.Label) bool {
-			return l.Number.Known && l.Unit == "" && math.MinInt32 <= l.Number.Value && l.Number.Value <= math.MaxInt32
+			return l.Number.Known && l.Unit == "" && int64(wire.PID(l.Number.Value)) == l.Number.Value
 		})
 		return wire.Opt[wire.PID]{Value: wire.PID(l.Number.Value), Known: ok}
 	}
@@ -78,26 +77,8 @@ func appendLabel(b []byte, l wire.Label, indexOf func(string) uint64) []byte {
 	return appendBytes(b, sampleLabel, message)
 }
 
-// appendRebased appends encoded labels, with base added to the index of each string.
-func appendRebased(b, labels []byte, base uint64) ([]byte, error) {
-	var message []byte
-	err := eachField(labels, func(label field) error {
-		message = message[:0]
-		err := eachField(label.data, func(f field) error {
-			if f.number != labelNumber {
-				f.value += base
-			}
-			message = appendNumber(message, f.number, f.value)
-			return nil
-		})
-		b = appendBytes(b, sampleLabel, message)
-		return err
-	})
-	return b, err
-}
-
-// parseLabel decodes a label. One with neither text nor number has empty text.
-func parseLabel(message []byte, strings []string) (l wire.Label, err error) {
+// parseLabel decodes a label, in a file with so many strings. One with neither text nor number has empty text.
+func parseLabel(message []byte, strings uint64, text func(index uint64) string) (l wire.Label, err error) {
 	var values [labelUnit + 1]uint64
 	var hasNumber bool
 	err = eachField(message, func(f field) error {
@@ -106,8 +87,8 @@ func parseLabel(message []byte, strings []string) (l wire.Label, err error) {
 			return nil
 		case f.encoding != asVarint:
 			return errMalformed
-		case f.number != labelNumber && f.value >= uint64(len(strings)):
-			return fmt.Errorf("a label uses string %d, of %d", f.value, len(strings))
+		case f.number != labelNumber && f.value >= strings:
+			return fmt.Errorf("a label uses string %d, of %d", f.value, strings)
 		}
 		values[f.number], hasNumber = f.value, hasNumber || f.number == labelNumber
 		return nil
@@ -115,9 +96,9 @@ func parseLabel(message []byte, strings []string) (l wire.Label, err error) {
 	if err != nil {
 		return l, err
 	}
-	l = wire.Label{Key: strings[values[labelKey]], Text: strings[values[labelText]]}
+	l = wire.Label{Key: text(values[labelKey]), Text: text(values[labelText])}
 	if values[labelText] == 0 && (hasNumber || values[labelUnit] != 0) {
-		l.Number, l.Unit = wire.Some(int64(values[labelNumber])), strings[values[labelUnit]]
+		l.Number, l.Unit = wire.Some(int64(values[labelNumber])), text(values[labelUnit])
 		if l.Number.Value == 0 && l.Unit == l.Key {
 			l.Unit = ""
 		}

@@ -1,8 +1,3 @@
-// Package pprof reads and writes the protocol buffers of pprof.
-//
-// The pprof library encodes and decodes all but the samples. Those are most of a
-// file, and as the library's structures would take over ten times their size, so
-// they pass through here one at a time.
 package pprof
 
 import (
@@ -15,15 +10,50 @@ import (
 type fieldNumber uint64
 
 const (
-	profileSampleType fieldNumber = 1
-	profileSample     fieldNumber = 2
-	profileMapping    fieldNumber = 3
-	profileLocation   fieldNumber = 4
-	profileFunction   fieldNumber = 5
-	profileString     fieldNumber = 6
-	profilePeriodType fieldNumber = 11
-	profileComment    fieldNumber = 13
-	profileLastField  fieldNumber = 15
+	profileSampleType  fieldNumber = 1
+	profileSample      fieldNumber = 2
+	profileMapping     fieldNumber = 3
+	profileLocation    fieldNumber = 4
+	profileFunction    fieldNumber = 5
+	profileString      fieldNumber = 6
+	profileDropFrames  fieldNumber = 7
+	profileKeepFrames  fieldNumber = 8
+	profileTime        fieldNumber = 9
+	profileDuration    fieldNumber = 10
+	profilePeriodType  fieldNumber = 11
+	profilePeriod      fieldNumber = 12
+	profileComment     fieldNumber = 13
+	profileDefaultType fieldNumber = 14
+	profileLastField   fieldNumber = 15
+
+	valueTypeName fieldNumber = 1
+	valueTypeUnit fieldNumber = 2
+
+	// definitionID is the first field of a mapping, a location and a function.
+	definitionID fieldNumber = 1
+
+	mappingStart           fieldNumber = 2
+	mappingLimit           fieldNumber = 3
+	mappingOffset          fieldNumber = 4
+	mappingFile            fieldNumber = 5
+	mappingBuildID         fieldNumber = 6
+	mappingHasFunctions    fieldNumber = 7
+	mappingHasFilenames    fieldNumber = 8
+	mappingHasLineNumbers  fieldNumber = 9
+	mappingHasInlineFrames fieldNumber = 10
+
+	locationMapping fieldNumber = 2
+	locationAddress fieldNumber = 3
+	locationLine    fieldNumber = 4
+
+	lineFunction fieldNumber = 1
+	lineNumber   fieldNumber = 2
+	lineColumn   fieldNumber = 3
+
+	functionName       fieldNumber = 2
+	functionSystemName fieldNumber = 3
+	functionFile       fieldNumber = 4
+	functionStartLine  fieldNumber = 5
 
 	sampleLocation fieldNumber = 1
 	sampleValue    fieldNumber = 2
@@ -47,6 +77,7 @@ const (
 
 var errMalformed = errors.New("not a field of a protocol buffer")
 
+// field is one field of a protocol buffer, as it lies in the input.
 type field struct {
 	number   fieldNumber
 	encoding encoding
@@ -131,10 +162,36 @@ func (f field) eachNumber(visit func(uint64) error) error {
 	return errMalformed
 }
 
+// numbers holds the varint fields of a message, by their field numbers. One that is absent is 0.
+type numbers [profileLastField + 1]uint64
+
+func numbersOf(message []byte) (numbers, error) {
+	var n numbers
+	err := eachField(message, func(f field) error {
+		if f.encoding == asVarint && f.number <= profileLastField {
+			n[f.number] = f.value
+		}
+		return nil
+	})
+	return n, err
+}
+
+// appendTo encodes the fields that are not 0.
+func (n *numbers) appendTo(b []byte) []byte {
+	for number, value := range n {
+		if value != 0 {
+			b = appendNumber(b, fieldNumber(number), value)
+		}
+	}
+	return b
+}
+
 func appendNumber(b []byte, number fieldNumber, value uint64) []byte {
 	return binary.AppendUvarint(append(b, byte(number<<3)|byte(asVarint)), value)
 }
 
 func appendBytes[T string | []byte](b []byte, number fieldNumber, data T) []byte {
-	return append(binary.AppendUvarint(append(b, byte(number<<3)|byte(asBytes)), uint64(len(data))), data...)
+	b = append(b, byte(number<<3)|byte(asBytes))
+	b = binary.AppendUvarint(b, uint64(len(data)))
+	return append(b, data...)
 }

@@ -3,6 +3,7 @@ package pprof
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -170,8 +171,8 @@ func TestEndlessDefinitionsAreRefused(t *testing.T) {
 	if testing.Short() {
 		t.Skip("reads millions of fields")
 	}
-	emptyLocation := endless(appendBytes(nil, profileLocation, ""))
-	_, err := streamtest.ReadAs("pprof", Read, ingest.NewInput("in", io.MultiReader(bytes.NewReader(encode(example("samples/count", 1))), emptyLocation)), ingest.Options{})
+	emptyString := endless(appendBytes(nil, profileString, ""))
+	_, err := streamtest.ReadAs("pprof", Read, ingest.NewInput("in", io.MultiReader(bytes.NewReader(encode(example("samples/count", 1))), emptyString)), ingest.Options{})
 	if err == nil || !strings.Contains(err.Error(), "over the limit of 16 million") {
 		t.Error(err)
 	}
@@ -214,4 +215,37 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestDetectRefusesOtherProtocolBuffers(t *testing.T) {
+	// As in OTLP: the first two fields are messages, but they hold messages where a profile has numbers.
+	inner := appendBytes(appendBytes(nil, 1, appendBytes(nil, 1, "key")), 2, appendNumber(nil, 1, 5))
+	if Detect(appendBytes(appendBytes(nil, 1, inner), 2, inner), true) != ingest.No {
+		t.Error("it is taken for a profile")
+	}
+}
+
+func TestTablesInTemporaryFilesReadTheSame(t *testing.T) {
+	var lines []string
+	for i := range 20_000 {
+		lines = append(lines, fmt.Sprintf("main;function_%d 1", i))
+	}
+	data := encode(folded("samples/count", lines...))
+	inMemory, err := read(data)
+	streamtest.Must(t, err)
+	spooled, err := streamtest.ReadAs("pprof", Read, streamtest.Pipe(data), ingest.Options{})
+	streamtest.Must(t, err)
+	streamtest.Equal(t, spooled.Rows, inMemory.Rows)
+	streamtest.Equal(t, spooled.Rows[19_999].Stack[0].Lines[0].Function.Name, "function_19999")
+}
+
+func TestTooManyIDsOutOfOrderAreRefused(t *testing.T) {
+	var data []byte
+	for id := range uint64(5000) {
+		data = appendBytes(data, profileLocation, appendNumber(nil, definitionID, 2*id+2))
+	}
+	_, err := streamtest.ReadAs("pprof", Read, streamtest.Pipe(data), ingest.Options{})
+	if err == nil || !strings.Contains(err.Error(), "--memory") {
+		t.Error(err)
+	}
 }

@@ -12,13 +12,12 @@ import (
 
 // sampleWriter joins the neighbouring paths of one stack into a sample.
 type sampleWriter struct {
-	out        *bufio.Writer
-	series     []column // by a tail's group
-	stringBase uint64
-	rounded    int
+	out     *bufio.Writer
+	columns []column // by a tail's group
+	rounded int
 
 	path           []string // of the open sample, without a tail
-	labels         []byte
+	filled         bool     // some event has a value in it
 	values         []wire.Weight
 	packed, sample []byte
 }
@@ -31,22 +30,19 @@ func (w *sampleWriter) add(path []string, shared int, totals spill.Totals) (err 
 		}
 		w.path = append(w.path[:0], path[:last]...)
 	}
-	if shared < firstFrame {
-		if w.labels, err = appendRebased(w.labels[:0], []byte(path[0]+path[1]), w.stringBase); err != nil {
-			return err
-		}
-	}
 	t := parseTail(path[last])
-	s := w.series[t.group]
+	s := w.columns[t.group]
 	if s.event.Name == "" {
-		return nil // a derived event
+		return nil // a derived event, which was not asked for
 	}
+	w.filled = true
 	if s.count != noColumn {
 		count := wire.WeightOf(totals.Count)
 		if t.negative {
 			count = count.Neg() // as pprof subtracts a base
 		}
-		if w.values[s.count], err = w.values[s.count].Add(count); err != nil {
+		w.values[s.count], err = w.values[s.count].Add(count)
+		if err != nil {
 			return err
 		}
 	}
@@ -59,9 +55,10 @@ func (w *sampleWriter) add(path []string, shared int, totals spill.Totals) (err 
 }
 
 func (w *sampleWriter) flush() error {
-	if len(w.path) == 0 {
+	if !w.filled {
 		return nil
 	}
+	w.filled = false
 	w.packed, w.sample = w.packed[:0], w.sample[:0]
 	for _, id := range slices.Backward(w.path[firstFrame:]) {
 		w.packed = append(w.packed, id...)
@@ -79,10 +76,14 @@ func (w *sampleWriter) flush() error {
 		exact = exact && wire.WeightOfInt(n) == value
 		w.packed = binary.AppendUvarint(w.packed, uint64(n))
 	}
-	if clear(w.values); !exact {
+	clear(w.values)
+	if !exact {
 		w.rounded++
 	}
-	w.sample = append(appendBytes(w.sample, sampleValue, w.packed), w.labels...)
+	w.sample = appendBytes(w.sample, sampleValue, w.packed)
+	for _, labels := range w.path[:firstFrame] {
+		w.sample = append(w.sample, labels...)
+	}
 	_, err := w.out.Write(appendBytes(w.out.AvailableBuffer(), profileSample, w.sample))
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/pprof/profile"
 	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/eventname"
 	"github.com/profpipe/profpipe/wire"
@@ -24,17 +23,8 @@ type series struct {
 	count, weight int // the count may be noColumn, or the same as the weight
 }
 
-func isCount(t *profile.ValueType, name string) bool {
-	return t.Type == name && t.Unit == wire.UnitCount
-}
-
-// defaultColumn returns the sample type that pprof shows: the one that the file names, else the last.
-func defaultColumn(p *profile.Profile) int {
-	named := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == p.DefaultSampleType })
-	if named < 0 || p.DefaultSampleType == "" {
-		return len(p.SampleType) - 1
-	}
-	return named
+func isCount(t valueType, name string) bool {
+	return t.name == name && t.unit == wire.UnitCount
 }
 
 // declare lists the events for later stages, with the one in the given column as the default.
@@ -51,10 +41,10 @@ func declare(all []series, shown int) wire.EventList {
 }
 
 // countColumns returns, for each column of weights that has one, the column that counts its samples.
-func countColumns(types []*profile.ValueType) map[int]int {
+func countColumns(types []valueType) map[int]int {
 	countOf, paired := map[int]int{}, map[int]bool{}
 	for i := 1; i < len(types); i++ {
-		if !paired[i-1] && isCount(types[i-1], types[i].Type+countSuffix) {
+		if !paired[i-1] && isCount(types[i-1], types[i].name+countSuffix) {
 			countOf[i] = i - 1
 			paired[i-1], paired[i] = true, true
 		}
@@ -70,19 +60,19 @@ func countColumns(types []*profile.ValueType) map[int]int {
 }
 
 // seriesOf groups a profile's sample types into events.
-func seriesOf(p *profile.Profile) []series {
-	types, shown := p.SampleType, defaultColumn(p)
+func seriesOf(h *header) []series {
+	types, shown := h.sampleTypes, h.defaultColumn()
 	countOf, onlyCounts := countColumns(types), map[int]bool{}
 	for weight, count := range countOf {
 		// A count that the file shows by default is an event too, unless the weights only repeat it.
-		onlyCounts[count] = count != shown || types[weight].Unit == wire.UnitSamples
+		onlyCounts[count] = count != shown || types[weight].unit == wire.UnitSamples
 	}
 
 	var all []series
 	names := uniqueNames{}
 	for i, t := range types {
 		count, hasCount := countOf[i]
-		s := series{event: wire.Event{Name: t.Type, Unit: t.Unit}, count: count, weight: i}
+		s := series{event: wire.Event{Name: t.name, Unit: t.unit}, count: count, weight: i}
 		switch {
 		case hasCount:
 		case onlyCounts[i]:
@@ -93,11 +83,11 @@ func seriesOf(p *profile.Profile) []series {
 			s.count = noColumn
 		}
 		s.event.Name = names.claim(s.event.Name)
-		unit, _ := cost.BaseUnit(t.Unit)
+		unit, _ := cost.BaseUnit(t.unit)
 		isTime := unit == wire.UnitNanoseconds
-		s.event.RunningTime = t.Type == "cpu" && isTime || eventname.MeasuresRunningTime(t.Type)
-		if p.Period > 0 && s.event.Unit == p.PeriodType.Unit && periodTypeOf(s.event.Name) == p.PeriodType.Type {
-			s.event.Period = uint64(p.Period)
+		s.event.RunningTime = t.name == "cpu" && isTime || eventname.MeasuresRunningTime(t.name)
+		if h.period > 0 && h.periodType == (valueType{periodTypeOf(s.event.Name), s.event.Unit}) {
+			s.event.Period = uint64(h.period)
 		}
 		all = append(all, s)
 	}

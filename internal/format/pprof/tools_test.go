@@ -27,6 +27,7 @@ func TestRealProfilesSurvive(t *testing.T) {
 	for _, path := range paths {
 		sh.Prints("prof-read '"+path+"' | prof-write -o back.pb.gz", "")
 		before, after := parseFile(t, path), parseFile(t, filepath.Join(sh.Dir, "back.pb.gz"))
+		streamtest.Must(t, before.RemoveUninteresting())
 		if diff := cmp.Diff(content(before), content(after)); diff != "" {
 			t.Errorf("%s: %.2000s", path, diff)
 		}

@@ -2,11 +2,8 @@ package pprof
 
 import (
 	"bufio"
-	"bytes"
-	"io"
 	"slices"
 
-	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/gzip"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/render"
@@ -16,51 +13,59 @@ import (
 
 // Write writes a gzipped profile with all events, and a sample for each distinct
 // stack, thread and set of labels.
-func Write(j *render.Job) error { return write(j, func(*gatherer) {}) }
+func Write(j *render.Job) error { return write(j, newGatherer(j), func(*header) {}) }
 
-// WriteForGo is Write with warnings of what would make the profile useless to go build -pgo.
+// WriteForGo is Write for go build -pgo. It warns of what would make the profile useless for that.
 func WriteForGo(j *render.Job) error {
-	return write(j, func(g *gatherer) {
-		switch p := g.profile; {
+	suitsGo := func(t valueType) bool { return isCount(t, countType) || t == valueType{"cpu", wire.UnitNanoseconds} }
+	g := newGatherer(j)
+	g.onlySureCalls = true
+	return write(j, g, func(h *header) {
+		switch {
 		case len(g.groups) == 0:
-		case !slices.ContainsFunc(p.SampleType, func(t *profile.ValueType) bool {
-			return isCount(t, countType) || t.Type == "cpu" && t.Unit == wire.UnitNanoseconds
-		}):
-			j.Log.Warnf("go build will refuse this profile, which has no count of samples; use a CPU profile, and choose its event with --event")
+		case !slices.ContainsFunc(h.sampleTypes, suitsGo):
+			j.Log.Warnf("go build will refuse this profile, which has no count of samples; " +
+				"use a CPU profile, and choose its event with --event")
 		case !g.hasCaller:
-			j.Log.Warnf("go build will learn nothing from this profile, which has no callers; record with perf record -g")
-		case !slices.ContainsFunc(p.Function, func(f *profile.Function) bool { return f.StartLine != 0 }):
-			j.Log.Warnf("go build will refuse this profile, which lacks the lines on which functions start; pipe it through prof-sym")
+			j.Log.Warnf("go build will learn nothing from this profile, which has no callers; " +
+				"record with perf record -g")
+		case !g.hasStartLines:
+			j.Log.Warnf("go build will refuse this profile, which lacks the lines on which functions start; " +
+				"pipe it through prof-sym")
 		}
 	})
 }
 
-func write(j *render.Job, check func(*gatherer)) error {
-	g := newGatherer(j)
-	defer g.tally.Close()
+const gzipLevel = 5
+
+func write(j *render.Job, g *gatherer, check func(*header)) error {
+	defer g.close()
 	if err := j.In.Each(g.add); err != nil {
 		return err
 	}
+	j.In.Release()
+	g.stacks.Release()
 	groups, err := g.events.All()
 	if err != nil {
 		return err
 	}
-	columns := layOut(g.profile, groups, j.Measure)
-	g.putProgramFirst(g.uses)
-	describeRecordings(g.profile, g.tables)
-	check(g)
+	h := describeRecordings(g.tables)
+	columns := layOut(h, groups, j.Measure)
+	check(h)
 
 	packed, err := gzip.NewWriterLevel(j.Out, gzipLevel)
 	if err != nil {
 		return err
 	}
+	// The tables come before the samples, so that a file which is cut still has its names.
 	out := bufio.NewWriterSize(packed, 64<<10)
-	samples := sampleWriter{out: out, values: make([]wire.Weight, len(g.profile.SampleType))}
-	for _, group := range g.groups {
-		samples.series = append(samples.series, columns[group])
-	}
-	if samples.stringBase, err = writeTables(out, g.profile, g.strings); err != nil {
+	out.Write(h.appendTo(nil, g.indexOf))
+	if err := g.writeTo(out); err != nil {
 		return err
+	}
+	samples := sampleWriter{out: out, values: make([]wire.Weight, len(h.sampleTypes))}
+	for _, group := range g.groups {
+		samples.columns = append(samples.columns, columns[group])
 	}
 	if err := g.tally.Each(samples.add); err != nil {
 		return err
@@ -69,7 +74,8 @@ func write(j *render.Job, check func(*gatherer)) error {
 		return err
 	}
 	if samples.rounded > 0 {
-		j.Log.Warnf("pprof holds whole numbers, so the weights of %s were rounded", diag.Count(samples.rounded, "stack"))
+		j.Log.Warnf("pprof holds whole numbers, so the weights of %s were rounded",
+			diag.Count(samples.rounded, "stack"))
 	}
 	if err := out.Flush(); err != nil {
 		return err
@@ -77,39 +83,16 @@ func write(j *render.Job, check func(*gatherer)) error {
 	return packed.Close()
 }
 
-const gzipLevel = 5
-
 // describeRecordings sets the time and duration as pprof's own merging does, and
 // notes in comments whatever makes the profile incomplete.
-func describeRecordings(p *profile.Profile, t *wire.Tables) {
-	for id := 1; id <= t.Sources(); id++ {
-		if began := int64(t.Source(wire.SourceID(id)).WallTime.Value); began != 0 && (p.TimeNanos == 0 || began < p.TimeNanos) {
-			p.TimeNanos = began
-		}
-	}
+func describeRecordings(t *wire.Tables) *header {
 	account := t.TotalAccount()
-	p.DurationNanos = int64(account.Elapsed)
-	p.Comments = cost.Gaps(account)
-}
-
-// writeTables writes all but the samples. The strings of labels go after the
-// library's, whose number it returns.
-func writeTables(out io.Writer, p *profile.Profile, labelStrings []string) (stringBase uint64, err error) {
-	var tables bytes.Buffer
-	if err := p.WriteUncompressed(&tables); err != nil {
-		return 0, err
-	}
-	if err := eachField(tables.Bytes(), func(f field) error {
-		if f.number == profileString {
-			stringBase++
+	h := &header{duration: int64(account.Elapsed), comments: cost.Gaps(account)}
+	for id := range wire.SourceID(t.Sources()) {
+		began := int64(t.Source(id + 1).WallTime.Value)
+		if began != 0 && (h.time == 0 || began < h.time) {
+			h.time = began
 		}
-		return nil
-	}); err != nil {
-		return 0, err
 	}
-	for _, text := range labelStrings {
-		tables.Write(appendBytes(tables.AvailableBuffer(), profileString, text))
-	}
-	_, err = tables.WriteTo(out)
-	return stringBase, err
+	return h
 }

@@ -216,3 +216,20 @@ func TestGoIsWarnedOfUselessProfiles(t *testing.T) {
 		}
 	}
 }
+
+func TestGoIsNotToldOfACallerInDoubt(t *testing.T) {
+	stream, err := streamtest.Build(func(w *wire.Writer) error {
+		var frames []wire.FrameID
+		for _, name := range []string{"inner", "frameless", "main"} {
+			lines := []wire.Line{{Function: w.AddFunction(wire.Function{Name: name})}}
+			frames = append(frames, w.AddFrame(wire.Frame{Lines: lines, CallerInDoubt: name == "frameless"}))
+		}
+		return w.Write(&wire.Sample{Stack: w.AddStack(frames), Weight: wire.WeightOf(1)})
+	})
+	streamtest.Must(t, err)
+	for depth, write := range map[int]func(*render.Job) error{2: WriteForGo, 3: Write} {
+		p, err := profile.ParseData([]byte(streamtest.Render(t, write, roomy, stream)))
+		streamtest.Must(t, err)
+		streamtest.Equal(t, len(p.Sample[0].Location), depth)
+	}
+}

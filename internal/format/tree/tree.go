@@ -26,6 +26,7 @@ func Write(j *render.Job) error {
 		return err
 	}
 	t := table{Tree: &tree, unit: j.Measure.Unit(group), callers: j.Callers, indents: deepestIndent}
+	t.whole = cmp.Or(j.Measure.Of(group.Base).Float64(), tree.Total().Size(), 1)
 	if j.Terminal != nil {
 		const otherColumns = 72
 		t.indents = max((j.Terminal.Width-otherColumns)/2, 6)
@@ -58,6 +59,7 @@ func Write(j *render.Job) error {
 type table struct {
 	*calltree.Tree
 	unit    string
+	whole   float64 // what shares are of
 	callers bool
 	indents int // the most levels that are drawn; deeper frames give their depth
 }
@@ -102,7 +104,7 @@ func (t *table) followedBySibling() []bool {
 }
 
 func (t *table) share(c calltree.Cost) string {
-	return fmt.Sprintf("%.2f%%", 100*c.Net()/cmp.Or(t.Total().Size(), 1))
+	return fmt.Sprintf("%.2f%%", 100*c.Net()/t.whole)
 }
 
 func nameOf(f *calltree.Frame) string {

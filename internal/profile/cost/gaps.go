@@ -1,6 +1,9 @@
 package cost
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -20,4 +23,22 @@ func Gaps(a wire.Account) []string {
 	add(a.CutShort, "input cut short")
 	add(a.Interrupted, "interrupted")
 	return gaps
+}
+
+// ParseGaps is the inverse of [Gaps], for the comments of a file that we may have written.
+// It passes over any other text.
+func ParseGaps(comments []string) wire.Account {
+	var total wire.Account
+	for _, comment := range comments {
+		number, _, _ := strings.Cut(comment, " ")
+		n, _ := strconv.ParseUint(number, 10, 64) // 0 if there is none
+		for _, a := range []wire.Account{
+			{Lost: n}, {Skipped: n}, {UnparsedLines: n}, {CutStacks: n}, {CutShort: true}, {Interrupted: true},
+		} {
+			if strings.Join(Gaps(a), "") == comment {
+				total.Add(a)
+			}
+		}
+	}
+	return total
 }
