@@ -94,17 +94,3 @@ func (t Times) overlap(start, end wire.Nanos) wire.Nanos {
 	}
 	return sum
 }
-
-// finish is [wire.Copier.Finish] with the selected times. last is the row at which --head stopped, or nil.
-func (e *elapsed) finish(copier *wire.Copier, w *wire.Writer, last *wire.Sample) {
-	for id := range wire.SourceID(e.tables.Sources() + 1) {
-		source := copier.Source(id)
-		account := e.tables.Account(id)
-		stopped := last != nil && e.tables.Thread(last.Thread).Source == id
-		account.Elapsed = e.of(id, account.Elapsed, stopped)
-		w.AddAccount(source, account)
-		for _, note := range e.tables.Notes(id) {
-			w.AddNote(source, note)
-		}
-	}
-}

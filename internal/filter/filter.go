@@ -24,6 +24,13 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 		e.Name = o.EventRenames.apply(e.Name)
 		return w.AddEvent(e)
 	}
+	copier.EditSource = func(_ wire.SourceID, source *wire.Source) {
+		declared := source.Events.All()
+		for i := range declared {
+			declared[i].Name = o.EventRenames.apply(declared[i].Name)
+		}
+		source.Events = wire.NewEventList(declared...)
+	}
 	elapsed := newElapsed(tables, o, selection)
 	var s wire.Sample
 	passed, contents := 0, newContents(tables)
@@ -44,11 +51,11 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 			contents.add(&s)
 		}
 	}
-	var stoppedAt *wire.Sample
-	if o.Head.Known && passed == o.Head.Value {
-		stoppedAt = &s
+	copier.EditAccount = func(id wire.SourceID, account *wire.Account) {
+		stopped := o.Head.Known && passed == o.Head.Value && tables.Thread(s.Thread).Source == id
+		account.Elapsed = elapsed.of(id, account.Elapsed, stopped)
 	}
-	elapsed.finish(copier, w, stoppedAt)
+	copier.Finish()
 	selection.warnOfMissingFields(log)
 	frames.warnOfIdlePatterns(log)
 	if o.Children {

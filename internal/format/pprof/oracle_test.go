@@ -128,6 +128,8 @@ func folded(types string, lines ...string) *profile.Profile {
 
 func TestDefaultTypeAndOrderSurviveEveryStage(t *testing.T) {
 	sh := testenv.NewShell(t)
+	sh.Write("in.pb", string(encode(folded("objects/count space/bytes", "main 900 3"))))
+	sh.Prints("prof-read in.pb | prof-filter --rename-event 'space=>size' | prof-write -q -f folded", "main 3\n")
 	for _, c := range []struct{ types, named, shown string }{
 		{"z/count y/bytes x/count", "", "x"},
 		{"z/count y/bytes x/count", "y", "y"},
