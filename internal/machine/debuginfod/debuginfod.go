@@ -1,18 +1,20 @@
-// Package debuginfod downloads binaries and debug files by build ID. It shares
-// its settings and its cache with the client of elfutils.
+// Package debuginfod downloads binaries, debug files and sources by build ID. It
+// follows the client of elfutils, and shares its settings and its cache with that.
+//
+// A [Client] looks in the cache, and then asks each server in turn. What goes wrong
+// with one file costs only that file. Since gdb and others trust the cache, a
+// download enters it only when it is whole and of the build that was asked for.
 package debuginfod
 
 import (
-	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,179 +22,145 @@ import (
 	"github.com/profpipe/profpipe/internal/machine/object"
 )
 
-const (
-	defaultTimeout = 90 * time.Second
-	// progressStep is how much must arrive within each time-out.
-	progressStep = 100 << 10
-	// missLifetime is how long an empty file in the cache stands for "not found".
-	missLifetime = 10 * time.Minute
-)
-
-// Client asks servers in turn, and gives up on one that fails.
+// Client fetches files from the servers of DEBUGINFOD_URLS.
 type Client struct {
-	servers []*url.URL
-	failed  map[*url.URL]bool
+	servers []*server
 	cache   string
-	timeout time.Duration
-	maxSize int64
+	headers http.Header
+	limits  limits
+	missed  map[string]bool // paths in the cache that no server could fill in this run
 	log     *diag.Log
 }
 
-// FromEnvironment returns a client of the servers in DEBUGINFOD_URLS, or nil if there are none.
-func FromEnvironment(log *diag.Log) (*Client, error) {
-	c := &Client{failed: map[*url.URL]bool{}, cache: os.Getenv("DEBUGINFOD_CACHE_PATH"), timeout: defaultTimeout, maxSize: math.MaxInt64 - 1, log: log}
-	for address := range strings.FieldsSeq(os.Getenv("DEBUGINFOD_URLS")) {
-		if strings.HasPrefix(address, "ima:") { // a policy on signatures, not a server
-			continue
-		}
-		if !strings.Contains(address, "://") {
-			address = "http://" + address
-		}
-		server, err := url.Parse(address)
-		if err != nil {
-			return nil, fmt.Errorf("DEBUGINFOD_URLS: %w", errors.Unwrap(err))
-		}
-		c.servers = append(c.servers, server)
-	}
-	if len(c.servers) == 0 {
-		return nil, nil
-	}
-	seconds, err := setting("DEBUGINFOD_TIMEOUT", "seconds", int64(defaultTimeout/time.Second))
-	if err != nil {
-		return nil, err
-	}
-	c.timeout = time.Duration(min(seconds, math.MaxInt32)) * time.Second
-	if c.maxSize, err = setting("DEBUGINFOD_MAXSIZE", "bytes", c.maxSize); err != nil {
-		return nil, err
-	}
-	if c.cache == "" {
-		dir, err := os.UserCacheDir()
-		if err != nil {
-			return nil, fmt.Errorf("no folder for debuginfod's cache: %w; set DEBUGINFOD_CACHE_PATH", err)
-		}
-		c.cache = filepath.Join(dir, "debuginfod_client")
-	}
-	return c, nil
+type server struct {
+	address      *url.URL
+	mustBeSigned bool // it follows ima:enforcing
+	abandoned    bool
+	// unanswered is the build of the last request, if that got no answer at all.
+	unanswered string
 }
 
-// setting reads a limit, which zero or less lifts.
-func setting(name, unit string, otherwise int64) (int64, error) {
-	text := strings.TrimSpace(os.Getenv(name))
-	if text == "" {
-		return otherwise, nil
-	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return 0, fmt.Errorf("%s=%q: want a whole number of %s", name, text, unit)
-	}
-	if n <= 0 || n == math.MaxInt64 {
-		n = math.MaxInt64 - 1
-	}
-	return n, nil
+// query is one file that is wanted.
+type query struct {
+	buildID  string
+	artifact string // "debuginfo", "executable" or "source"
+	source   string // the absolute path of a source file
+	cached   string // its place in the cache
 }
-
-var (
-	errNotFound = errors.New("not found")
-	errStalled  = errors.New("it is too slow (see DEBUGINFOD_TIMEOUT)")
-)
-
-// badFileError is a fault of one download, after which its server is still asked for others.
-type badFileError struct{ error }
 
 // Fetch returns the path of a build's "debuginfo" or "executable" in the cache, or "".
-// buildID must be hexadecimal.
 func (c *Client) Fetch(buildID, artifact string) string {
-	path := filepath.Join(c.cache, buildID, artifact)
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		return path
-	} else if err == nil && time.Since(info.ModTime()) < missLifetime {
+	return c.fetch(query{buildID: buildID, artifact: artifact, cached: filepath.Join(c.cache, buildID, artifact)})
+}
+
+// FetchSource returns the path in the cache of a source file, given as the build's DWARF names it, or "".
+// c may be nil.
+func (c *Client) FetchSource(buildID, path string) string {
+	if c == nil || !strings.HasPrefix(path, "/") {
 		return ""
 	}
-	misses := 0
-	for _, server := range c.servers {
-		if c.failed[server] {
-			continue
+	// Nothing in a source file shows its build, so it gets a name under which no other client looks.
+	name := fmt.Sprintf("source-%x", sha256.Sum256([]byte(path)))
+	return c.fetch(query{
+		buildID: buildID, artifact: "source", source: filepath.Clean(path),
+		cached: filepath.Join(c.cache, buildID, name),
+	})
+}
+
+func (c *Client) fetch(q query) string {
+	if q.buildID == "" || strings.Trim(q.buildID, "0123456789abcdef") != "" || c.missed[q.cached] {
+		return ""
+	}
+	if info, err := os.Stat(q.cached); err == nil {
+		if info.Size() > 0 {
+			return q.cached
 		}
-		switch err := c.download(server.JoinPath("buildid", buildID, artifact), buildID, path); {
-		case err == nil:
-			return path
-		case errors.Is(err, errNotFound):
-			misses++
-		case errors.As(err, new(badFileError)):
-			c.log.Repeatf("debuginfod server %s: the %s of build %s was not used: %v", server.Redacted(), artifact, buildID, err)
-		default:
-			c.failed[server] = true
-			c.log.Warnf("debuginfod server %s is not asked again: %v", server.Redacted(), err)
+		if time.Since(info.ModTime()) < c.missLifetime() {
+			return ""
 		}
 	}
-	if misses == len(c.servers) && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		_ = os.Remove(path)
-		if marker, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil { // without it, the next run just asks again
-			_ = marker.Close()
+	denials := 0
+	for _, s := range c.servers {
+		err := c.ask(s, q)
+		if err == nil {
+			return q.cached
 		}
+		if errors.Is(err, errNotFound) {
+			denials++
+		}
+	}
+	c.missed[q.cached] = true
+	if denials == len(c.servers) { // any other failure may be ours alone, and must not stop gdb from asking
+		markMissing(q.cached)
 	}
 	return ""
 }
 
-func (c *Client) download(address *url.URL, buildID, path string) error {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	watchdog := time.AfterFunc(c.timeout, func() { cancel(errStalled) })
-	defer watchdog.Stop()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return err
+var (
+	errAbandoned = errors.New("the server is not asked")
+	errUnsigned  = errors.New("ima:enforcing asks for signatures, which cannot be checked here; " +
+		"fetch its files with debuginfod-find, or put ima:ignore before it")
+)
+
+// ask downloads a file from one server, and tells the user of any failure but "not found".
+func (c *Client) ask(s *server, q query) error {
+	if s.abandoned {
+		return errAbandoned
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return errors.Unwrap(err) // without the URL, which the message has
+	err := errUnsigned
+	if !s.mustBeSigned {
+		err = c.downloadWithRetries(s, q)
 	}
-	defer func() { _ = response.Body.Close() }()
 	switch {
-	case response.StatusCode == http.StatusNotFound:
-		return errNotFound
-	case response.StatusCode != http.StatusOK:
-		return fmt.Errorf("it answered %s", response.Status)
-	case response.ContentLength > c.maxSize:
-		return errTooLarge
+	case s.isHopeless(q, err):
+		s.abandoned = true
+		c.log.Warnf("debuginfod server %s is not asked again: %v", s.address.Redacted(), err)
+	case err != nil && !errors.Is(err, errNotFound):
+		c.log.Repeatf("debuginfod server %s: the %s of build %s was not used: %v",
+			s.address.Redacted(), q.artifact, q.buildID, err)
 	}
-	return save(path, buildID, func(file io.Writer) error {
-		body := io.LimitReader(response.Body, c.maxSize+1)
-		for total := int64(0); ; watchdog.Reset(c.timeout) {
-			n, err := io.CopyN(file, body, progressStep)
-			if total += n; total > c.maxSize {
-				return errTooLarge
-			} else if errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-		}
-	})
+	return err
 }
 
-var errTooLarge = badFileError{errors.New("it is larger than DEBUGINFOD_MAXSIZE")}
+// isHopeless notes the outcome of a query, and reports whether more would only cost time:
+// the server cannot be reached, or has left two builds in a row without any answer.
+func (s *server) isHopeless(q query, err error) bool {
+	broken, isBroken := errors.AsType[transferError](err)
+	if !isBroken || broken.answered {
+		s.unanswered = ""
+		return s.mustBeSigned
+	}
+	previous := s.unanswered
+	s.unanswered = q.buildID
+	network, isNetwork := errors.AsType[*net.OpError](err)
+	return isNetwork && network.Op == "dial" || previous != "" && previous != q.buildID
+}
 
-// save puts a file into the cache only when it is whole and of the right build.
-func save(path, buildID string, write func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+// markMissing leaves the empty file that stands for "not found". Without it, the next run just asks again.
+func markMissing(path string) {
+	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
+		return
 	}
-	partial, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		_ = os.Remove(path)
+	}
+	if marker, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = marker.Close()
+	}
+}
+
+// verify checks that a downloaded file is the one that was asked for.
+func (q query) verify(path string) error {
+	if q.source != "" {
+		return nil
+	}
+	file, err := object.Open(path)
 	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(partial.Name()) }()
-	if err := errors.Join(write(partial), partial.Close()); err != nil {
-		return err
-	}
-	file, err := object.Open(partial.Name())
-	if err != nil {
-		return badFileError{errors.Unwrap(err)}
+		return errors.Unwrap(err) // without the temporary path
 	}
 	defer file.Close()
-	if !object.SameBuild(buildID, file.BuildID) {
-		return badFileError{errors.New("it has a different build ID")}
+	if !object.SameBuild(q.buildID, file.BuildID) {
+		return errors.New("it has a different build ID")
 	}
-	return os.Rename(partial.Name(), path)
+	return nil
 }
