@@ -1,10 +1,6 @@
 package debuginfo
 
-import (
-	"debug/dwarf"
-
-	"github.com/profpipe/profpipe/internal/machine/cursor"
-)
+import "debug/dwarf"
 
 // field is the place in an [entry] of an attribute that matters here.
 type field uint8
@@ -15,7 +11,13 @@ const (
 	fieldLinkageName
 	fieldOrigin
 	fieldSpecification
+	fieldType
+	fieldExternal
+	fieldArtificial
+	fieldDeclaration
+	fieldDeclFile
 	fieldDeclLine
+	fieldDeclColumn
 	fieldLowPC
 	fieldHighPC
 	fieldRanges
@@ -23,154 +25,184 @@ const (
 	fieldCallLine
 	fieldCallColumn
 	fieldDiscriminator
+	fieldLanguage
 	fieldLineTable
 	fieldCompDir
 	fieldStrOffsetsBase
 	fieldAddrBase
 	fieldRnglistsBase
+	fieldRangesBase
 	fieldSplitFile
+	fieldSplitID
 	fieldCount
 )
 
 // entry holds the attributes of one debugging information entry.
 type entry [fieldCount]value
 
+// The attributes of vendors, from before DWARF had its own.
+const (
+	mipsLinkageName  dwarf.Attr = 0x2007
+	gnuDwoName       dwarf.Attr = 0x2130
+	gnuDwoID         dwarf.Attr = 0x2131
+	gnuRangesBase    dwarf.Attr = 0x2132
+	gnuAddrBase      dwarf.Attr = 0x2133
+	gnuDiscriminator dwarf.Attr = 0x2136
+)
+
+var fields = [...]field{
+	dwarf.AttrName:           fieldName,
+	dwarf.AttrLinkageName:    fieldLinkageName,
+	mipsLinkageName:          fieldLinkageName,
+	dwarf.AttrAbstractOrigin: fieldOrigin,
+	dwarf.AttrSpecification:  fieldSpecification,
+	dwarf.AttrType:           fieldType,
+	dwarf.AttrExternal:       fieldExternal,
+	dwarf.AttrArtificial:     fieldArtificial,
+	dwarf.AttrDeclaration:    fieldDeclaration,
+	dwarf.AttrDeclFile:       fieldDeclFile,
+	dwarf.AttrDeclLine:       fieldDeclLine,
+	dwarf.AttrDeclColumn:     fieldDeclColumn,
+	dwarf.AttrLowpc:          fieldLowPC,
+	dwarf.AttrHighpc:         fieldHighPC,
+	dwarf.AttrRanges:         fieldRanges,
+	dwarf.AttrCallFile:       fieldCallFile,
+	dwarf.AttrCallLine:       fieldCallLine,
+	dwarf.AttrCallColumn:     fieldCallColumn,
+	gnuDiscriminator:         fieldDiscriminator,
+	dwarf.AttrLanguage:       fieldLanguage,
+	dwarf.AttrStmtList:       fieldLineTable,
+	dwarf.AttrCompDir:        fieldCompDir,
+	dwarf.AttrStrOffsetsBase: fieldStrOffsetsBase,
+	dwarf.AttrAddrBase:       fieldAddrBase,
+	gnuAddrBase:              fieldAddrBase,
+	dwarf.AttrRnglistsBase:   fieldRnglistsBase,
+	gnuRangesBase:            fieldRangesBase,
+	dwarf.AttrDwoName:        fieldSplitFile,
+	gnuDwoName:               fieldSplitFile,
+	gnuDwoID:                 fieldSplitID,
+}
+
 func fieldOf(attribute dwarf.Attr) field {
-	const mipsLinkageName, gnuDwoName, gnuAddrBase, gnuDiscriminator = 0x2007, 0x2130, 0x2133, 0x2136
-	switch attribute {
-	case dwarf.AttrName:
-		return fieldName
-	case dwarf.AttrLinkageName, mipsLinkageName:
-		return fieldLinkageName
-	case dwarf.AttrAbstractOrigin:
-		return fieldOrigin
-	case dwarf.AttrSpecification:
-		return fieldSpecification
-	case dwarf.AttrDeclLine:
-		return fieldDeclLine
-	case dwarf.AttrLowpc:
-		return fieldLowPC
-	case dwarf.AttrHighpc:
-		return fieldHighPC
-	case dwarf.AttrRanges:
-		return fieldRanges
-	case dwarf.AttrCallFile:
-		return fieldCallFile
-	case dwarf.AttrCallLine:
-		return fieldCallLine
-	case dwarf.AttrCallColumn:
-		return fieldCallColumn
-	case gnuDiscriminator:
-		return fieldDiscriminator
-	case dwarf.AttrStmtList:
-		return fieldLineTable
-	case dwarf.AttrCompDir:
-		return fieldCompDir
-	case dwarf.AttrStrOffsetsBase:
-		return fieldStrOffsetsBase
-	case dwarf.AttrAddrBase, gnuAddrBase:
-		return fieldAddrBase
-	case dwarf.AttrRnglistsBase:
-		return fieldRnglistsBase
-	case dwarf.AttrDwoName, gnuDwoName:
-		return fieldSplitFile
+	if int(attribute) < len(fields) {
+		return fields[attribute]
 	}
 	return fieldIgnored
 }
 
-// abbreviation is the layout that entries with one code share.
-type abbreviation struct {
-	tag         dwarf.Tag
-	hasChildren bool
-	hasCode     bool // it has attributes for addresses
-	size        int  // of all attributes, or variableSize
-	attributes  []attribute
+// walker visits an entry and then its descendants, in the order in which they are stored.
+// Most are of no interest, so it decodes the attributes of an entry only when asked.
+type walker struct {
+	window
+	encoding
+	table *abbreviations
+
+	// These describe the current entry.
+	*abbreviation
+	offset       uint64
+	depth        int // 0 for the first entry
+	attributesAt int // in the window
+
+	nextDepth int
 }
 
-type attribute struct {
-	field    field
-	form     form
-	constant int64 // for formImplicitConst
+// walk returns a walker that is before the entry at an offset.
+func (u *unit) walk(offset uint64) walker {
+	return walker{window: u.dwarf.window(u.dwarf.info, offset, u.limit), encoding: u.encoding, table: u.abbreviations()}
 }
 
-// abbreviations is a table that is parsed only as far as it is used.
-type abbreviations struct {
-	encoding encoding
-	rest     cursor.Cursor
-	dense    []*abbreviation // codes 1, 2, 3 and so on, as compilers number them
-	sparse   map[uint64]*abbreviation
-}
-
-func (t *abbreviations) find(code uint64) *abbreviation {
-	if code-1 < uint64(len(t.dense)) {
-		return t.dense[code-1]
-	}
-	if a := t.sparse[code]; a != nil {
-		return a
-	}
-	for t.rest.More() {
-		next := t.rest.ULEB()
-		if next == 0 {
-			t.rest.Fail()
-			break
-		}
-		a := t.parse()
-		if next == uint64(len(t.dense))+1 {
-			t.dense = append(t.dense, a)
-		} else {
-			t.sparse[next] = a
-		}
-		if next == code {
-			return a
+// next moves to the next entry. At damage it reports false, and the window has failed.
+func (w *walker) next() bool {
+	for !w.atEnd() && (w.nextDepth > 0 || w.abbreviation == nil) {
+		offset := w.position()
+		a := w.skipEntry()
+		switch {
+		case w.retry(offset):
+		case w.Failed, a == nil && w.nextDepth == 0:
+			return false
+		case a == nil: // the end of a list of children
+			w.nextDepth--
+		default:
+			w.abbreviation, w.offset, w.depth = a, offset, w.nextDepth
+			if a.hasChildren {
+				w.nextDepth++
+			}
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
-func (t *abbreviations) parse() *abbreviation {
-	const maxAttributes = 256 // those without bytes would let a small entry take any time
-	c := &t.rest
-	a := &abbreviation{tag: dwarf.Tag(c.ULEB()), hasChildren: c.Byte() != 0, attributes: make([]attribute, 0, 8)}
-	for len(a.attributes) < maxAttributes {
-		name, f := c.ULEB(), form(c.ULEB())
-		if c.Failed {
-			break
-		} else if name == 0 && f == 0 {
-			return a
-		}
-		attr := attribute{field: fieldOf(dwarf.Attr(name)), form: f}
-		if f == formImplicitConst {
-			attr.constant = c.SLEB()
-		}
-		a.attributes = append(a.attributes, attr)
-		a.hasCode = a.hasCode || attr.field == fieldLowPC || attr.field == fieldRanges
-		if size := t.encoding.sizeOf(f); size == variableSize || a.size == variableSize {
-			a.size = variableSize
-		} else {
-			a.size += size
+func (w *walker) skipEntry() *abbreviation {
+	code := w.ULEB()
+	if code == 0 {
+		return nil
+	}
+	a := w.table.find(code)
+	w.attributesAt = w.At
+	switch {
+	case a == nil:
+		w.Fail()
+	case a.size != variableSize:
+		w.Skip(uint64(a.size))
+	default:
+		for _, attr := range a.attributes {
+			if attr.size == variableSize {
+				w.read(&w.window, attr.form)
+			} else {
+				w.Skip(uint64(attr.size))
+			}
 		}
 	}
-	c.Fail()
-	return nil
+	return a
 }
 
-func (e encoding) readEntry(c *cursor.Cursor, a *abbreviation, into *entry) {
-	*into = entry{}
-	for _, attr := range a.attributes {
+// readInto decodes the current entry's attributes.
+func (w *walker) readInto(e *entry) {
+	*e = entry{}
+	w.At = w.attributesAt
+	for _, attr := range w.attributes {
 		if attr.form == formImplicitConst {
-			into[attr.field] = value{attr.form, uint64(attr.constant)}
+			e[attr.field] = value{attr.form, uint64(attr.constant)}
 		} else {
-			into[attr.field] = e.read(c, attr.form)
+			e[attr.field] = w.read(&w.window, attr.form)
 		}
 	}
 }
 
-func (e encoding) skipEntry(c *cursor.Cursor, a *abbreviation) {
-	if a.size != variableSize {
-		c.Skip(uint64(a.size))
-		return
+// reference is the place of an entry. The zero value refers to none.
+type reference struct {
+	unit   *unit
+	offset uint64 // in the unit's section
+}
+
+// read decodes the entry, and returns its tag, or 0 if there is none.
+func (r reference) read(e *entry) dwarf.Tag {
+	*e = entry{}
+	if r.unit == nil {
+		return 0
 	}
-	for _, attr := range a.attributes {
-		e.read(c, attr.form)
+	w := r.unit.walk(r.offset)
+	if !w.next() {
+		return 0
 	}
+	w.readInto(e)
+	return w.tag
+}
+
+// follow returns the entry that an attribute refers to.
+func (u *unit) follow(v value) reference {
+	var target *unit
+	switch v.form {
+	case formRef1, formRef2, formRef4, formRef8, formRefUdata:
+		return reference{u, u.offset + v.number}
+	case formRefSup4, formRefSup8, formGNURefAlt:
+		target = u.dwarf.supplement().unitHolding(v.number)
+	case formRefAddr:
+		if u.linked != u {
+			return u.followInSplit(v.number)
+		}
+		target = u.dwarf.unitHolding(v.number)
+	}
+	return reference{target, v.number}
 }

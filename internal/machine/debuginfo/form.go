@@ -1,7 +1,5 @@
 package debuginfo
 
-import "github.com/profpipe/profpipe/internal/machine/cursor"
-
 // form is the encoding of an attribute (DWARF 5, section 7.5.6).
 type form uint16
 
@@ -93,7 +91,7 @@ func (e encoding) sizeOf(f form) int {
 	return variableSize
 }
 
-// value is an attribute as it is stored. For a string in place, number is its position in the cursor's data.
+// value is an attribute as it is stored. For a string or 16 bytes in place, number is their offset in the section.
 // The zero value is an absent attribute.
 type value struct {
 	form   form
@@ -102,9 +100,14 @@ type value struct {
 
 func (v value) present() bool { return v.form != 0 }
 
-func (e encoding) read(c *cursor.Cursor, f form) value {
+func (e encoding) read(c *window, f form) value {
 	if f == formIndirect {
 		f = form(c.ULEB())
+	}
+	if f == formData16 {
+		v := value{f, c.position()}
+		c.Skip(16)
+		return v
 	}
 	if size := e.sizeOf(f); size != variableSize {
 		return value{f, c.Unsigned(size)}
@@ -118,7 +121,7 @@ func (e encoding) read(c *cursor.Cursor, f form) value {
 	case formSdata:
 		v.number = uint64(c.SLEB())
 	case formString:
-		v.number = uint64(c.At)
+		v.number = c.position()
 		c.Text()
 	case formBlock1:
 		c.Skip(c.Unsigned(1))

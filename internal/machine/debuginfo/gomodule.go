@@ -34,7 +34,9 @@ func goModules(f *object.File) iter.Seq[*goModule] {
 		if s == nil {
 			return
 		}
-		data, size := f.BytesAt(s.Addr, s.Size), f.WordSize()
+		// The linker sorts the section by size, and only larger variables, such as embedded tables, follow the module.
+		const searched = 2 << 20
+		data, size := f.BytesAt(s.Addr, min(s.Size, searched)), f.WordSize()
 		words := make([]uint64, len(data)/size)
 		for i := range words {
 			words[i] = f.Word(data[i*size:])
@@ -55,7 +57,7 @@ func goModules(f *object.File) iter.Seq[*goModule] {
 	}
 }
 
-// table reads one of the module's slices.
-func (m *goModule) table(f *object.File, field int, itemSize uint64) []byte {
-	return f.BytesAt(m[field], m[field+1]*itemSize)
+// table returns one of the module's slices, or nil.
+func (m *goModule) table(f *object.File, field int, itemSize uint64) *object.Section {
+	return f.SectionAt(m[field], m[field+1]*itemSize)
 }

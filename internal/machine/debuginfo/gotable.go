@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"sort"
 
-	"github.com/profpipe/profpipe/internal/machine/cursor"
+	"github.com/profpipe/profpipe/internal/machine/cache"
 	"github.com/profpipe/profpipe/internal/machine/object"
 )
 
@@ -17,12 +17,15 @@ type GoTable struct {
 	quantum uint64 // the least size of an instruction
 	count   int    // of functions
 
-	names, functions     []byte
-	units, files, values []byte // read with the first line
-	treeBase             uint64 // 0 if it was not found
+	names, functions, units, files, values *object.Section
 
-	decoded map[int]*goFunction
-	strings map[*byte]string
+	treeBase       uint64 // 0 if it was not found
+	treeBaseSought bool
+
+	// firsts has the entry of the first function of each group, and so narrows a search to one piece of the table.
+	firsts  []uint32
+	decoded *cache.Map[int, *goFunction]
+	paths   *cache.Map[uint32, string]
 }
 
 // goLayout gives the positions of fields, in the runtime's _func and inlinedCall.
@@ -38,27 +41,11 @@ const (
 	pcDataInlineIndex, funcDataInlineTree = 2, 3
 )
 
-// goFunction holds a function's tables, decoded.
-type goFunction struct {
-	files, lines, inlined steps
-	tree                  []byte
-}
-
-// steps gives a value to each offset in a function.
-type steps []step
-
-type step struct {
-	limit uint32
-	value int32
-}
-
-// at returns -1 where there is no value.
-func (s steps) at(offset uint32) int32 {
-	if i := sort.Search(len(s), func(i int) bool { return s[i].limit > offset }); i < len(s) {
-		return s[i].value
-	}
-	return -1
-}
+const (
+	// The table of functions starts with a pair for each: its entry, and the place of its _func.
+	pairSize  = 8
+	groupSize = 32
+)
 
 // NewGoTable returns a file's tables, or nil if it has none that can be read. f may be nil.
 func NewGoTable(f *object.File) *GoTable {
@@ -66,7 +53,7 @@ func NewGoTable(f *object.File) *GoTable {
 		return nil
 	}
 	for m := range goModules(f) {
-		t := &GoTable{file: f, module: *m, decoded: map[int]*goFunction{}, strings: map[*byte]string{}}
+		t := &GoTable{file: f, module: *m}
 		if t.open() {
 			return t
 		}
@@ -86,14 +73,24 @@ func (t *GoTable) open() bool {
 	default:
 		return false
 	}
-	t.names, t.functions = m.table(f, moduleNames, 1), m.table(f, moduleFunctions, 1)
+	t.functions = m.table(f, moduleFunctions, 1)
 	count := f.Word(header[8:])
-	if count >= uint64(len(t.functions)/8) {
+	if count >= t.functions.Size()/pairSize {
 		return false
 	}
 	t.quantum, t.count = uint64(header[6]), int(count)
 	// This fails for a program so large that the linker moved parts of its code.
-	return t.entry(0) == m[moduleMinPC] && t.entry(t.count) == m[moduleMaxPC]
+	if t.entry(0) != m[moduleMinPC] || t.entry(t.count) != m[moduleMaxPC] {
+		return false
+	}
+	t.names, t.files = m.table(f, moduleNames, 1), m.table(f, moduleFiles, 1)
+	t.units, t.values = m.table(f, moduleUnits, 4), m.table(f, moduleValues, 1)
+	t.decoded = cache.NewMap[int, *goFunction](cache.Details)
+	t.paths = cache.NewMap[uint32, string](cache.Details)
+	for i := 0; i < t.count; i += groupSize {
+		t.firsts = append(t.firsts, t.word(t.functions, pairSize*uint64(i)))
+	}
+	return true
 }
 
 // uint32 gives 0 outside data.
@@ -104,26 +101,26 @@ func (t *GoTable) uint32(data []byte, offset uint64) uint32 {
 	return t.file.ELF.ByteOrder.Uint32(data[offset:])
 }
 
-// text returns the string that starts at an offset in a table of strings, or "".
-func (t *GoTable) text(table []byte, offset uint32) string {
-	if int(offset) >= len(table) || offset > 0 && table[offset-1] != 0 {
+// word gives 0 outside the table.
+func (t *GoTable) word(table *object.Section, offset uint64) uint32 {
+	return t.uint32(table.Bytes(offset, 4), 0)
+}
+
+// goString returns the string that starts at an offset in a table of strings, or "" if none does.
+func goString(table *object.Section, offset uint32) string {
+	if offset > 0 && string(table.Bytes(uint64(offset)-1, 1)) != "\x00" {
 		return ""
 	}
-	text, known := t.strings[&table[offset]]
-	if !known {
-		text = string((&cursor.Cursor{Data: table, At: int(offset)}).Text())
-		t.strings[&table[offset]] = text
-	}
-	return text
+	return table.String(uint64(offset))
 }
 
 func (t *GoTable) entry(i int) uint64 {
-	return t.module[moduleText] + uint64(t.uint32(t.functions, 8*uint64(i)))
+	return t.module[moduleText] + uint64(t.word(t.functions, pairSize*uint64(i)))
 }
 
 // field reads the _func of a function.
 func (t *GoTable) field(i int, position uint64) uint32 {
-	return t.uint32(t.functions, uint64(t.uint32(t.functions, 8*uint64(i)+4))+position)
+	return t.word(t.functions, uint64(t.word(t.functions, pairSize*uint64(i)+4))+position)
 }
 
 // find returns the number of the function at an address, or -1.
@@ -131,20 +128,24 @@ func (t *GoTable) find(address uint64) int {
 	if t == nil || address < t.module[moduleMinPC] || address >= t.module[moduleMaxPC] {
 		return -1
 	}
-	i := sort.Search(t.count, func(i int) bool { return t.entry(i) > address }) - 1
-	if t.field(i, funcLines) == 0 { // a marker, or C code that the Go linker laid out
+	offset := uint32(address - t.module[moduleText])
+	group := sort.Search(len(t.firsts), func(i int) bool { return t.firsts[i] > offset }) - 1
+	if group < 0 {
 		return -1
 	}
-	return i
+	first := group * groupSize
+	size := min(groupSize, t.count-first)
+	pairs := t.functions.Bytes(uint64(first)*pairSize, uint64(size)*pairSize)
+	return first + sort.Search(size, func(i int) bool { return t.uint32(pairs, uint64(i)*pairSize) > offset }) - 1
 }
 
 // Function returns the name and address of the function at an address, or "". t may be nil.
 func (t *GoTable) Function(address uint64) (name string, entry uint64) {
 	i := t.find(address)
-	if i < 0 {
+	if i < 0 || t.field(i, funcLines) == 0 { // a marker, or C code that the Go linker laid out
 		return "", 0
 	}
-	return t.text(t.names, t.field(i, funcName)), t.entry(i)
+	return goString(t.names, t.field(i, funcName)), t.entry(i)
 }
 
 // Append appends the inline chain at an address, innermost first. t may be nil.
@@ -153,60 +154,24 @@ func (t *GoTable) Append(chain []Location, address uint64) []Location {
 	if i < 0 {
 		return chain
 	}
-	f, layout := t.decode(i), t.layout
-	offset, unit, start := uint32(address-t.entry(i)), uint64(t.field(i, funcUnit)), len(chain)
-	for limit := int32(uint64(len(f.tree)) / layout.callSize); ; {
+	f := t.decoded.Load(i, func() (*goFunction, int) { return t.decode(i) })
+	offset, start := uint32(address-f.entry), len(chain)
+	for limit := int32(len(f.calls)); ; {
 		file, line, index := f.files.at(offset), f.lines.at(offset), f.inlined.at(offset)
 		// A caller precedes its callee in the tree, so a walk that does not descend has met damage.
 		if file < 0 || line < 0 || index >= limit {
 			return chain[:start]
 		}
-		l := Location{File: t.text(t.files, t.uint32(t.units, 4*(unit+uint64(file)))), Line: uint32(line)}
+		call := f.own
+		if index >= 0 {
+			call = f.calls[index]
+		}
+		chain = append(chain, Location{Name: call.name, StartLine: call.startLine, File: f.paths[file], Line: uint32(line)})
 		if index < 0 {
-			l.Name = t.text(t.names, t.field(i, funcName))
-			if layout.startLine != 0 {
-				l.StartLine = t.field(i, layout.startLine)
-			}
-			return append(chain, l)
+			return chain
 		}
-		call := f.tree[uint64(index)*layout.callSize:]
-		l.Name = t.text(t.names, t.uint32(call, layout.callName))
-		if layout.callStartLine != 0 {
-			l.StartLine = t.uint32(call, layout.callStartLine)
-		}
-		chain, offset, limit = append(chain, l), t.uint32(call, layout.callSite), index
+		offset, limit = call.site, index
 	}
-}
-
-func (t *GoTable) decode(i int) *goFunction {
-	f := t.decoded[i]
-	if f != nil {
-		return f
-	}
-	if len(t.decoded) == 0 {
-		m := &t.module
-		t.units, t.files, t.values = m.table(t.file, moduleUnits, 4), m.table(t.file, moduleFiles, 1), m.table(t.file, moduleValues, 1)
-		t.treeBase = t.findTreeBase()
-	}
-	f = &goFunction{files: t.steps(t.field(i, funcFiles)), lines: t.steps(t.field(i, funcLines))}
-	f.inlined, f.tree = t.inlineTree(i, t.treeBase)
-	t.decoded[i] = f
-	return f
-}
-
-// steps decodes a table of changes in a value, each with the length of code that it holds for.
-func (t *GoTable) steps(offset uint32) (s steps) {
-	c := cursor.Cursor{Data: t.values}
-	c.MoveTo(uint64(offset))
-	for now := (step{value: -1}); offset != 0; s = append(s, now) {
-		change := uint32(c.ULEB())
-		if c.Failed || change == 0 && len(s) > 0 {
-			break
-		}
-		now.value += int32(-(change & 1) ^ change>>1)
-		now.limit += uint32(c.ULEB() * t.quantum)
-	}
-	return s
 }
 
 // inlineTree returns which inlined call each offset of a function is in, and the calls.
@@ -220,24 +185,26 @@ func (t *GoTable) inlineTree(i int, base uint64) (inlined steps, tree []byte) {
 		return nil, nil
 	}
 	inlined = t.steps(t.field(i, tables+4*pcDataInlineIndex))
-	var calls uint64
-	for _, s := range inlined {
-		calls = max(calls, uint64(max(int64(s.value)+1, 0)))
-	}
-	if calls == 0 || base == 0 {
+	calls := uint64(int64(inlined.highest()) + 1)
+	if calls == 0 || base == 0 || calls*t.layout.callSize > maxItem {
 		return inlined, nil
 	}
-	return inlined, t.file.BytesAt(base+uint64(t.field(i, tables+4*(pcDataCount+funcDataInlineTree))), calls*t.layout.callSize)
+	address := base + uint64(t.field(i, tables+4*(pcDataCount+funcDataInlineTree)))
+	return inlined, t.file.BytesAt(address, calls*t.layout.callSize)
 }
 
 // findTreeBase picks the field of the module from which inline trees make sense, or returns 0.
 func (t *GoTable) findTreeBase() uint64 {
-	for _, base := range t.module[moduleFirstTreeBase:] {
-		if t.isTreeBase(base) {
-			return base
+	if !t.treeBaseSought {
+		t.treeBaseSought = true
+		for _, base := range t.module[moduleFirstTreeBase:] {
+			if t.isTreeBase(base) {
+				t.treeBase = base
+				break
+			}
 		}
 	}
-	return 0
+	return t.treeBase
 }
 
 func (t *GoTable) isTreeBase(base uint64) bool {
@@ -245,9 +212,12 @@ func (t *GoTable) isTreeBase(base uint64) bool {
 	checked := 0
 	for i := 0; i < t.count && checked < enough; i++ {
 		inlined, tree := t.inlineTree(i, base)
+		if inlined.highest() >= 0 && tree == nil {
+			return false
+		}
 		for ; len(tree) > 0; tree, checked = tree[t.layout.callSize:], checked+1 {
 			name, site := t.uint32(tree, t.layout.callName), t.uint32(tree, t.layout.callSite)
-			if name == 0 || t.text(t.names, name) == "" || site >= inlined[len(inlined)-1].limit {
+			if name == 0 || goString(t.names, name) == "" || site >= inlined[len(inlined)-1].limit {
 				return false
 			}
 		}

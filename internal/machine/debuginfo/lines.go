@@ -2,238 +2,222 @@ package debuginfo
 
 import (
 	"path"
-	"sort"
+	"slices"
 
-	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/machine/span"
 )
 
-// lineTable is a unit's line number program, run (DWARF 5, section 6.2).
+// lineTable is the header of a unit's line number program (DWARF 5, section 6.2), and an index into the program.
+// A nil lineTable is empty.
 type lineTable struct {
-	dirs      []string
-	files     []sourceFile
-	rows      []row
-	sequences span.Index[rowRange]
-}
+	unit          *unit
+	offset, limit uint64 // in .debug_line
+	encoding
+	programOffset uint64
 
-type sourceFile struct {
-	name   string
-	dir    uint64
-	joined bool // name has become the whole path
-}
-
-type row struct {
-	address uint64
-	place
-}
-
-type rowRange struct{ first, end int }
-
-// lineHeader holds the parameters of a line number program.
-type lineHeader struct {
 	instructionSize      uint64
 	lineBase             int8
 	lineRange, firstCode byte   // firstCode is the first special opcode
 	operands             []byte // the counts, by standard opcode less one
+
+	folders, files pathList
+	stretches      span.Index[stretch]
 }
 
-// readLines returns nil if the table is damaged.
-func (u *unit) readLines(offset uint64) *lineTable {
-	d := u.dwarf
-	c := d.cursor(d.line.Bytes(offset, d.unitSize(d.line, offset)))
-	e := u.encoding
-	_, e.offsetSize = c.InitialLength()
-	if e.version = int(c.Unsigned(2)); e.version >= 5 {
-		e.addressSize = int(c.Byte())
-		c.Skip(1)
-	}
-	program := c.Unsigned(e.offsetSize)
-	program += uint64(c.At)
-	h := lineHeader{instructionSize: uint64(c.Byte())}
-	if e.version >= 4 {
-		c.Skip(1) // operations per instruction, which only VLIW machines have
-	}
-	c.Skip(1) // default_is_stmt
-	h.lineBase, h.lineRange, h.firstCode = int8(c.Byte()), c.Byte(), c.Byte()
-	for range int(h.firstCode) - 1 {
-		h.operands = append(h.operands, c.Byte())
-	}
-	if c.Failed || e.version < 2 || e.version > 5 || h.lineRange == 0 {
+// pathList is a table of folders or files. Few of its items are ever needed, so it keeps only their places.
+type pathList struct {
+	columns []pathColumn
+	items   []uint32 // from the table's offset; 0 for the first, which is implied before DWARF 5
+}
+
+type pathColumn struct {
+	content uint64
+	form    form
+}
+
+// The contents of a pathColumn.
+const (
+	contentPath     = 1
+	contentFolder   = 2
+	contentTime     = 3
+	contentSize     = 4
+	contentChecksum = 5
+)
+
+// pathItem is an item of a pathList, decoded.
+type pathItem struct {
+	name, checksum value
+	folder         uint64
+}
+
+// lines returns the unit's line table, or nil.
+func (u *unit) lines() *lineTable {
+	offset := u.root[fieldLineTable]
+	if !offset.present() {
 		return nil
 	}
-	t := &lineTable{}
-	if e.version >= 5 {
-		for _, dir := range u.readPaths(&c, e) {
-			t.dirs = append(t.dirs, dir.name)
+	return u.dwarf.lineTables.Load(u.offset, func() (*lineTable, int) {
+		const headerSize = 400
+		t := u.readLineHeader(offset.number)
+		if t == nil || !t.index() {
+			u.dwarf.damagedf("the table at %#x of .debug_line cannot be read", offset.number)
+			return nil, 0
 		}
-		t.files = u.readPaths(&c, e)
+		return t, headerSize + t.stretches.Size() + 4*(cap(t.folders.items)+cap(t.files.items))
+	})
+}
+
+// readLineHeader returns nil if the header is damaged.
+func (u *unit) readLineHeader(offset uint64) *lineTable {
+	d := u.dwarf
+	t := &lineTable{unit: u, offset: offset, limit: offset + d.extent(d.line, offset), encoding: u.encoding}
+	w := d.window(d.line, offset, t.limit)
+	if !w.decode(func() { t.readParameters(&w) }) || t.version < 2 || t.version > 5 || t.lineRange == 0 {
+		return nil
+	}
+	if t.version >= 5 {
+		t.folders = t.readPaths(&w)
+		t.files = t.readPaths(&w)
 	} else {
-		t.readOldPaths(&c, u.text(u.root[fieldCompDir], u.data))
+		name := pathColumn{contentPath, formString}
+		t.folders = t.readOldPaths(&w, name)
+		t.files = t.readOldPaths(&w, name,
+			pathColumn{contentFolder, formUdata}, pathColumn{contentTime, formUdata}, pathColumn{contentSize, formUdata})
 	}
-	if c.Failed {
+	if w.Failed || t.programOffset > t.limit {
 		return nil
 	}
-	c.MoveTo(program)
-	if t.run(&c, &h, d); c.Failed {
-		return nil
-	}
-	t.sequences.Sort()
 	return t
 }
 
-func (u *unit) readPaths(c *cursor.Cursor, e encoding) (paths []sourceFile) {
-	const contentPath, contentDirectory = 1, 2
-	formats := make([]struct {
-		content uint64
-		form    form
-	}, c.Byte())
-	for i := range formats {
-		formats[i].content, formats[i].form = c.ULEB(), form(c.ULEB())
+func (t *lineTable) readParameters(w *window) {
+	_, t.offsetSize = w.InitialLength()
+	t.version = int(w.Unsigned(2))
+	if t.version >= 5 {
+		t.addressSize = int(w.Byte())
+		w.Skip(1) // the size of a segment selector
 	}
-	count := c.ULEB()
-	if count > uint64(len(c.Data)-c.At) {
-		c.Fail()
+	t.programOffset = w.Unsigned(t.offsetSize)
+	t.programOffset += w.position()
+	t.instructionSize = uint64(w.Byte())
+	if t.version >= 4 {
+		w.Skip(1) // operations per instruction, which only VLIW machines have
 	}
-	for ; count > 0 && !c.Failed; count-- {
-		var file sourceFile
-		for _, format := range formats {
-			switch v := e.read(c, format.form); format.content {
+	w.Skip(1) // default_is_stmt
+	t.lineBase = int8(w.Byte())
+	t.lineRange = w.Byte()
+	t.firstCode = w.Byte()
+	t.operands = slices.Clone(w.Take(uint64(max(t.firstCode, 1) - 1)))
+}
+
+func (t *lineTable) readPaths(w *window) (list pathList) {
+	var count uint64
+	w.decode(func() {
+		list.columns = make([]pathColumn, w.Byte())
+		for i := range list.columns {
+			list.columns[i].content = w.ULEB()
+			list.columns[i].form = form(w.ULEB())
+		}
+		count = w.ULEB()
+	})
+	if count > t.limit-t.offset {
+		w.Fail()
+	}
+	for ; count > 0 && !w.Failed; count-- {
+		list.items = append(list.items, uint32(w.position()-t.offset))
+		t.readPath(w, list.columns)
+	}
+	return list
+}
+
+// readOldPaths reads a list of DWARF 4, which an empty name ends.
+func (t *lineTable) readOldPaths(w *window, columns ...pathColumn) pathList {
+	list := pathList{columns: columns, items: []uint32{0}}
+	var first byte
+	for w.decode(func() { first = w.Byte() }) && first != 0 {
+		w.At--
+		list.items = append(list.items, uint32(w.position()-t.offset))
+		t.readPath(w, columns)
+	}
+	return list
+}
+
+func (t *lineTable) readPath(w *window, columns []pathColumn) (item pathItem) {
+	w.decode(func() {
+		for _, column := range columns {
+			v := t.read(w, column.form)
+			switch column.content {
 			case contentPath:
-				file.name = u.text(v, c.Data)
-			case contentDirectory:
-				file.dir = v.number
+				item.name = v
+			case contentFolder:
+				item.folder = v.number
+			case contentChecksum:
+				item.checksum = v
 			}
 		}
-		paths = append(paths, file)
-	}
-	return paths
+	})
+	return item
 }
 
-// readOldPaths reads the lists of DWARF 4, and gives them the first items of DWARF 5.
-func (t *lineTable) readOldPaths(c *cursor.Cursor, compDir string) {
-	t.dirs, t.files = []string{compDir}, []sourceFile{{}}
-	for dir := c.Text(); len(dir) > 0; dir = c.Text() {
-		t.dirs = append(t.dirs, string(dir))
+func (t *lineTable) item(list pathList, index uint64) pathItem {
+	if index >= uint64(len(list.items)) || list.items[index] == 0 {
+		return pathItem{}
 	}
-	for name := c.Text(); len(name) > 0; name = c.Text() {
-		t.files = append(t.files, sourceFile{name: string(name), dir: c.ULEB()})
-		c.ULEB() // time
-		c.ULEB() // size
-	}
+	d := t.unit.dwarf
+	w := d.window(d.line, t.offset+uint64(list.items[index]), t.limit)
+	return t.readPath(&w, list.columns)
 }
 
-// The opcodes that change a register that matters here.
-const (
-	opExtended       = 0
-	opCopy           = 1
-	opAdvancePC      = 2
-	opAdvanceLine    = 3
-	opSetFile        = 4
-	opSetColumn      = 5
-	opConstAddPC     = 8
-	opFixedAdvancePC = 9
-
-	opEndSequence      = 1
-	opSetAddress       = 2
-	opSetDiscriminator = 4
-)
-
-func (t *lineTable) run(c *cursor.Cursor, h *lineHeader, d *DWARF) {
-	initial := row{place: place{file: 1, line: 1}}
-	now, first := initial, 0
-	t.rows = make([]row, 0, (len(c.Data)-c.At)/8)
-	emit := func() {
-		// Of several rows for one address, the last describes the instruction.
-		if last := len(t.rows) - 1; last >= first && t.rows[last].address == now.address {
-			t.rows[last] = now
-		} else {
-			t.rows = append(t.rows, now)
-		}
-		now.discriminator = 0
+func (t *lineTable) folder(index uint64) string {
+	u := t.unit
+	if index == 0 && t.version < 5 {
+		return u.text(u.root[fieldCompDir])
 	}
-	for c.More() {
-		switch op := c.Byte(); {
-		case op == opExtended:
-			size := c.ULEB()
-			end := uint64(c.At) + size
-			if size == 0 || size > uint64(len(c.Data)-c.At) {
-				c.Skip(size)
-				continue
-			}
-			switch c.Byte() {
-			case opEndSequence:
-				if len(t.rows) > first && d.isCode(t.rows[first].address) {
-					t.sequences.Add(t.rows[first].address, now.address, rowRange{first, len(t.rows)})
-				} else {
-					t.rows = t.rows[:first] // discarded by the linker
-				}
-				now, first = initial, len(t.rows)
-			case opSetAddress:
-				now.address = c.Unsigned(int(size - 1))
-			case opSetDiscriminator:
-				now.discriminator = uint32(c.ULEB())
-			}
-			c.MoveTo(end)
-		case op >= h.firstCode:
-			step := op - h.firstCode
-			now.address += uint64(step/h.lineRange) * h.instructionSize
-			now.line += uint32(int32(h.lineBase) + int32(step%h.lineRange))
-			emit()
-		case op == opCopy:
-			emit()
-		case op == opAdvancePC:
-			now.address += c.ULEB() * h.instructionSize
-		case op == opAdvanceLine:
-			now.line += uint32(c.SLEB())
-		case op == opSetFile:
-			now.file = uint32(c.ULEB())
-		case op == opSetColumn:
-			now.column = uint32(c.ULEB())
-		case op == opConstAddPC:
-			now.address += uint64((255-h.firstCode)/h.lineRange) * h.instructionSize
-		case op == opFixedAdvancePC:
-			now.address += c.Unsigned(2)
-		default:
-			for range h.operands[op-1] {
-				c.ULEB()
-			}
-		}
-	}
+	return u.textFrom(u.dwarf.line, t.item(t.folders, index).name)
 }
 
-// find returns the place of the instruction at an address. t may be nil.
-func (t *lineTable) find(address uint64) (place, bool) {
-	if t == nil {
-		return place{}, false
-	}
-	var sequence *span.Span[rowRange]
-	for i := range t.sequences.Holding(address) {
-		// Of identical functions that it folds into one, a linker keeps the first, but the lines of all.
-		if sequence == nil || t.sequences[i].Start == sequence.Start {
-			sequence = &t.sequences[i]
-		}
-	}
-	if sequence == nil {
-		return place{}, false
-	}
-	rows := t.rows[sequence.Value.first:sequence.Value.end]
-	return rows[sort.Search(len(rows)-1, func(i int) bool { return rows[i+1].address > address })].place, true
-}
+// fileKey is a file of the line table of a unit.
+type fileKey struct{ unitOffset, index uint64 }
 
-// path returns the whole path of a file, or "". t may be nil.
+// path returns the whole path of a file, or "".
 func (t *lineTable) path(index uint32) string {
-	if t == nil || int(index) >= len(t.files) {
+	if t == nil {
 		return ""
 	}
-	file := &t.files[index]
-	if !file.joined && file.name != "" {
-		if !path.IsAbs(file.name) && file.dir < uint64(len(t.dirs)) {
-			file.name = path.Join(t.dirs[file.dir], file.name)
-			if !path.IsAbs(file.name) && file.dir != 0 {
-				file.name = path.Join(t.dirs[0], file.name)
-			}
+	u := t.unit
+	return u.dwarf.paths.Load(fileKey{u.offset, uint64(index)}, func() (string, int) {
+		file := t.item(t.files, uint64(index))
+		name := u.textFrom(u.dwarf.line, file.name)
+		if name == "" {
+			return "", 0
 		}
-		file.name, file.joined = path.Clean(file.name), true
+		if !path.IsAbs(name) {
+			name = path.Join(t.folder(file.folder), name)
+		}
+		if !path.IsAbs(name) && file.folder != 0 {
+			name = path.Join(t.folder(0), name)
+		}
+		return path.Clean(name), len(name)
+	})
+}
+
+// locate puts a function at a place.
+func (t *lineTable) locate(l Location, at place) Location {
+	l.File = t.path(at.file)
+	l.Line, l.Column, l.Discriminator = at.line, at.column, at.discriminator
+	return l
+}
+
+func (t *lineTable) checksum(file string) (sum [16]byte, found bool) {
+	if t == nil {
+		return sum, false
 	}
-	return file.name
+	for index := range t.files.items {
+		v := t.item(t.files, uint64(index)).checksum
+		if v.form == formData16 && t.path(uint32(index)) == file {
+			copy(sum[:], t.unit.dwarf.line.Bytes(v.number, uint64(len(sum))))
+			return sum, sum != [16]byte{} // an assembler writes zeros for a file whose sum it was not told
+		}
+	}
+	return sum, false
 }

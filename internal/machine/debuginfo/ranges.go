@@ -10,22 +10,21 @@ func (u *unit) appendRanges(ranges []addressRange, e *entry) []addressRange {
 		if !isAddress {
 			limit = start + e[fieldHighPC].number
 		}
-		return u.dwarf.appendIfLinked(ranges, start, limit)
+		return u.linked.dwarf.appendIfLinked(ranges, start, limit)
 	}
 	switch list := e[fieldRanges]; {
 	case !list.present():
 		return ranges
 	case u.version < 5:
-		return u.appendRangePairs(ranges, list.number)
+		return u.appendRangePairs(ranges, u.bases.rangeOffsets+list.number)
 	case list.form == formRnglistx:
-		base := u.root[fieldRnglistsBase]
-		offset, ok := u.indexed(u.dwarf.rnglists, base, list.number, u.offsetSize)
+		offset, ok := u.indexed(u.dwarf.rnglists, u.bases.rangeIndexes, list.number, u.offsetSize)
 		if !ok {
 			return ranges
 		}
-		return u.appendRangeList(ranges, base.number+offset)
+		return u.appendRangeList(ranges, u.bases.rangeIndexes.number+offset)
 	default:
-		return u.appendRangeList(ranges, list.number)
+		return u.appendRangeList(ranges, u.bases.rangeOffsets+list.number)
 	}
 }
 
@@ -38,63 +37,82 @@ func (d *DWARF) appendIfLinked(ranges []addressRange, start, limit uint64) []add
 	return ranges
 }
 
-// appendRangePairs reads .debug_ranges, of DWARF 4 and earlier.
+// appendRangePairs reads .debug_ranges, of DWARF 4 and earlier. The linked file has those of split units too.
 func (u *unit) appendRangePairs(ranges []addressRange, offset uint64) []addressRange {
-	d, base := u.dwarf, u.base
-	c := d.cursor(d.ranges.All())
-	for c.MoveTo(offset); d.spend(); {
-		switch start, limit := c.Unsigned(u.addressSize), c.Unsigned(u.addressSize); {
-		case c.Failed || start == 0 && limit == 0:
-			return ranges
-		case start == 1<<(8*u.addressSize)-1:
+	d, base := u.linked.dwarf, u.linked.baseAddress
+	w := d.window(d.ranges, offset, d.ranges.Size())
+	var start, limit uint64
+	readPair := func() {
+		start = w.Unsigned(u.addressSize)
+		limit = w.Unsigned(u.addressSize)
+	}
+	for d.spend() && w.decode(readPair) && (start != 0 || limit != 0) {
+		if start == 1<<(8*u.addressSize)-1 {
 			base = limit
-		default:
+		} else {
 			ranges = d.appendIfLinked(ranges, base+start, base+limit)
 		}
 	}
 	return ranges
 }
 
-// appendRangeList reads .debug_rnglists (DWARF 5, section 2.17.3).
+// The kinds of item in .debug_rnglists (DWARF 5, section 2.17.3).
+const (
+	rangeBaseIndex = iota + 1
+	rangeIndexes
+	rangeIndexAndLength
+	rangeOffsets
+	rangeBaseAddress
+	rangeAddresses
+	rangeAddressAndLength
+)
+
 func (u *unit) appendRangeList(ranges []addressRange, offset uint64) []addressRange {
-	const baseAddressx, startxEndx, startxLength, offsetPair, baseAddress, startEnd, startLength = 1, 2, 3, 4, 5, 6, 7
-	d, base := u.dwarf, u.base
-	c := d.cursor(d.rnglists.All())
-	indexed := func() uint64 {
-		address, _ := u.indexedAddress(c.ULEB())
-		return address
-	}
-	for c.MoveTo(offset); d.spend(); {
-		var start, limit uint64
-		switch c.Byte() {
-		case baseAddressx:
-			base = indexed()
-		case baseAddress:
-			base = c.Unsigned(u.addressSize)
-		case startxEndx:
-			start, limit = indexed(), indexed()
-		case startxLength:
-			start = indexed()
-			limit = start + c.ULEB()
-		case offsetPair:
-			start, limit = base+c.ULEB(), base+c.ULEB()
-		case startEnd:
-			start, limit = c.Unsigned(u.addressSize), c.Unsigned(u.addressSize)
-		case startLength:
-			start = c.Unsigned(u.addressSize)
-			limit = start + c.ULEB()
-		default:
-			return ranges
-		}
-		if !c.Failed {
-			ranges = d.appendIfLinked(ranges, start, limit)
+	d, base := u.linked.dwarf, u.linked.baseAddress
+	w := d.window(u.dwarf.rnglists, offset, u.dwarf.rnglists.Size())
+	var kind byte
+	var r addressRange
+	readItem := func() { kind, r = u.readRangeItem(&w, base) }
+	for d.spend() && w.decode(readItem) && rangeBaseIndex <= kind && kind <= rangeAddressAndLength {
+		if kind == rangeBaseIndex || kind == rangeBaseAddress {
+			base = r.start
+		} else {
+			ranges = d.appendIfLinked(ranges, r.start, r.limit)
 		}
 	}
 	return ranges
 }
 
-// spend takes one range from the file's allowance, which keeps entries that
-// all share one long list from taking quadratic time and memory.
+func (u *unit) readRangeItem(w *window, base uint64) (kind byte, r addressRange) {
+	kind = w.Byte()
+	switch kind {
+	case rangeBaseIndex, rangeIndexes, rangeIndexAndLength:
+		r.start, _ = u.indexedAddress(w.ULEB())
+	case rangeBaseAddress, rangeAddresses, rangeAddressAndLength:
+		r.start = w.Unsigned(u.addressSize)
+	case rangeOffsets:
+		r.start = base + w.ULEB()
+	}
+	switch kind {
+	case rangeIndexes:
+		r.limit, _ = u.indexedAddress(w.ULEB())
+	case rangeAddresses:
+		r.limit = w.Unsigned(u.addressSize)
+	case rangeIndexAndLength, rangeAddressAndLength:
+		r.limit = r.start + w.ULEB()
+	case rangeOffsets:
+		r.limit = base + w.ULEB()
+	}
+	return kind, r
+}
+
+// allowRanges sets how many ranges one pass over some entries may read. That keeps
+// entries that all share one long list from taking quadratic time and memory.
+func (u *unit) allowRanges(entryBytes uint64) {
+	u.linked.dwarf.rangesLeft = 4*(u.linked.dwarf.ranges.Size()+u.dwarf.rnglists.Size()) + entryBytes
+}
+
+// spend takes one range from the allowance.
 func (d *DWARF) spend() bool {
 	if d.rangesLeft == 0 {
 		d.damagedf("its address ranges repeat beyond belief")

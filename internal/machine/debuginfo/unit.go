@@ -1,126 +1,144 @@
 package debuginfo
 
 import (
-	"github.com/profpipe/profpipe/internal/machine/cursor"
+	"sort"
+	"unsafe"
+
 	"github.com/profpipe/profpipe/internal/machine/object"
-	"github.com/profpipe/profpipe/internal/machine/span"
 )
 
-// unit is a compilation unit. Its header and root entry are read when it is
-// opened, and the rest when an address falls in it.
+// unit is the header and the root entry of a compilation unit: what it takes to decode its other entries.
 type unit struct {
 	dwarf *DWARF
 	encoding
-	offset, size uint64 // in .debug_info, with the header
-	rootAt       uint64 // from offset
-	abbrevs      *abbreviations
-	root         entry
-	base         uint64 // the address that range lists count from
-	data         []byte // all of the unit, or only its start
+	offset, limit uint64 // in .debug_info, with the header
+	rootOffset    uint64
+	abbrevOffset  uint64
+	root          entry
+	splitID       uint64 // pairs a skeleton with its split unit
+	baseAddress   uint64 // from which range lists count
+	bases         bases
 
-	loaded    bool
-	scopes    []scope
-	ranges    span.Index[scopeID]
-	lines     *lineTable
-	functions map[uint64]function // by the entry's position in data
+	// linked is the unit in the linked file, which has the addresses and the lines: a split unit's skeleton, or else the unit itself.
+	linked *unit
 }
 
-type abbreviationsKey struct {
-	offset   uint64
-	encoding encoding
+// bases says where a unit's parts start in the sections that it shares with other units.
+type bases struct {
+	stringIndexes, rangeIndexes value
+	rangeOffsets                uint64
+	// info and abbrev are other than 0 only in a .dwp file.
+	info, abbrev uint64
 }
 
-// unitSize returns the size of the unit at an offset, with its header, or 0 if it is not whole.
-func (d *DWARF) unitSize(section *object.Section, offset uint64) uint64 {
-	if offset >= section.Size() {
-		return 0
-	}
-	rest := section.Size() - offset
-	c := d.cursor(section.Bytes(offset, min(12, rest)))
-	length, _ := c.InitialLength()
-	if c.Failed || length > rest-uint64(c.At) {
-		return 0
-	}
-	return length + uint64(c.At)
-}
+const unitSize = int(unsafe.Sizeof(unit{}))
 
 // unitAt returns the unit that starts at an offset, or nil.
 func (d *DWARF) unitAt(offset uint64) *unit {
-	u, known := d.units[offset]
-	if !known {
-		const usualRoot = 256
-		u = &unit{dwarf: d, offset: offset, size: d.unitSize(d.info, offset)}
-		if !u.open(min(u.size, usualRoot)) && !u.open(u.size) {
-			d.damagedf("the unit at %#x of .debug_info cannot be read", offset)
-			u = nil
-		}
-		d.units[offset] = u
+	return d.units.Load(offset, func() (*unit, int) { return d.readUnit(offset, bases{}), unitSize })
+}
+
+// readUnit returns nil if the unit is damaged.
+func (d *DWARF) readUnit(offset uint64, b bases) *unit {
+	u := &unit{dwarf: d, offset: offset, limit: offset + d.extent(d.info, offset), bases: b}
+	u.linked = u
+	w := walker{window: d.window(d.info, offset, u.limit)}
+	isWhole := w.decode(func() { u.readHeader(&w.window) })
+	isKnown := 2 <= u.version && u.version <= 5 && (u.addressSize == 4 || u.addressSize == 8)
+	if !isWhole || !isKnown || !u.readRoot(&w) {
+		d.damagedf("the unit at %#x of .debug_info cannot be read", offset)
+		return nil
+	}
+	u.bases.stringIndexes = u.root[fieldStrOffsetsBase]
+	u.bases.rangeIndexes = u.root[fieldRnglistsBase]
+	u.baseAddress, _ = u.address(u.root[fieldLowPC])
+	if id := u.root[fieldSplitID]; id.present() {
+		u.splitID = id.number
 	}
 	return u
 }
 
-// open reads the header and the root entry from the unit's first bytes.
-func (u *unit) open(size uint64) bool {
+func (u *unit) readHeader(w *window) {
 	const typeUnit, skeleton, splitCompile, splitType = 2, 4, 5, 6
-	d := u.dwarf
-	u.data = d.info.Bytes(u.offset, size)
-	c := d.cursor(u.data)
-	_, u.offsetSize = c.InitialLength()
-	var abbrevOffset uint64
-	if u.version = int(c.Unsigned(2)); u.version < 5 {
-		abbrevOffset, u.addressSize = c.Unsigned(u.offsetSize), int(c.Byte())
-	} else {
-		kind := c.Byte()
-		u.addressSize, abbrevOffset = int(c.Byte()), c.Unsigned(u.offsetSize)
-		switch kind {
-		case skeleton, splitCompile:
-			c.Skip(8)
-		case typeUnit, splitType:
-			c.Skip(8 + uint64(u.offsetSize))
-		}
+	_, u.offsetSize = w.InitialLength()
+	u.version = int(w.Unsigned(2))
+	if u.version < 5 {
+		u.abbrevOffset = u.bases.abbrev + w.Unsigned(u.offsetSize)
+		u.addressSize = int(w.Byte())
+		return
 	}
-	if c.Failed || u.version < 2 || u.version > 5 || u.addressSize != 4 && u.addressSize != 8 {
-		return false
+	kind := w.Byte()
+	u.addressSize = int(w.Byte())
+	u.abbrevOffset = u.bases.abbrev + w.Unsigned(u.offsetSize)
+	switch kind {
+	case skeleton, splitCompile:
+		u.splitID = w.Unsigned(8)
+	case typeUnit, splitType:
+		w.Skip(8 + uint64(u.offsetSize))
 	}
-	key := abbreviationsKey{abbrevOffset, u.encoding}
-	if u.abbrevs = d.abbreviations[key]; u.abbrevs == nil {
-		u.abbrevs = &abbreviations{encoding: u.encoding, rest: d.cursor(d.abbrev.All()), sparse: map[uint64]*abbreviation{}}
-		u.abbrevs.rest.MoveTo(abbrevOffset)
-		d.abbreviations[key] = u.abbrevs
-	}
-	u.rootAt = uint64(c.At)
-	if code := c.ULEB(); code != 0 {
-		a := u.abbrevs.find(code)
-		if a == nil {
-			return false
-		}
-		u.readEntry(&c, a, &u.root)
-	}
-	u.base, _ = u.address(u.root[fieldLowPC])
-	return !c.Failed
 }
 
-// cursorAt returns a cursor over the whole unit.
-func (u *unit) cursorAt(position uint64) cursor.Cursor {
-	if uint64(len(u.data)) < u.size {
-		if all := u.dwarf.info.Bytes(u.offset, u.size); all != nil {
-			u.data = all
-		}
+// readRoot reads no more abbreviations than it must, as most units are opened only to learn what they cover.
+func (u *unit) readRoot(w *walker) bool {
+	u.rootOffset = w.position()
+	peek := u.dwarf.window(u.dwarf.info, u.rootOffset, u.limit)
+	var code uint64
+	if !peek.decode(func() { code = peek.ULEB() }) || code == 0 {
+		return !peek.Failed
 	}
-	c := u.dwarf.cursor(u.data)
-	c.MoveTo(position)
-	return c
+	w.encoding = u.encoding
+	var found bool
+	w.table, found = u.dwarf.abbreviations.Get(abbreviationsKey{u.abbrevOffset, u.encoding})
+	if !found {
+		w.table, _ = u.readAbbreviations(code)
+	}
+	if !w.next() {
+		return false
+	}
+	w.readInto(&u.root)
+	return true
+}
+
+// findUnitsUpTo extends unitStarts past an offset, if the section goes that far.
+func (d *DWARF) findUnitsUpTo(offset uint64) {
+	for next := d.unitStarts[len(d.unitStarts)-1]; next <= offset && next < d.info.Size(); {
+		size := d.extent(d.info, next)
+		if size == 0 {
+			d.damagedf("the unit at %#x of .debug_info is cut short", next)
+			return
+		}
+		next += size
+		d.unitStarts = append(d.unitStarts, next)
+	}
+}
+
+// allUnits returns the offset of every unit.
+func (d *DWARF) allUnits() []uint64 {
+	d.findUnitsUpTo(d.info.Size())
+	return d.unitStarts[:len(d.unitStarts)-1]
+}
+
+// unitHolding returns the unit around an offset in .debug_info, or nil. d may be nil.
+func (d *DWARF) unitHolding(offset uint64) *unit {
+	if d == nil {
+		return nil
+	}
+	d.findUnitsUpTo(offset)
+	after := sort.Search(len(d.unitStarts), func(i int) bool { return d.unitStarts[i] > offset })
+	if after == len(d.unitStarts) {
+		return nil
+	}
+	return d.unitAt(d.unitStarts[after-1])
 }
 
 // indexed reads an item of a table of numbers.
 func (u *unit) indexed(section *object.Section, base value, index uint64, size int) (uint64, bool) {
-	c := u.dwarf.cursor(section.Bytes(base.number+index*uint64(size), uint64(size)))
-	v := c.Unsigned(size)
-	return v, base.present() && !c.Failed
+	n, ok := u.dwarf.number(section, base.number+index*uint64(size), size)
+	return n, ok && base.present()
 }
 
 func (u *unit) indexedAddress(index uint64) (uint64, bool) {
-	return u.indexed(u.dwarf.addr, u.root[fieldAddrBase], index, u.addressSize)
+	return u.indexed(u.linked.dwarf.addr, u.linked.root[fieldAddrBase], index, u.addressSize)
 }
 
 // address reports false for a value that is no address.
@@ -137,20 +155,21 @@ func (u *unit) address(v value) (uint64, bool) {
 	return 0, false
 }
 
-// text returns a string attribute, or "". data is what v was read from.
-func (u *unit) text(v value, data []byte) string {
+// text returns a string attribute of an entry, or "".
+func (u *unit) text(v value) string { return u.textFrom(u.dwarf.info, v) }
+
+// textFrom returns a string that was read from a section, or "".
+func (u *unit) textFrom(section *object.Section, v value) string {
 	d := u.dwarf
 	switch v.form {
 	case formString:
-		c := d.cursor(data)
-		c.MoveTo(v.number)
-		return string(c.Text())
+		return section.String(v.number)
 	case formStrp:
 		return d.str.String(v.number)
 	case formLineStrp:
 		return d.lineStr.String(v.number)
-	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4:
-		if offset, ok := u.indexed(d.strOffsets, u.root[fieldStrOffsetsBase], v.number, u.offsetSize); ok {
+	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4, formGNUStrIndex:
+		if offset, ok := u.indexed(d.strOffsets, u.bases.stringIndexes, v.number, u.offsetSize); ok {
 			return d.str.String(offset)
 		}
 	case formStrpSup, formGNUStrpAlt:
@@ -161,24 +180,12 @@ func (u *unit) text(v value, data []byte) string {
 	return ""
 }
 
-// follow returns the unit, or nil, and the position in it of the entry that v refers to.
-func (u *unit) follow(v value) (*unit, uint64) {
-	d := u.dwarf
-	switch v.form {
-	case formRef1, formRef2, formRef4, formRef8, formRefUdata:
-		return u, v.number
-	case formRefSup4, formRefSup8, formGNURefAlt:
-		d = d.supplement()
-	case formRefAddr:
-	default:
-		return nil, 0
+// mayBeCPlusPlus reports whether the unit's language is C++, or is not given, as in the units that dwz makes.
+func (u *unit) mayBeCPlusPlus() bool {
+	const cpp98, objectiveCpp, cpp03, cpp11, cpp14, cpp17, cpp20, cpp23 = 0x04, 0x11, 0x19, 0x1a, 0x21, 0x2a, 0x2b, 0x3a
+	switch u.root[fieldLanguage].number {
+	case 0, cpp98, objectiveCpp, cpp03, cpp11, cpp14, cpp17, cpp20, cpp23:
+		return true
 	}
-	if d == nil {
-		return nil, 0
-	}
-	target := d.unitHolding(v.number)
-	if target == nil {
-		return nil, 0
-	}
-	return target, v.number - target.offset
+	return false
 }

@@ -82,6 +82,10 @@ func AsScope(symbol string) string {
 
 // WithoutClone drops the suffix, such as ".isra.0" or ".cold", by which a compiler tells its copies of a function apart.
 func WithoutClone(symbol string) string {
-	name, _, _ := strings.Cut(symbol, ".")
-	return name
+	from := 0
+	if strings.HasPrefix(symbol, "_ZN") && demangleLegacyRust(symbol) != "" { // its identifiers have full stops
+		from = strings.LastIndex(symbol, "17h")
+	}
+	name, _, _ := strings.Cut(symbol[from:], ".")
+	return symbol[:from] + name
 }

@@ -1,36 +1,32 @@
 package object
 
 import (
-	"bufio"
 	"bytes"
 	"debug/elf"
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
+
+	"github.com/profpipe/profpipe/internal/machine/cache"
 )
 
-const (
-	pageSize = 16 << 10
-	// maxExpansion refuses a compressed section that claims far more than real ones, which grow 3 to 20 times.
-	maxExpansion = 256
-)
+// PageSize is the unit in which sections are read and cached. A piece within one page costs no copy.
+const PageSize = 16 << 10
 
-// Section reads as little of a section as it can: the pieces asked for or, if
-// it is compressed, up to the last of them. A nil Section is empty.
+// Section reads a section piece by piece, and keeps the pages that it has read in the cache.
+// A nil Section is empty.
 type Section struct {
 	file   *File
 	name   string
 	offset uint64
 	size   uint64
 
-	pages    map[uint64][]byte
-	prefix   []byte    // what is in memory, from the start
-	inflater io.Reader // nil unless the section is compressed
+	pages  *cache.Map[uint64, []byte] // by offset
+	packed *packedSection             // nil unless the section is compressed
 }
 
 // Section returns the section with a name, or nil if it is absent, empty or unreadable.
@@ -69,33 +65,39 @@ func (f *File) newSection(header *elf.Section) (*Section, error) {
 	if total := uint64(f.content.Size()); header.Offset > total || header.FileSize > total-header.Offset {
 		return nil, errors.New("it lies past the end of the file")
 	}
-	s := &Section{file: f, name: header.Name, offset: header.Offset, size: header.FileSize}
-	method, skip := elf.COMPRESS_ZLIB, uint64(12)
-	switch head := f.read(s.offset, skip); {
-	case header.Flags&elf.SHF_COMPRESSED != 0 && head != nil:
-		method, skip, s.size = elf.CompressionType(f.ELF.ByteOrder.Uint32(head)), 3*uint64(f.WordSize()), header.Size
-	case strings.HasPrefix(s.name, ".zdebug_") && bytes.HasPrefix(head, []byte("ZLIB")):
-		s.size = binary.BigEndian.Uint64(head[4:])
-	default:
-		return s, nil
-	}
-	if header.FileSize < skip || s.size > header.FileSize*maxExpansion+1<<20 {
-		return nil, errors.New("its size when decompressed is not credible")
-	}
-	packed := bufio.NewReaderSize(io.NewSectionReader(f.content, int64(s.offset+skip), int64(header.FileSize-skip)), 4*pageSize)
+	s := f.piece(header.Name, header.Offset, header.FileSize)
 	var err error
-	switch method {
-	case elf.COMPRESS_ZLIB:
-		s.inflater, err = zlib.NewReader(packed)
-	case elf.COMPRESS_ZSTD:
-		s.inflater, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(max(2*s.size, 8<<20)))
-	default:
-		err = errors.New("it is compressed by an unknown method")
-	}
+	s.packed, err = f.packedSection(header)
 	if err != nil {
 		return nil, err
 	}
+	if s.packed != nil {
+		s.size = s.packed.size
+	}
 	return s, nil
+}
+
+func (f *File) piece(name string, offset, size uint64) *Section {
+	return &Section{file: f, name: name, offset: offset, size: size, pages: cache.NewMap[uint64, []byte](cache.Pages)}
+}
+
+// SectionsNamed returns every section of a name. Only a file that is not linked has several.
+func (f *File) SectionsNamed(name string) (sections []*Section) {
+	for _, header := range f.ELF.Sections {
+		if header.Name == name || header.Name == ".z"+name[1:] {
+			sections = append(sections, f.section(header))
+		}
+	}
+	return sections
+}
+
+// SectionAt returns, as a section, what the file loads at an address, or nil if it lacks any of that.
+func (f *File) SectionAt(address, size uint64) *Section {
+	offset, ok := f.OffsetOf(address)
+	if total := uint64(f.content.Size()); !ok || offset > total || size > total-offset {
+		return nil
+	}
+	return f.piece(fmt.Sprintf("at %#x", address), offset, size)
 }
 
 // Size returns the section's length, decompressed.
@@ -106,46 +108,53 @@ func (s *Section) Size() uint64 {
 	return s.size
 }
 
-// All returns the whole section, and keeps it in memory.
-func (s *Section) All() []byte {
-	if s != nil && s.inflater == nil && s.prefix == nil {
-		s.prefix = s.Bytes(0, s.size)
-	}
-	return s.Bytes(0, s.Size())
-}
+// All returns the whole section. It is for sections that are always small.
+func (s *Section) All() []byte { return s.Bytes(0, s.Size()) }
 
 // Bytes returns a piece of the section, not to be changed, or nil if the section lacks any of it.
 func (s *Section) Bytes(offset, size uint64) []byte {
 	if s == nil || offset > s.size || size > s.size-offset {
 		return nil
 	}
-	end := offset + size
-	if s.inflater != nil && end > uint64(len(s.prefix)) {
-		s.inflate(min(alignUp(end, pageSize), s.size))
-	}
-	switch first := offset / pageSize * pageSize; {
-	case end <= uint64(len(s.prefix)):
-		return s.prefix[offset:end:end]
-	case s.inflater != nil:
-		return nil
-	case end > first+pageSize:
+	if size > PageSize {
 		return s.read(offset, size)
-	default:
-		page := s.pages[first]
-		if page == nil {
-			if page = s.read(first, min(pageSize, s.size-first)); page == nil {
-				return nil
-			}
-			if s.pages == nil {
-				s.pages = map[uint64][]byte{}
-			}
-			s.pages[first] = page
-		}
-		return page[offset-first : end-first : end-first]
 	}
+	head := s.restOfPage(offset)
+	if size <= uint64(len(head)) {
+		return head[:size:size]
+	}
+	tail := s.restOfPage(offset + uint64(len(head)))
+	if head == nil || tail == nil {
+		return nil
+	}
+	return slices.Concat(head, tail[:size-uint64(len(head))])
+}
+
+// restOfPage returns the bytes from an offset to the end of its page, or nil.
+func (s *Section) restOfPage(offset uint64) []byte {
+	if offset >= s.Size() {
+		return nil
+	}
+	first := offset / PageSize * PageSize
+	page, found := s.pages.Get(first)
+	if !found {
+		page = s.read(first, min(PageSize, s.size-first))
+		s.pages.Put(first, page, len(page))
+	}
+	if page == nil {
+		return nil
+	}
+	return page[offset-first:]
 }
 
 func (s *Section) read(offset, size uint64) []byte {
+	if s.packed != nil {
+		data, err := s.packed.read(offset, size)
+		if err != nil {
+			s.file.damagedf("section %s cannot be decompressed: %w", s.name, err)
+		}
+		return data
+	}
 	data := s.file.read(s.offset+offset, size)
 	if data == nil {
 		s.file.damagedf("section %s cannot be read", s.name)
@@ -153,35 +162,25 @@ func (s *Section) read(offset, size uint64) []byte {
 	return data
 }
 
-func (s *Section) inflate(end uint64) {
-	if s.prefix == nil {
-		s.prefix = make([]byte, 0, s.size) // resident only as it fills
-	}
-	if _, err := io.ReadFull(s.inflater, s.prefix[len(s.prefix):end]); err != nil {
-		s.file.damagedf("section %s cannot be decompressed: %w", s.name, err)
-		s.size = uint64(len(s.prefix))
-		return
-	}
-	s.prefix = s.prefix[:end]
-}
-
 // String returns the NUL-terminated string at an offset, or "" if there is none.
 func (s *Section) String(offset uint64) string {
+	const maxLength = 1 << 20
 	var head []byte
-	for offset < s.Size() {
-		piece := s.Bytes(offset, min(pageSize-offset%pageSize, s.size-offset))
+	for len(head) < maxLength {
+		piece := s.restOfPage(offset + uint64(len(head)))
 		if piece == nil {
 			break
 		}
 		if text, _, ended := bytes.Cut(piece, []byte{0}); ended {
 			return string(head) + string(text)
 		}
-		head, offset = append(head, piece...), offset+uint64(len(piece))
+		head = append(head, piece...)
 	}
 	return ""
 }
 
-// miniDebugInfo returns the ELF file in .gnu_debugdata, which holds the symbols that .dynsym lacks, or nil. f may be nil.
+// miniDebugInfo returns the ELF file in .gnu_debugdata, which holds the symbols that .dynsym lacks, or nil.
+// f may be nil.
 func (f *File) miniDebugInfo() *File {
 	if f == nil {
 		return nil

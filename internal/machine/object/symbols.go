@@ -4,9 +4,12 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"iter"
+	"math"
 	"slices"
+	"sort"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/machine/span"
 )
 
@@ -22,7 +25,7 @@ type rawSymbol struct {
 	value, size uint64
 	name        uint32
 	section     elf.SectionIndex
-	info, other uint8
+	info        uint8
 }
 
 func (f *File) symbolSize() uint64 {
@@ -36,11 +39,14 @@ func (f *File) decodeSymbol(b []byte) (s rawSymbol) {
 	order, little := f.ELF.ByteOrder, binary.LittleEndian
 	switch {
 	case f.ELF.Class == elf.ELFCLASS32:
-		s = rawSymbol{uint64(order.Uint32(b[4:])), uint64(order.Uint32(b[8:])), order.Uint32(b), elf.SectionIndex(order.Uint16(b[14:])), b[12], b[13]}
+		s = rawSymbol{value: uint64(order.Uint32(b[4:])), size: uint64(order.Uint32(b[8:])), name: order.Uint32(b)}
+		s.section, s.info = elf.SectionIndex(order.Uint16(b[14:])), b[12]
 	case f.ELF.Data == elf.ELFDATA2LSB: // the usual case, without calls through an interface
-		s = rawSymbol{little.Uint64(b[8:]), little.Uint64(b[16:]), little.Uint32(b), elf.SectionIndex(little.Uint16(b[6:])), b[4], b[5]}
+		s = rawSymbol{value: little.Uint64(b[8:]), size: little.Uint64(b[16:]), name: little.Uint32(b)}
+		s.section, s.info = elf.SectionIndex(little.Uint16(b[6:])), b[4]
 	default:
-		s = rawSymbol{order.Uint64(b[8:]), order.Uint64(b[16:]), order.Uint32(b), elf.SectionIndex(order.Uint16(b[6:])), b[4], b[5]}
+		s = rawSymbol{value: order.Uint64(b[8:]), size: order.Uint64(b[16:]), name: order.Uint32(b)}
+		s.section, s.info = elf.SectionIndex(order.Uint16(b[6:])), b[4]
 	}
 	if f.ELF.Machine == elf.EM_ARM && s.isFunction() {
 		s.value &^= 1 // the mark of Thumb code
@@ -84,9 +90,9 @@ func (f *File) symbolSections(kind elf.SectionType) (table, names *Section) {
 // addressOfSymbol searches .symtab for a name.
 func (f *File) addressOfSymbol(name string) (uint64, bool) {
 	table, names := f.symbolSections(elf.SHT_SYMTAB)
-	all, wanted := names.All(), name+"\x00"
+	wanted := name + "\x00"
 	for raw := range f.rawSymbols(table) {
-		if end := int(raw.name) + len(wanted); end <= len(all) && string(all[raw.name:end]) == wanted && raw.section != elf.SHN_UNDEF {
+		if raw.section != elf.SHN_UNDEF && string(names.Bytes(uint64(raw.name), uint64(len(wanted)))) == wanted {
 			return raw.value, true
 		}
 	}
@@ -109,45 +115,92 @@ func (f *File) readSymbolTable(kind elf.SectionType) *SymbolTable {
 	if table == nil {
 		return nil
 	}
-	t := &SymbolTable{name: func(offset uint32) string { return names.String(uint64(offset)) }}
-	t.entries = make(span.Index[entry], 0, table.Size()/f.symbolSize())
-	code := f.codeRanges()
-	for raw := range f.rawSymbols(table) {
-		if int(raw.section) >= len(code) || raw.name == 0 {
-			continue
-		}
-		section := code[raw.section]
-		if f.ELF.Type == elf.ET_REL {
-			raw.value += section.start
-		}
-		if raw.value < section.start || raw.value >= section.limit || !raw.isFunction() && !isLabel(raw, t) {
-			continue
-		}
-		e := entry{name: raw.name, binding: uint8(elf.ST_BIND(raw.info)), label: !raw.isFunction()}
-		size := min(raw.size, section.limit-raw.value)
-		switch {
-		case size > 0:
-		case kind == elf.SHT_DYNSYM:
-			size = 1 // the next exported symbol may be many functions away
-		default:
-			size, e.unsized = section.limit-raw.value, true
-		}
-		t.entries.Add(raw.value, raw.value+size, e)
-	}
-	if len(t.entries) < cap(t.entries)*3/4 { // the rest were data
-		t.entries = slices.Clone(t.entries)
-	}
-	t.finish()
-	return t
+	name := func(offset uint32) string { return names.String(uint64(offset)) }
+	parts := span.NewStore(span.Source[*SymbolTable]{
+		Spans:      f.codeSymbols(kind),
+		Table:      func(spans span.Index[uint64]) (*SymbolTable, int) { return tableOf(spans, name) },
+		EndsAtNext: func(packed uint64) bool { return unpackEntry(packed).unsized },
+		Failed:     func(err error) { f.damagedf("its symbols cannot be sorted: %w", err) },
+	})
+	return &SymbolTable{parts: parts}
 }
 
-// isLabel accepts the untyped symbols that hand-written assembly leaves, but not
-// a toolchain's own marks, such as Arm's $x and annobin's hidden ones.
-func isLabel(raw rawSymbol, t *SymbolTable) bool {
-	if visibility := elf.ST_VISIBILITY(raw.other); elf.ST_TYPE(raw.info) != elf.STT_NOTYPE ||
-		visibility == elf.STV_HIDDEN || visibility == elf.STV_INTERNAL {
+// codeSymbols yields the addresses of each function and label, with its packed [entry].
+func (f *File) codeSymbols(kind elf.SectionType) iter.Seq[span.Span[uint64]] {
+	return func(yield func(span.Span[uint64]) bool) {
+		table, names := f.symbolSections(kind)
+		code := f.codeRanges()
+		for raw := range f.rawSymbols(table) {
+			if int(raw.section) >= len(code) || raw.name == 0 {
+				continue
+			}
+			section, start := code[raw.section], raw.value
+			if f.ELF.Type == elf.ET_REL {
+				start += section.start
+			}
+			if start < section.start || start >= section.limit || !raw.isFunction() && !raw.isLabel(names) {
+				continue
+			}
+			e := entry{name: raw.name, binding: uint8(elf.ST_BIND(raw.info)), label: !raw.isFunction()}
+			limit := start + min(raw.size, section.limit-start)
+			switch {
+			case limit > start:
+			case kind == elf.SHT_DYNSYM:
+				limit++ // the next exported symbol may be many functions away
+			default:
+				limit = min(section.limit, f.nextUnwoundFunction(start))
+				e.unsized = true
+			}
+			if !yield(span.Span[uint64]{Start: start, Limit: limit, Value: e.pack()}) {
+				return
+			}
+		}
+	}
+}
+
+// toolchainMarks start the names of untyped symbols that are not routines:
+// Arm's $x, an assembler's own labels, annobin's notes, and the bounds of sections.
+var toolchainMarks = []string{"$", ".L", ".annobin", "__start_", "__stop_"}
+
+// isLabel accepts the untyped symbols that hand-written assembly leaves, hidden or not.
+func (s rawSymbol) isLabel(names *Section) bool {
+	if elf.ST_TYPE(s.info) != elf.STT_NOTYPE {
 		return false
 	}
-	name := t.name(raw.name)
-	return !strings.HasPrefix(name, "$") && !strings.HasPrefix(name, ".L")
+	name := names.String(uint64(s.name))
+	return !slices.ContainsFunc(toolchainMarks, func(mark string) bool { return strings.HasPrefix(name, mark) })
+}
+
+// nextUnwoundFunction returns the first address after a label at which .eh_frame_hdr starts a function, if any.
+// A label covers no more than that, even if the symbols of the functions that follow it were stripped.
+func (f *File) nextUnwoundFunction(label uint64) uint64 {
+	const (
+		usualHeader = "\x01\x1b\x03\x3b" // version 1, and a table of 32-bit offsets from the section's start
+		headerSize  = 12
+		pairSize    = 8
+		// A routine's own unwinding rules may start a few instructions after its label.
+		prologue = 16
+	)
+	header := f.ELF.Section(".eh_frame_hdr")
+	table := f.section(header)
+	if table.Size() < headerSize || string(table.Bytes(0, uint64(len(usualHeader)))) != usualHeader {
+		return math.MaxUint64
+	}
+	start := func(i int) uint64 {
+		c := cursor.New(table.Bytes(headerSize+pairSize*uint64(i), 4), f.ELF.ByteOrder)
+		return header.Addr + uint64(c.Signed(4))
+	}
+	c := cursor.New(table.Bytes(headerSize-4, 4), f.ELF.ByteOrder)
+	count := int(min(c.Unsigned(4), (table.Size()-headerSize)/pairSize))
+	next := sort.Search(count, func(i int) bool { return start(i) >= label+prologue })
+	if next == count {
+		return math.MaxUint64
+	}
+	return start(next)
+}
+
+// AliasesAt returns the names that a symbol table has for the code at an address, as linked.
+func (b *Build) AliasesAt(address uint64) []string {
+	_, t := b.symbolAt(address)
+	return t.Aliases(address)
 }

@@ -15,9 +15,14 @@ import (
 // SymbolTable finds the symbol at an address. It reads a name only when that is hit.
 // A nil SymbolTable is empty.
 type SymbolTable struct {
-	entries span.Index[entry]
-	name    func(offset uint32) string
-	chosen  []*Symbol
+	// parts, if set, has the symbols in place of the other fields: a file's table is held
+	// only as far as memory allows, and each of its parts is a SymbolTable of its own.
+	parts *span.Store[*SymbolTable]
+
+	entries    span.Index[entry]
+	name       func(offset uint32) string
+	chosen     []*Symbol
+	chosenSize int // in bytes
 
 	// guide[i] is the first entry that starts in or after the i-th stretch of
 	// 1<<shift bytes. It spares a lookup most of a binary search's cache misses.
@@ -31,6 +36,65 @@ type entry struct {
 	binding uint8
 	label   bool // it is not marked as a function
 	unsized bool // its Limit is only a bound until finish
+}
+
+// The bits of a packed entry above its name and binding.
+const (
+	packedLabel   = 1 << 40
+	packedUnsized = 1 << 41
+)
+
+func (e entry) pack() uint64 {
+	packed := uint64(e.name) | uint64(e.binding)<<32
+	if e.label {
+		packed |= packedLabel
+	}
+	if e.unsized {
+		packed |= packedUnsized
+	}
+	return packed
+}
+
+func unpackEntry(packed uint64) entry {
+	return entry{
+		name: uint32(packed), binding: uint8(packed >> 32),
+		label: packed&packedLabel != 0, unsized: packed&packedUnsized != 0,
+	}
+}
+
+// tableOf makes a table of packed entries, and returns its size in bytes.
+func tableOf(spans span.Index[uint64], name func(offset uint32) string) (t *SymbolTable, size int) {
+	t = &SymbolTable{name: name, entries: make(span.Index[entry], 0, len(spans))}
+	for _, s := range spans {
+		t.entries.Add(s.Start, s.Limit, unpackEntry(s.Value))
+	}
+	t.finish()
+	return t, t.entries.Size() + 4*cap(t.guide) + t.roomForChosen()
+}
+
+// roomForChosen returns how many bytes of symbols that were hit the table may keep.
+func (t *SymbolTable) roomForChosen() int { return 4<<10 + 24*len(t.entries) }
+
+// remember keeps the choice among the aliases that end with an entry. When its room is full it forgets all others.
+func (t *SymbolTable) remember(last int, s *Symbol) {
+	const symbolSize = 48
+	t.chosenSize += symbolSize + len(s.Name)
+	if t.chosenSize > t.roomForChosen() {
+		for i := range t.entries {
+			t.entries[i].Value.chosen = 0
+		}
+		t.chosen, t.chosenSize = nil, symbolSize+len(s.Name)
+	}
+	t.chosen = append(t.chosen, s)
+	t.entries[last].Value.chosen = int32(len(t.chosen))
+}
+
+// around returns the table that has the entries at an address, or nil.
+func (t *SymbolTable) around(address uint64) *SymbolTable {
+	if t == nil || t.parts == nil {
+		return t
+	}
+	return t.parts.Around(address)
 }
 
 // finish sorts the entries, and ends each that has no size where the next begins.
@@ -79,6 +143,7 @@ func (t *SymbolTable) known(address uint64) *Symbol {
 
 // Lookup returns the innermost symbol that holds an address, or nil. Among aliases it chooses as perf does.
 func (t *SymbolTable) Lookup(address uint64) *Symbol {
+	t = t.around(address)
 	if t == nil || len(t.entries) == 0 {
 		return nil
 	}
@@ -107,8 +172,7 @@ func (t *SymbolTable) Lookup(address uint64) *Symbol {
 		return nil
 	}
 	if t.aliasesEndTogether(last) { // or else the choice depends on the address
-		t.chosen = append(t.chosen, s)
-		t.entries[last].Value.chosen = int32(len(t.chosen))
+		t.remember(last, s)
 	}
 	return s
 }
@@ -150,11 +214,14 @@ func (t *SymbolTable) aliasesOf(i int) span.Index[entry] {
 }
 
 func (t *SymbolTable) aliasesEndTogether(i int) bool {
-	return !slices.ContainsFunc(t.aliasesOf(i), func(e span.Span[entry]) bool { return e.Limit != e.Start && e.Limit != t.entries[i].Limit })
+	return !slices.ContainsFunc(t.aliasesOf(i), func(e span.Span[entry]) bool {
+		return e.Limit != e.Start && e.Limit != t.entries[i].Limit
+	})
 }
 
 // Aliases returns the names of all symbols that start where the one at an address does.
 func (t *SymbolTable) Aliases(address uint64) (names []string) {
+	t = t.around(address)
 	if t == nil {
 		return nil
 	}

@@ -1,4 +1,5 @@
 // Package span finds the ranges, which may nest or overlap, that hold an address.
+// An [Index] has them in memory, and a [Store] keeps a list of any length within the memory budget.
 package span
 
 import (
@@ -6,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"unsafe"
 )
 
 // Span gives a value to the addresses [Start, Limit).
@@ -24,6 +26,9 @@ type Index[T any] []Span[T]
 func (x *Index[T]) Add(start, limit uint64, value T) {
 	*x = append(*x, Span[T]{Start: start, Limit: limit, Value: value, added: int32(len(*x))})
 }
+
+// Size returns the bytes that the index takes.
+func (x Index[T]) Size() int { return cap(x) * int(unsafe.Sizeof(Span[T]{})) }
 
 // Sort orders the spans by Start, and then as they were added. Call it again after changing a Limit.
 func (x Index[T]) Sort() {

@@ -48,7 +48,7 @@ func (o *Object) Lines(w *wire.Writer, offset uint64, isReturn bool) []wire.Line
 	symbol := o.build.SymbolAt(offset)
 	id := o.added[symbol]
 	if id == 0 {
-		f := o.function(offset)
+		f := o.FunctionAt(offset)
 		if f.Name == "" {
 			o.nameless++
 			return nil
@@ -74,29 +74,42 @@ func (o *Object) instruction(offset uint64, isReturn bool) uint64 {
 	return offset - 1
 }
 
-// function returns the function that was compiled to the code at an offset, or one with no name.
-func (o *Object) function(offset uint64) wire.Function {
+// FunctionAt returns the function that was compiled to the code at an offset, or one with no name.
+func (o *Object) FunctionAt(offset uint64) wire.Function {
 	var name string
 	symbol, start := o.build.Symbol(offset)
 	if symbol != nil {
 		name = symbol.Name
-	} else {
-		address, ok := o.build.AddressOf(offset)
-		if !ok || !o.lacksSymbols() {
-			return wire.Function{}
-		}
-		var entry uint64
-		if name, entry = o.goTable().Function(address); name == "" {
-			return wire.Function{}
-		}
-		start = offset - (address - entry)
 	}
-	f := o.symbolizer.function(name)
+	if symbol == nil && o.lacksSymbols() || mayBeRespelledGo(name) {
+		goName, goStart := o.goFunctionAt(offset)
+		if goName != "" && (symbol == nil || goStart == start) {
+			name, start = goName, goStart
+		}
+	}
+	if name == "" {
+		return wire.Function{}
+	}
+	f := o.symbolizer.Function(name)
 	f.Start = wire.Some(start)
 	return f
 }
 
-// lacksSymbols reports whether there may be functions that no symbol table has. Only then is Go's own table, which is large, worth reading.
+// goFunctionAt returns the name, or "", and the offset that Go's own table has for the function at an offset.
+func (o *Object) goFunctionAt(offset uint64) (name string, start uint64) {
+	address, ok := o.build.AddressOf(offset)
+	if !ok {
+		return "", 0
+	}
+	name, entry := o.goTable().Function(address)
+	return name, offset - (address - entry)
+}
+
+// Build returns the object's files.
+func (o *Object) Build() *object.Build { return o.build }
+
+// lacksSymbols reports whether there may be functions that no symbol table has.
+// Only then is Go's own table worth searching for.
 func (o *Object) lacksSymbols() bool {
 	if !o.stripped.Known {
 		o.stripped = wire.Some(o.build.Problem().Cause != "")

@@ -12,7 +12,7 @@ import (
 func (s *Symbolizer) Copy(r *wire.Reader, w *wire.Writer) error {
 	c := &streamCopy{Symbolizer: s, in: r.Tables(), out: w, copier: wire.NewCopier(r, w)}
 	c.copier.MapFrame = c.frame
-	c.objects = wire.NewCache(c.in, c.object)
+	c.objects = wire.NewCache(c.in, func(id wire.MappingID) *Object { return s.ObjectOf(c.in, id, c.thread) })
 	c.functions = wire.NewCacheBetween(c.in, w.Tables(), func(id wire.FunctionID) wire.FunctionID {
 		return w.AddFunction(s.restyled(c.in.Function(id)))
 	})
@@ -38,19 +38,19 @@ type streamCopy struct {
 	kept      []wire.Line
 }
 
-// object returns the namer of a mapping, going by the first row that uses it, or nil for JIT code.
-func (c *streamCopy) object(id wire.MappingID) *Object {
-	recorded := c.in.MappedObject(id)
+// ObjectOf returns the namer of a stream's mapping, going by a thread that uses it, or nil for JIT code.
+func (s *Symbolizer) ObjectOf(t *wire.Tables, id wire.MappingID, user wire.ThreadID) *Object {
+	recorded := t.MappedObject(id)
 	if recorded.Kind == wire.ObjectJIT {
 		return nil
 	}
-	thread := c.in.Thread(c.thread)
-	source := c.in.Source(thread.Source)
+	thread := t.Thread(user)
+	source := t.Source(thread.Source)
 	origin := object.Origin{PID: thread.PID.Value, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Vetted: source.Traits&wire.ObjectsChecked != 0}
-	if m := c.in.Mapping(id); m.Start != 0 && !perfpath.IsFile(recorded.Path) {
+	if m := t.Mapping(id); m.Start != 0 && !perfpath.IsFile(recorded.Path) {
 		origin.Base, origin.Size = m.Start-m.Offset, m.Limit-m.Start
 	}
-	return c.Object(recorded, origin)
+	return s.Object(recorded, origin)
 }
 
 func (c *streamCopy) frame(id wire.FrameID) wire.FrameID {
@@ -83,7 +83,7 @@ func (c *streamCopy) better(f wire.Frame) []wire.Line {
 	if o == nil {
 		return nil
 	}
-	offset, ok := o.offsetOf(f, c.in.Mapping(f.Mapping))
+	offset, ok := o.OffsetOf(f, c.in.Mapping(f.Mapping))
 	if !ok {
 		switch {
 		case known.Name != "" || !perfpath.IsFile(o.recorded.Path):
@@ -97,7 +97,8 @@ func (c *streamCopy) better(f wire.Frame) []wire.Line {
 	return o.sourceLines(c.out, o.instruction(offset, f.Return), c.restyled(known))
 }
 
-func (o *Object) offsetOf(f wire.Frame, m wire.Mapping) (uint64, bool) {
+// OffsetOf returns the offset in the object of a frame of one of its mappings, if that can be known.
+func (o *Object) OffsetOf(f wire.Frame, m wire.Mapping) (uint64, bool) {
 	switch address := f.Address.Value; {
 	case f.Offset.Known:
 		return f.Offset.Value, true
@@ -117,7 +118,7 @@ func (s *Symbolizer) restyled(f wire.Function) wire.Function {
 		return f
 	}
 	// Another tool's reading of a symbol that cannot be demangled here is better than none.
-	if styled := s.function(symbol); styled.Name != symbol || s.options.Demangle == mangled.None {
+	if styled := s.Function(symbol); styled.Name != symbol || s.options.Demangle == mangled.None {
 		f.Name, f.LinkageName = styled.Name, styled.LinkageName
 	}
 	return f

@@ -56,8 +56,10 @@ func (o *Object) reportDebugInfo() {
 	if damage != nil {
 		s.log.Repeatf("%s is damaged, so some lines and inlined frames are missing: %v", o.dwarfFile.Path, damage)
 	}
-	if d != nil && d.Split {
-		s.log.Repeatf("%s: inlined frames and start lines are missing, as split DWARF keeps them in .dwo files, which are not read; build without -gsplit-dwarf", path)
+	if d != nil && d.MissingSplit != "" {
+		s.log.Repeatf("%s: some inlined frames are missing, as split DWARF keeps them in %s, which is missing or "+
+			"from another build; put the .dwp file beside the binary, or give the folder with --debug-dir DIR",
+			path, d.MissingSplit)
 	}
 }
 

@@ -4,6 +4,7 @@ package symbolize
 
 import (
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/machine/cache"
 	"github.com/profpipe/profpipe/internal/machine/debuginfo"
 	"github.com/profpipe/profpipe/internal/machine/mangled"
 	"github.com/profpipe/profpipe/internal/machine/object"
@@ -24,12 +25,14 @@ type Symbolizer struct {
 
 	objects   map[objectKey]*Object
 	order     []*Object
-	demangled map[string]string
+	demangled *cache.Map[string, string]
 	lines     []wire.Line
 
 	dwarfs   map[*object.File]*debuginfo.DWARF
 	goTables map[*object.File]*debuginfo.GoTable
 	chain    []debuginfo.Location
+	inlined  *cache.Map[debuginfo.Location, wire.Function] // of functions that have no linkage name
+	folded   *cache.Map[foldedKey, wire.Function]
 }
 
 type objectKey struct {
@@ -44,8 +47,10 @@ func New(o Options, log *diag.Log) (*Symbolizer, error) {
 		return nil, err
 	}
 	return &Symbolizer{
-		options: o, log: log, finder: finder, objects: map[objectKey]*Object{}, demangled: map[string]string{},
+		options: o, log: log, finder: finder, objects: map[objectKey]*Object{}, demangled: cache.NewMap[string, string](cache.Details),
 		dwarfs: map[*object.File]*debuginfo.DWARF{}, goTables: map[*object.File]*debuginfo.GoTable{},
+		inlined: cache.NewMap[debuginfo.Location, wire.Function](cache.Details),
+		folded:  cache.NewMap[foldedKey, wire.Function](cache.Tables),
 	}, nil
 }
 
@@ -94,15 +99,19 @@ func (s *Symbolizer) Close() {
 	s.finder.Close()
 }
 
-// function returns a function with the names that a symbol gives it.
-func (s *Symbolizer) function(symbol string) wire.Function {
-	if !mangled.Is(symbol) {
-		return wire.Function{Name: symbol}
-	}
-	name, known := s.demangled[symbol]
-	if !known {
-		name = s.options.Demangle.Demangle(symbol)
-		s.demangled[symbol] = name
+// Function returns a function with the names that a symbol gives it. s may be nil, for the default style.
+func (s *Symbolizer) Function(symbol string) wire.Function {
+	var name string
+	switch {
+	case !mangled.Is(symbol):
+		name = symbol
+	case s == nil:
+		name = mangled.Short.Demangle(symbol)
+	default:
+		name = s.demangled.Load(symbol, func() (string, int) {
+			readable := s.options.Demangle.Demangle(symbol)
+			return readable, len(symbol) + len(readable)
+		})
 	}
 	if name == symbol {
 		return wire.Function{Name: symbol}
