@@ -57,13 +57,21 @@ func FuzzELF(f *testing.F) {
 		if err != nil {
 			return
 		}
-		build, goTable, dwarf := finder.Of(file), debuginfo.NewGoTable(file), debuginfo.NewDWARF(file, func() *object.File { return file })
+		build, goTable := finder.Of(file), debuginfo.NewGoTable(file)
+		dwarf := debuginfo.NewDWARF(file, debuginfo.Links{
+			Supplement: func() *object.File { return file },
+			Packages:   slices.Values([]*object.File{file}),
+		})
 		for offset := uint64(0); offset < uint64(len(content)); offset += 16 {
 			if s, start := build.Symbol(offset); s != nil && offset-start >= s.Size {
 				t.Errorf("%+v, from offset %#x, does not hold %#x", s, start, offset)
 			}
 			if address, ok := build.AddressOf(offset); ok {
-				dwarf.Append(goTable.Append(nil, address), address)
+				for _, l := range dwarf.Append(goTable.Append(nil, address), address) {
+					if l.IsScoped() {
+						l.Qualified()
+					}
+				}
 			}
 		}
 	})

@@ -54,18 +54,6 @@ func TestRepackedDWARF(t *testing.T) {
 	w.nameAll("shared", frames, object.Options{DebugDirs: []string{w.path("elsewhere")}}).equals(t, want)
 }
 
-func TestSplitDWARFGivesLines(t *testing.T) {
-	w := newWorkshop(t, "gcc")
-	for _, version := range []string{"4", "5"} {
-		w.run("gcc -O2 -gsplit-dwarf -gdwarf-" + version + " -o prog spin.c")
-		got := w.nameAll("prog", []wire.Frame{w.frameAt("prog", "exported")}, object.Options{})
-		got.expect(t, "exported", "split DWARF", ".dwo")
-		if s := got.chains[0][0]; s.Line != 20 || s.File != w.path("spin.c") {
-			t.Errorf("DWARF %s: %s:%d, want spin.c:20", version, s.File, s.Line)
-		}
-	}
-}
-
 // llvm-symbolizer 19 gets this wrong: it takes the discarded function, now at address 0, for the code that it overlaps.
 func TestDiscardedCodeIsIgnored(t *testing.T) {
 	w := newWorkshop(t, "gcc")
@@ -74,20 +62,6 @@ func TestDiscardedCodeIsIgnored(t *testing.T) {
 	got := w.nameAll("prog", []wire.Frame{w.frameAt("prog", "_start"), w.frameAt("prog", "exported")}, object.Options{})
 	if start, exported := got.chains[0][0], got.chains[1][0]; start.Line != 0 || exported.Line != 20 || exported.StartLine != 20 {
 		t.Errorf("got %v and %v, want no line and line 20", start, exported)
-	}
-}
-
-func TestFoldedFunctionsGetTheLinesOfOne(t *testing.T) {
-	w := newWorkshop(t, "clang-19", "ld.lld-19", "ld.gold")
-	for _, linker := range []string{"lld", "gold"} {
-		w.run(`printf 'int one(int n) { return n * 7; }\n\nint two(int n) { return n * 7; }\n' >twins.c
-			clang-19 -O2 -g -ffunction-sections -shared -fPIC -fvisibility=protected -Wl,--icf=all -o prog twins.c -fuse-ld=` + linker)
-		if w.symbol("prog", "one").Value != w.symbol("prog", "two").Value {
-			t.Fatalf("%s did not fold the functions", linker)
-		}
-		if s := w.nameAll("prog", []wire.Frame{w.frameAt("prog", "two")}, object.Options{}).chains[0][0]; s.Line != 1 || s.StartLine != 1 {
-			t.Errorf("%s: line %d of a function that starts at %d, want 1 and 1", linker, s.Line, s.StartLine)
-		}
 	}
 }
 

@@ -76,6 +76,15 @@ func newProbe(binary string, count uint64) (p probe) {
 	return p
 }
 
+// goSpelling hides that Go's symbols mark assembly with its ABI, and spell a middle dot as a full stop.
+var goSpelling = strings.NewReplacer(".abi0", "", ".abiinternal", "", "·", ".")
+
+// qualifies reports whether a name is a bare one with its scope, whatever the template arguments.
+func qualifies(name, bare string) bool {
+	bare, _, _ = strings.Cut(bare, "<")
+	return strings.Contains("::"+mangled.Short.Demangle(name), "::"+bare)
+}
+
 // compare checks the chains against llvm-symbolizer's, and returns how many have lines and inlined frames.
 func (p probe) compare(t *testing.T, got [][]step, want [][]llvmStep) (withLines, inlined int) {
 	t.Helper()
@@ -83,15 +92,24 @@ func (p probe) compare(t *testing.T, got [][]step, want [][]llvmStep) (withLines
 	for i, chain := range got {
 		var ours []llvmStep
 		for _, s := range chain {
-			ours = append(ours, llvmStep{s.Name, s.File, s.StartLine, s.Line, s.Column, s.Discriminator})
+			file := strings.TrimPrefix(s.File, "./") // as go build -trimpath has it
+			ours = append(ours, llvmStep{s.Name, file, s.StartLine, s.Line, s.Column, s.Discriminator})
 		}
 		theirs := slices.Clone(want[i])
 		if last := len(ours) - 1; last >= 0 && last == len(theirs)-1 {
-			if slices.Contains(p.aliases[i], ours[last].FunctionName) && slices.Contains(p.aliases[i], theirs[last].FunctionName) {
+			isAlias := func(alias string) bool {
+				return goSpelling.Replace(alias) == goSpelling.Replace(ours[last].FunctionName)
+			}
+			if slices.ContainsFunc(p.aliases[i], isAlias) && slices.Contains(p.aliases[i], theirs[last].FunctionName) {
 				theirs[last].FunctionName = ours[last].FunctionName // we choose among aliases as perf does
 			}
 			if theirs[last].Line == 0 && ours[last].FileName == "" {
 				theirs[last].FileName = "" // without a line, it falls back on the symbol table's file
+			}
+		}
+		for j := range min(len(ours), len(theirs)) {
+			if name := theirs[j].FunctionName; !mangled.Is(name) && qualifies(ours[j].FunctionName, name) {
+				theirs[j].FunctionName = ours[j].FunctionName // without a linkage name, it gives the bare one
 			}
 		}
 		if !slices.Equal(ours, theirs) {
@@ -186,14 +204,8 @@ func checkGo(t *testing.T, w *workshop) {
 	}
 
 	stripped := name(rawNames(object.Options{}), recording{object: w.recorded("stripped"), frames: p.frames}.stream())
-	// Symbols mark assembly with its ABI, and spell a middle dot as a full stop.
-	spelling := strings.NewReplacer(".abi0", "", ".abiinternal", "", "·", ".")
-	same := func(a, b step) bool {
-		a.Name, b.Name = spelling.Replace(a.Name), spelling.Replace(b.Name)
-		return a == b
-	}
 	for i, chain := range got.chains {
-		if len(chain) > 0 && chain[0].Line > 0 && !strings.Contains(chain[len(chain)-1].File, "/runtime/cgo/") && !slices.EqualFunc(chain, stripped.chains[i], same) {
+		if len(chain) > 0 && chain[0].Line > 0 && !strings.Contains(chain[len(chain)-1].File, "/runtime/cgo/") && !slices.Equal(chain, stripped.chains[i]) {
 			t.Fatalf("%#x: stripped, the chain is %v, want %v", p.addresses[i], stripped.chains[i], chain)
 		}
 	}
