@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/machine/cache"
 	"github.com/profpipe/profpipe/internal/spill"
 )
 
@@ -62,6 +63,7 @@ func (s *Stage) limitMemory() error {
 		s.budget = defaultBudget
 	}
 	limit := int64(s.budget - outsideHeap - s.budget/32)
+	cache.SetBudget(s.WorkingMemory() / 2)
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(limit)
 	easeLimit(limit)

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 )
 
 // Files of split DWARF have no build ID, so these searches yield whatever they find,
@@ -56,7 +58,7 @@ func (b *Build) ownPaths(debug *File) []string {
 	if b.binary != nil {
 		paths = append(paths, b.binary.Path)
 	}
-	if IsFile(b.path()) {
+	if perfpath.IsFile(b.path()) {
 		paths = append(paths, b.path())
 	}
 	for _, path := range paths {

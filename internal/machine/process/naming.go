@@ -92,7 +92,8 @@ func (v *View) define(r *region, frame wire.Frame) wire.FrameID {
 	bias := r.start - r.offset
 	frame.Mapping, frame.Offset = v.mapping(r), wire.Some(frame.Address.Value-bias)
 	if isCompiled {
-		function := wire.Function{Name: compiled.Name, File: compiled.File, Start: wire.Some(compiled.Start - bias)}
+		function := v.Symbols.Function(compiled.Name)
+		function.File, function.Start = compiled.File, wire.Some(compiled.Start-bias)
 		frame.Lines = v.oneLine(function, compiled.Line)
 	} else {
 		frame.Lines = v.lines(r, &frame, instruction)

@@ -79,9 +79,6 @@ func (s *Symbolizer) NewIdentifier(r object.Recording) *object.Identifier {
 // HoldsCode reports whether a part of the object's file is, or may be, the code of a binary.
 func (o *Object) HoldsCode(offset, size uint64) bool { return o.build.HoldsCode(offset, size) }
 
-// Function returns the function that a symbol stands for, with its name demangled.
-func (s *Symbolizer) Function(symbol string) wire.Function { return s.function(symbol) }
-
 // Err returns an error if names were lost to a limit of this process. s may be nil.
 func (s *Symbolizer) Err() error {
 	if s == nil {
