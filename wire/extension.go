@@ -80,7 +80,7 @@ func (c *laterColumn) padTo(records int) {
 
 func (c *laterColumn) finish(records int) part {
 	c.padTo(records)
-	return part{uint32(c.column), c.shape, c.table, c.values.data}
+	return part{tag: uint32(c.column), shape: c.shape, table: c.table, data: c.values.data}
 }
 
 // extension decodes what the next record of a section has in the columns of a later version.

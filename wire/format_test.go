@@ -102,6 +102,48 @@ func TestGoldenStreams(t *testing.T) {
 	}
 }
 
+// The version 2 files are the version 1 files as that version's Writer copied them.
+func TestGoldenStreamsOfBothVersionsGiveTheSameRows(t *testing.T) {
+	for _, name := range []string{"empty", "stored", "generations"} {
+		old, err := os.ReadFile("testdata/v1-" + name + ".prof")
+		streamtest.Must(t, err)
+		converted, err := os.ReadFile("testdata/v2-" + name + ".prof")
+		streamtest.Must(t, err)
+		want := streamtest.Parse(t, old)
+		streamtest.Equal(t, streamtest.Parse(t, converted), want)
+		mixed := streamtest.Parse(t, slices.Concat(old, converted, old))
+		streamtest.Equal(t, mixed, streamtest.Parse(t, slices.Concat(old, old, old)))
+	}
+}
+
+// This file has the fields that version 2 added.
+func TestGoldenStreamWithLaterFields(t *testing.T) {
+	stream, err := os.ReadFile("testdata/v2-fields.prof")
+	streamtest.Must(t, err)
+	want, err := os.ReadFile("testdata/v2-fields.txt")
+	streamtest.Must(t, err)
+	streamtest.Equal(t, describeVersion2(streamtest.Parse(t, stream)), string(want))
+}
+
+func describeVersion2(s streamtest.Stream) string {
+	b := bytes.NewBufferString(describe(s))
+	for _, v := range s.Sources {
+		fmt.Fprintf(b, "source traits %#x events %#v\n", v.Traits, v.Events.All())
+	}
+	for _, r := range s.Rows {
+		fmt.Fprintf(b, "row cut %t waiting %t derived %t\n", r.Cut, r.Event.WaitingTime, r.Event.Derived)
+		for _, f := range r.Fields {
+			fmt.Fprintf(b, "  field %q %d %d %q\n", f.Name, f.Type, f.Number, f.Text)
+		}
+		for _, f := range r.Stack[:min(len(r.Stack), 1)] {
+			file := f.Object.File
+			fmt.Fprintf(b, "  leaf kind %d doubt %t file %d %d displaced %t suffix %q\n",
+				f.Kind, f.CallerInDoubt, file.Device, file.Inode, f.Object.Displaced, f.Lines[0].Function.Suffix)
+		}
+	}
+	return b.String()
+}
+
 // describe spells out the fields of version 1, so that adding one changes no golden file.
 func describe(s streamtest.Stream) string {
 	var b strings.Builder

@@ -28,6 +28,7 @@ type part struct {
 	shape shape
 	table sectionTag // that a column of references refers to
 	data  []byte
+	start int // of data, in what eachPart was given
 }
 
 func (p part) appendHeader(b []byte, size int) []byte {
@@ -53,6 +54,7 @@ func eachPart(b []byte, version uint8, visit func(part) error) error {
 			table = in.get()
 		}
 		p.tag, p.table, p.data = uint32(tag), sectionTag(table), in.getText()
+		p.start = in.at - len(p.data)
 		if in.short || max(tag, table) > math.MaxUint32 {
 			return errShortPayload
 		}

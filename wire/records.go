@@ -76,15 +76,6 @@ func (s *section) frame(v *Frame, t *Tables) {
 	number(s, 10, &v.Kind)
 	number(s, 1, &v.Mode)
 	reference(s, 2, &v.Mapping, len(t.mappings))
-	optionalNumber(s, 3, &v.Offset)
-	if v.Address.Known && s.err == nil {
-		// The mapping nearly always implies the address, which then costs nothing.
-		m := &t.mappings[v.Mapping]
-		implied := v.Offset.Value - m.Offset + m.Start
-		difference := int64(v.Address.Value - implied)
-		signed(s, 4, &difference)
-		v.Address.Value = implied + uint64(difference)
-	}
 	length(s, 5, &v.Lines)
 	for i := range v.Lines {
 		l := &v.Lines[i]
@@ -92,6 +83,24 @@ func (s *section) frame(v *Frame, t *Tables) {
 		number(s, 7, &l.Line)
 		number(s, 8, &l.Column)
 		number(s, 9, &l.Discriminator)
+	}
+	if v.Offset.Known {
+		// An offset is mostly a little past the start of its function.
+		var start uint64
+		if len(v.Lines) > 0 && s.err == nil && s.version != version1 {
+			start = t.functions[v.Lines[len(v.Lines)-1].Function].Start.Value
+		}
+		distance := v.Offset.Value - start
+		number(s, 3, &distance)
+		v.Offset.Value = start + distance
+	}
+	if v.Address.Known && s.err == nil {
+		// The mapping nearly always implies the address, which then costs nothing.
+		m := &t.mappings[v.Mapping]
+		implied := v.Offset.Value - m.Offset + m.Start
+		difference := int64(v.Address.Value - implied)
+		signed(s, 4, &difference)
+		v.Address.Value = implied + uint64(difference)
 	}
 }
 

@@ -52,11 +52,32 @@ var errSummaryRow = errors.New("a branch or range row must have exactly one bran
 // rows is the row section of a block, and what its records are coded against.
 type rows struct {
 	section
-	time    Nanos // of the last row that had one
-	runEnds runEnds
+	time Nanos // of the last row that had one
+	// threadTimes holds the last time of some threads. A timer
+	// samples each at a steady rate, so the step from it compresses well.
+	threadTimes [256]threadTime
+	runEnds     runEnds
+}
+
+type threadTime struct {
+	thread ThreadID
+	time   Nanos
+}
+
+// timeBefore returns the time from which a row of the thread stores its step.
+func (r *rows) timeBefore(thread ThreadID) Nanos {
+	if last := &r.threadTimes[uint8(thread)]; thread != 0 && last.thread == thread && r.version != version1 {
+		return last.time
+	}
+	return r.time
+}
+
+func (r *rows) noteTime(thread ThreadID, time Nanos) {
+	r.time, r.threadTimes[uint8(thread)] = time, threadTime{thread, time}
 }
 
 func (r *rows) startBlock() {
+	clear(r.threadTimes[:])
 	r.time = 0
 	r.runEnds.reset()
 }
@@ -94,8 +115,8 @@ func (r *rows) encode(v *Sample, keys []fieldID, t *Tables) {
 		c[rowCPU].put(uint64(v.CPU.Value))
 	}
 	if v.Time.Known {
-		c[rowTime].put(zigzag(int64(v.Time.Value - r.time)))
-		r.time = v.Time.Value
+		c[rowTime].put(zigzag(int64(v.Time.Value - r.timeBefore(v.Thread))))
+		r.noteTime(v.Thread, v.Time.Value)
 	}
 	if v.Count.Known {
 		c[rowCount].put(v.Count.Value)
@@ -170,8 +191,8 @@ func (r *rows) decode(v *Sample, flat *flatStacks, t *Tables) {
 		v.CPU = Some(uint32(r.within(rowCPU, c[rowCPU].get(), math.MaxUint32)))
 	}
 	if flags&hasTime != 0 {
-		r.time += Nanos(unzigzag(c[rowTime].getUnpredictable()))
-		v.Time = Some(r.time)
+		v.Time = Some(r.timeBefore(v.Thread) + Nanos(unzigzag(c[rowTime].getUnpredictable())))
+		r.noteTime(v.Thread, v.Time.Value)
 	}
 	if flags&hasCount != 0 {
 		v.Count = Some(c[rowCount].get())

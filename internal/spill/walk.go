@@ -1,6 +1,9 @@
 package spill
 
-import "slices"
+import (
+	"runtime"
+	"slices"
+)
 
 // visited is a copy of what a walk needs of a node.
 type visited struct {
@@ -54,7 +57,27 @@ func (t *Tally) fetch(batch []visited, nodes []Node) []visited {
 	for i := range batch {
 		batch[i].totals = *t.sums.at(batch[i].sum)
 	}
+	if t.hasJoins {
+		t.touchTails(batch)
+	}
 	return batch
+}
+
+// touchTails brings the ends of joined paths into the processor's cache, a step of each in turn.
+func (t *Tally) touchTails(batch []visited) {
+	const steps = 5
+	var tails [walkBatch]Node
+	for i := range batch {
+		if token := batch[i].token; token&joinMark != 0 {
+			tails[i] = Node(token &^ joinMark)
+		}
+	}
+	for range steps {
+		for i, tail := range &tails {
+			tails[i] = t.nodes.at(uint32(tail)).parent
+		}
+	}
+	runtime.KeepAlive(tails)
 }
 
 func (r *Record) truncate(length int) {

@@ -37,7 +37,8 @@ type chainSlot struct {
 }
 
 func newChainCache() chainCache {
-	return chainCache{slots: make([]chainSlot, 1<<16), seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, credit: fullCredit}
+	seeds := [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+	return chainCache{slots: make([]chainSlot, 1<<16), seeds: seeds, credit: fullCredit}
 }
 
 // resting reports whether to go without the cache for this sample.
@@ -49,7 +50,10 @@ func (c *chainCache) resting() bool {
 func (c *chainCache) score(hit bool) {
 	if hit {
 		c.credit = min(c.credit+missesPerHit, fullCredit)
-	} else if c.credit--; c.credit == 0 {
+		return
+	}
+	c.credit--
+	if c.credit == 0 {
 		c.credit, c.rest = fullCredit, restLength
 	}
 }
@@ -62,7 +66,8 @@ func (c *chainCache) find(s *perffile.Sample, state process.State, event int) (*
 	}
 	context := maphash.Comparable(c.seeds[0], [...]uint64{s.IP.Value, flags, uint64(state)})
 	x, y := maphash.Bytes(c.seeds[0], s.Chain), maphash.Bytes(c.seeds[1], s.Chain)
-	return c.slot(s, y), chainDigest{uint32(x ^ context), uint32((x ^ context) >> 32), uint32((y + bits.RotateLeft64(context, 32)) >> 32)}
+	first, second := x^context, y+bits.RotateLeft64(context, 32)
+	return c.slot(s, y), chainDigest{uint32(first), uint32(first >> 32), uint32(second >> 32)}
 }
 
 // slot goes by the sample alone, so that touch can know it ahead of time.

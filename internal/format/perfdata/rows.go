@@ -104,7 +104,6 @@ func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffil
 		}
 		last = thread.Counters
 	}
-	var generation uint64
 	for _, c := range s.Counters {
 		member := w.recording.EventByID(c.ID)
 		if member == nil {
@@ -112,15 +111,14 @@ func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffil
 			continue
 		}
 		previous := last[c.ID]
-		if last[c.ID] = c.Value; c.Value == previous {
+		last[c.ID] = c.Value
+		if c.Value == previous {
 			continue
-		} else if c.Value < previous {
+		}
+		if c.Value < previous {
 			previous = 0 // the counter was reset
 		}
-		if now := w.Out.Tables().Generation(); now != generation {
-			generation = now
-			w.define(thread, event, s)
-		}
+		w.define(thread, event, s) // for each row, since writing one may end the IDs of the last
 		if err := w.writeRow(member, c.Value-previous); err != nil {
 			return err
 		}

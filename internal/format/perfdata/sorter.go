@@ -69,6 +69,9 @@ func (s *sorter) release(limit uint64) error {
 	if err := s.queue.Release(limit, s.use); err != nil {
 		return err
 	}
+	if s.replay.Waiting == nil {
+		return nil // a file keeps no one waiting, and full batches are quicker
+	}
 	return s.replay.Out.Drain()
 }
 
@@ -78,7 +81,8 @@ func (s *sorter) useSaved(batch [][]byte) error {
 	var decoded [timeorder.MaxBatch]bool
 	for i, saved := range batch {
 		rec, event := r.restore(saved)
-		if decoded[i] = rec.Type == perffile.TypeSample && r.recording.Sample(rec, event, &s.samples[i]); !decoded[i] {
+		decoded[i] = rec.Type == perffile.TypeSample && r.recording.Sample(rec, event, &s.samples[i])
+		if !decoded[i] {
 			s.samples[i].Chain = nil
 		}
 	}

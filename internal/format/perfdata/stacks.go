@@ -22,6 +22,7 @@ type stackBuilder struct {
 
 	frames       []wire.FrameID
 	chains       chainCache
+	lastChains   lastChains
 	dump         unwind.Sample
 	threadStarts *wire.Cache[wire.FrameID, bool]
 	// interrupted is the address that the walk of the last stack began at.
@@ -78,8 +79,10 @@ func (b *stackBuilder) expect(samples []perffile.Sample) {
 	}
 	order := b.recording.Order
 	for i := range samples {
+		// The entries beyond the first few are mostly those of the thread's last sample.
+		const innermost = 6 * 8
 		isReturn := false
-		for chain := samples[i].Chain; len(chain) >= 8; chain = chain[8:] {
+		for chain := samples[i].Chain[:min(len(samples[i].Chain), innermost)]; len(chain) >= 8; chain = chain[8:] {
 			address := order.U64(chain)
 			b.view.Expect(address, isReturn)
 			isReturn = address < perffile.FirstContext
@@ -127,7 +130,15 @@ func (b *stackBuilder) appendLeaf(s *perffile.Sample) {
 func (b *stackBuilder) appendChain(s *perffile.Sample, stopAtUser bool) (user int) {
 	user = math.MaxInt
 	mode, isReturn := s.Mode, false
+	firstCaller := 0 // the position of the frame after the last one that is no return address
+	last := b.lastChains.of(s)
+	state := b.view.State()
+	known := last.sharedRoot(s.Chain, state)
 	for chain := s.Chain; len(chain) >= 8; chain = chain[8:] {
+		if len(chain) <= known && isReturn && mode == wire.ModeUser {
+			b.frames = append(b.frames, last.outermost(len(chain)/8)...)
+			break
+		}
 		address := b.recording.Order.U64(chain)
 		if address >= perffile.FirstContext {
 			// What follows a marker is where that mode was interrupted, and no return address.
@@ -154,7 +165,13 @@ func (b *stackBuilder) appendChain(s *perffile.Sample, stopAtUser bool) (user in
 			link = process.FramePointerLink
 		}
 		b.frames = append(b.frames, b.view.LinkedFrame(address, mode, isReturn, link))
+		if !isReturn {
+			firstCaller = len(b.frames)
+		}
 		isReturn = true
+	}
+	if !stopAtUser && isReturn && mode == wire.ModeUser {
+		last.remember(s.Chain, b.frames, len(b.frames)-firstCaller, state)
 	}
 	return user
 }

@@ -76,6 +76,8 @@ type Machine struct {
 	// versions numbers the states of spaces and of compiled code.
 	versions      uint64
 	kernelVersion uint64
+
+	onClose []func()
 }
 
 // NewMachine returns a machine of which nothing is known.
@@ -259,6 +261,9 @@ func (m *Machine) UnplacedSince(pid wire.PID, time wire.Nanos) bool {
 
 // Close frees the files of compiled code.
 func (m *Machine) Close() {
+	for _, cancel := range m.onClose {
+		cancel()
+	}
 	for _, p := range m.processes {
 		p.jit.close()
 	}

@@ -37,7 +37,8 @@ type View struct {
 	process *process
 	now     wire.Nanos
 
-	generation uint64 // of the Writer
+	// generation stamps the IDs that threads and regions remember.
+	generation uint64
 	// Callers are few and asked for all the time, so they have a table that stays in the processor's cache.
 	callers, leaves frameTable
 	// places numbers the versions of compiled code, for the keys of frames.
@@ -49,7 +50,20 @@ type View struct {
 
 // NewView returns a View. Call Enter before anything else.
 func NewView(m *Machine, out Output) *View {
-	return &View{Output: out, machine: m, tables: out.Writer.Tables(), callers: newFrameTable(), leaves: newFrameTable(), places: map[uint64]uint32{}}
+	v := &View{Output: out, machine: m, tables: out.Writer.Tables(), places: map[uint64]uint32{}}
+	v.callers, v.leaves = newFrameTable(), newFrameTable()
+	v.forgetIDs()
+	m.onClose = append(m.onClose, v.tables.OnReset(v.forgetIDs))
+	return v
+}
+
+// forgetIDs drops all that the View has defined, which is then defined again when it is needed.
+func (v *View) forgetIDs() {
+	v.generation = v.machine.nextVersion()
+	v.callers.reset()
+	v.leaves.reset()
+	clear(v.places)
+	v.roles = v.roles[:0]
 }
 
 // maxFrames bounds the table where compiled code changes often, and the same frames come under new keys.
@@ -58,12 +72,8 @@ const maxFrames = 1 << 19 * 3 / 4
 // Enter turns to a thread at a time. The IDs that the View gives are good until the next row is written.
 func (v *View) Enter(t *Thread, now wire.Nanos) {
 	v.thread, v.process, v.now = t, t.process, now
-	if generation := v.tables.Generation(); generation != v.generation || v.callers.count+v.leaves.count >= maxFrames-wire.MaxStackDepth {
-		v.generation = generation
-		v.callers.reset()
-		v.leaves.reset()
-		clear(v.places)
-		v.roles = v.roles[:0]
+	if v.callers.count+v.leaves.count >= maxFrames-wire.MaxStackDepth {
+		v.forgetIDs()
 	}
 	if code := &v.process.jit; code.own != nil && code.own.Advance(now) {
 		code.version = v.machine.nextVersion()
