@@ -29,7 +29,8 @@ func (s *Stage) reorder(flags []option.Flag, args []string) ([]string, error) {
 		case err != nil:
 			return nil, err
 		case f.IsMarker:
-			if ordered = append(ordered, "--"+f.Name()+"="+strconv.Itoa(len(s.Args))); hasValue {
+			ordered = append(ordered, "--"+f.Name()+"="+strconv.Itoa(len(s.Args)))
+			if hasValue {
 				s.Args = append(s.Args, value)
 			}
 			continue
@@ -60,7 +61,8 @@ func findFlag(flags []option.Flag, arg string) (f option.Flag, value string, has
 		}
 	}
 	for _, f := range flags {
-		if len(name) > 2 && f.Usage != "" && (strings.HasPrefix(f.Name(), name) || strings.HasPrefix(name, f.Name())) {
+		alike := strings.HasPrefix(f.Name(), name) || strings.HasPrefix(name, f.Name())
+		if alike && len(name) > 2 && f.Usage != "" {
 			return f, "", false, diag.Usagef("unknown flag %s; did you mean --%s?", arg, f.Name())
 		}
 	}
@@ -69,19 +71,3 @@ func findFlag(flags []option.Flag, arg string) (f option.Flag, value string, has
 
 // Given reports whether the flag with this long name is on the command line.
 func (s *Stage) Given(name string) bool { return slices.Contains(s.flagsGiven, name) }
-
-// flagValue adapts a flag to the library, and keeps its error, which the library would reword.
-type flagValue struct {
-	option.Flag
-	invalid *error
-}
-
-func (v flagValue) String() string { return "" }
-
-func (v flagValue) Set(text string) error {
-	err := v.Flag.Set(text)
-	if err != nil {
-		*v.invalid = diag.Usagef("--%s %q: %w", v.Name(), text, err)
-	}
-	return err
-}

@@ -3,10 +3,12 @@
 package stage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/profpipe/profpipe/internal/diag"
@@ -103,8 +105,8 @@ func (s *Stage) conclude(c *Command, err error) diag.Status {
 func (s *Stage) run(c *Command, args []string) error {
 	var help, showVersion bool
 	var manual string
-	flags := append(s.allFlags(c),
-		option.Switch("help,h", "show this help", &help), option.Switch("version", "show the version", &showVersion))
+	flags := slices.Concat(c.Flags, option.Grouped("Output, memory and messages", append(s.commonFlags(c),
+		option.Switch("help,h", "show this help", &help), option.Switch("version", "show the version", &showVersion))...))
 	hidden := option.Text("manual", "", &manual)
 
 	ordered, err := s.reorder(append(flags, hidden), args)
@@ -112,58 +114,53 @@ func (s *Stage) run(c *Command, args []string) error {
 		return err
 	}
 	var invalid error
-	app := &cli.App{
-		Name: c.Name, HideHelp: true, HideVersion: true,
-		// The library would print to stdout, which is our data channel, and exit by itself.
-		OnUsageError:   func(_ *cli.Context, err error, _ bool) error { return diag.WithStatus(diag.StatusUsage, err) },
-		ExitErrHandler: func(*cli.Context, error) {},
-		Action: func(*cli.Context) error {
-			switch {
-			case help:
-				return writeManual(c, flags, "help")
-			case manual != "":
-				return writeManual(c, flags, manual)
-			case showVersion:
-				_, err := fmt.Printf("%s %s (stream format %d)\n", c.Name, Version(), wire.Version)
-				return err
-			}
-			if err := s.limitMemory(); err != nil {
-				return err
-			}
-			s.Log = diag.New(os.Stderr, c.Name, s.quiet)
-			return c.Run(s)
-		},
+	app := newApp(c, append(flags, hidden), &invalid)
+	app.Action = func(*cli.Context) error {
+		switch {
+		case help:
+			return writeManual(c, flags, "help")
+		case manual != "":
+			return writeManual(c, flags, manual)
+		case showVersion:
+			_, err := fmt.Printf("%s %s (stream format %d)\n", c.Name, Version(), wire.Version)
+			return err
+		}
+		if err := s.limitMemory(); err != nil {
+			return err
+		}
+		s.Log = diag.New(os.Stderr, c.Name, s.quiet)
+		return c.Run(s)
 	}
-	cli.HelpFlag = nil // ours is an ordinary flag, so that help has one source with the man page
-	for _, f := range append(flags, hidden) {
-		app.Flags = append(app.Flags, &cli.GenericFlag{Name: f.Name(), Value: flagValue{f, &invalid}})
-	}
-	if err := app.Run(append([]string{c.Name}, ordered...)); invalid == nil {
-		return err
-	}
-	return invalid
+	err = app.Run(append([]string{c.Name}, ordered...))
+	return cmp.Or(invalid, err)
 }
 
-// allFlags returns the command's own flags, then the common ones.
-func (s *Stage) allFlags(c *Command) []option.Flag {
-	flags := s.files.watch(c.Flags)
-	flags = append(flags, option.Value("output,o", "write to `FILE`, which appears whole or not at all (default: stdout)", func(path string) error {
-		if path == "" {
-			return errors.New("the name is empty")
-		}
-		if s.OutputPath = path; path == "-" {
-			s.OutputPath = ""
-		}
-		return nil
-	}))
+func (s *Stage) commonFlags(c *Command) []option.Flag {
+	flags := []option.Flag{
+		option.Value("output,o", "write to `FILE`, which appears whole or not at all (default: stdout)", s.setOutput),
+	}
 	if c.WritesStream {
-		flags = append(flags, option.Int("compress", "zstd `LEVEL` of the output, from 0 (none) to 19; raise it for a slow link (default: 1)",
+		flags = append(flags, option.Int("compress",
+			"zstd `LEVEL` of the output, from 0 (none) to 19; raise it for a slow link (default: 1)",
 			wire.NoCompression, wire.BestCompression, &s.compression))
 	}
 	if c.ReadsStreams {
-		flags = append(flags, option.Switch("salvage", "use the whole blocks of a cut or corrupt stream, and warn", &s.salvage))
+		flags = append(flags,
+			option.Switch("salvage", "use the whole blocks of a cut or corrupt stream, and warn", &s.salvage))
 	}
 	return append(flags,
-		option.Value("memory", "keep peak memory under `SIZE`, spilling to TMPDIR; at least 64M (default: $PROF_MEMORY, or 256M)", s.setBudget),
+		option.Value("memory",
+			"keep peak memory under `SIZE`, spilling to TMPDIR; at least 64M (default: $PROF_MEMORY, or 256M)", s.setBudget),
 		option.Switch("quiet,q", "print no warnings, notes or progress", &s.quiet))
+}
+
+func (s *Stage) setOutput(path string) error {
+	switch path {
+	case "":
+		return errors.New("the name is empty")
+	case "-":
+		path = ""
+	}
+	s.OutputPath = path
+	return nil
 }

@@ -46,73 +46,43 @@ func synopsis(f option.Flag) string {
 
 func plainUsage(f option.Flag) string { return strings.ReplaceAll(f.Usage, "`", "") }
 
-// wrap fills text to 80 columns, starting in the given one.
-func wrap(text string, indent int) string {
-	var b strings.Builder
-	column := indent
-	for i, word := range strings.Fields(text) {
-		if i > 0 && column+len(word) >= 80 {
-			b.WriteString("\n" + strings.Repeat(" ", indent))
-			column = indent
-		} else if i > 0 {
-			b.WriteByte(' ')
-			column++
-		}
-		b.WriteString(word)
-		column += len(word)
-	}
-	return b.String()
-}
-
-func writeHelp(b *strings.Builder, c *Command, flags []option.Flag) {
-	fmt.Fprintf(b, "%s: %s\n\nUsage: %s [flags] %s\n", c.Name, c.Summary, c.Name, c.Arguments)
-	for paragraph := range strings.SplitSeq(c.Description, "\n\n") {
-		fmt.Fprintf(b, "\n%s\n", wrap(paragraph, 0))
-	}
-	b.WriteString("\nExamples:\n")
-	for _, e := range c.Examples {
-		fmt.Fprintf(b, "  # %s\n  %s\n", e.Does, e.Line)
-	}
-	b.WriteString("\nFlags:\n")
-	const indent = 26
-	for _, f := range flags {
-		name := "  " + synopsis(f)
-		if len(name) >= indent-1 {
-			b.WriteString(name + "\n")
-			name = ""
-		}
-		fmt.Fprintf(b, "%-*s%s\n", indent, name, wrap(plainUsage(f), indent))
-	}
-}
-
 func writeMarkdown(b *strings.Builder, c *Command, flags []option.Flag) {
 	fmt.Fprintf(b, "## %s\n\n    %s [flags] %s\n\n%s\n\n```sh\n", c.Name, c.Name, c.Arguments, c.Description)
 	for _, e := range c.Examples {
 		fmt.Fprintf(b, "# %s\n%s\n", e.Does, e.Line)
 	}
-	b.WriteString("```\n\n| option.Flag | Meaning |\n|---|---|\n")
+	b.WriteString("```\n")
 	cell := strings.NewReplacer("|", `\|`)
-	for _, f := range flags {
-		fmt.Fprintf(b, "| `%s` | %s |\n", cell.Replace(synopsis(f)), cell.Replace(f.Usage))
+	for _, group := range groupsOf(flags) {
+		fmt.Fprintf(b, "\n| %s | Meaning |\n|---|---|\n", group.Heading)
+		for _, f := range group.Flags {
+			fmt.Fprintf(b, "| `%s` | %s |\n", cell.Replace(synopsis(f)), cell.Replace(f.Usage))
+		}
 	}
 }
 
 func writeMan(b *strings.Builder, c *Command, flags []option.Flag) {
 	escaper := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "^", `\(ha`, "~", `\(ti`, "`", "")
 	roff := func(text string) string { return `\&` + escaper.Replace(strings.Join(strings.Fields(text), " ")) }
-	fmt.Fprintf(b, ".TH %s 1 \"\" profpipe \"User Commands\"\n.SH NAME\n%s \\- %s\n", strings.ToUpper(c.Name), escaper.Replace(c.Name), roff(c.Summary))
-	fmt.Fprintf(b, ".SH SYNOPSIS\n.B %s\n%s\n.SH DESCRIPTION\n", escaper.Replace(c.Name), roff("[flags] "+c.Arguments))
-	for paragraph := range strings.SplitSeq(c.Description, "\n\n") {
+	fmt.Fprintf(b, ".TH %s 1 \"\" profpipe \"User Commands\"\n.SH NAME\n%s \\- %s\n",
+		strings.ToUpper(c.Name), escaper.Replace(c.Name), roff(c.Summary))
+	fmt.Fprintf(b, ".SH SYNOPSIS\n.B %s\n%s\n.SH DESCRIPTION\n",
+		escaper.Replace(c.Name), roff("[flags] "+c.Arguments))
+	for _, paragraph := range paragraphs(c.Description) {
 		fmt.Fprintf(b, ".PP\n%s\n", roff(paragraph))
 	}
 	b.WriteString(".SH OPTIONS\n")
-	for _, f := range flags {
-		fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(synopsis(f)), roff(f.Usage))
+	for _, group := range groupsOf(flags) {
+		fmt.Fprintf(b, ".SS %s\n", roff(group.Heading))
+		for _, f := range group.Flags {
+			fmt.Fprintf(b, ".TP\n\\fB%s\\fR\n%s\n", roff(synopsis(f)), roff(f.Usage))
+		}
 	}
 	b.WriteString(".SH EXAMPLES\n")
 	for _, e := range c.Examples {
 		fmt.Fprintf(b, ".PP\n%s\n.IP\n.EX\n%s\n.EE\n", roff(e.Does), roff(e.Line))
 	}
-	b.WriteString(".SH EXIT STATUS\n0 done; 1 failed; 2 wrong usage; 3 prof\\-cmp found a regression; 130 interrupted.\n" +
+	b.WriteString(".SH EXIT STATUS\n" +
+		"0 done; 1 failed; 2 wrong usage; 3 prof\\-cmp found a regression; 130 interrupted.\n" +
 		".SH SEE ALSO\nprof\\-read(1), prof\\-filter(1), prof\\-sym(1), prof\\-agg(1), prof\\-write(1), prof\\-cmp(1)\n")
 }

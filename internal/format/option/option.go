@@ -2,6 +2,7 @@
 package option
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -22,6 +23,8 @@ type Flag struct {
 	IsMarker bool
 	Choices  []string
 	Set      func(string) error
+	// Group is the heading under which help lists it; see [Grouped].
+	Group string
 }
 
 // Name returns the flag's long name.
@@ -29,6 +32,14 @@ func (f Flag) Name() string { return f.Names[0] }
 
 // SameName reports whether two flags have one long name.
 func (f Flag) SameName(other Flag) bool { return f.Name() == other.Name() }
+
+// Grouped returns flags, which help will list under a heading. Those that have one keep it.
+func Grouped(heading string, flags ...Flag) []Flag {
+	for i := range flags {
+		flags[i].Group = cmp.Or(flags[i].Group, heading)
+	}
+	return flags
+}
 
 // Then returns f, made to call after whenever it has been set.
 func (f Flag) Then(after func()) Flag {
@@ -49,7 +60,8 @@ func Value(names, usage string, set func(string) error) Flag {
 // Switch returns a flag that takes no value.
 func Switch(names, usage string, on *bool) Flag {
 	f := Value(names, usage, func(text string) (err error) {
-		if *on, err = strconv.ParseBool(text); err != nil {
+		*on, err = strconv.ParseBool(text)
+		if err != nil {
 			return errors.New("this flag takes no value")
 		}
 		return nil
@@ -89,7 +101,8 @@ func Texts(names, usage string, values *[]string) Flag {
 // Int returns a flag for a decimal number from low to high.
 func Int(names, usage string, low, high int, value *int) Flag {
 	return Value(names, usage, func(text string) (err error) {
-		if *value, err = strconv.Atoi(strings.TrimSpace(text)); err == nil && *value >= low && *value <= high {
+		*value, err = strconv.Atoi(strings.TrimSpace(text))
+		if err == nil && *value >= low && *value <= high {
 			return nil
 		}
 		if high == math.MaxInt {
@@ -143,11 +156,13 @@ func Events(usage string, patterns *[]string) Flag {
 	return Value("event,e", usage, func(text string) error {
 		name := ""
 		for part := range strings.SplitSeq(text, ",") {
-			if name += part; strings.Count(name, "/")%2 == 1 {
+			name += part
+			if strings.Count(name, "/")%2 == 1 {
 				name += ","
 				continue
 			}
-			if name = strings.TrimSpace(name); name == "" {
+			name = strings.TrimSpace(name)
+			if name == "" {
 				return errors.New("an event's name is empty")
 			}
 			*patterns, name = append(*patterns, name), ""
