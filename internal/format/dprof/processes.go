@@ -40,25 +40,26 @@ func (ps *processes) add(pid wire.PID, r addrmap.Region) {
 	ps.owner[&r] = p
 }
 
-// find returns the region at an address of p, or nil. It is a guess if p logged
-// none, and other processes logged different ones.
-func (ps *processes) find(p *process, address uint64) (r *addrmap.Region, isGuess bool) {
-	if r = p.known(address); r != nil {
-		return r, false
+// find returns the region at an address of p, or nil. The address is disputed, and has none,
+// if p and its parent logged none, and other processes logged different ones.
+func (ps *processes) find(p *process, address uint64) (r *addrmap.Region, isDisputed bool) {
+	if own := p.known(address); own != nil {
+		return own, false
 	}
 	if p.lender != nil {
 		r = p.lender.known(address)
 	}
 	if r == nil {
-		r, isGuess = ps.all.Find(address)
+		r, isDisputed = ps.all.Find(address)
 	}
-	if r == nil {
-		return nil, false
+	if r == nil || isDisputed {
+		return nil, isDisputed
 	}
-	if p.borrowed.Fill(r, address); p.lender == nil {
+	p.borrowed.Fill(r, address)
+	if p.lender == nil {
 		p.lender = ps.owner[r]
 	}
-	return r, isGuess
+	return r, false
 }
 
 func (p *process) known(address uint64) *addrmap.Region {

@@ -18,6 +18,7 @@ const maxProcesses = 1 << 20
 // logged, the lines from there on wait for the end of the input.
 func Read(j *ingest.Job) error {
 	r := reader{Job: j, rows: newRowWriter(j), profiled: map[wire.PID]bool{}}
+	defer j.Out.Tables().OnReset(r.rows.forget)()
 	defer func() {
 		if r.waiting != nil {
 			r.waiting.Close()

@@ -85,10 +85,9 @@ func (w *rowWriter) write(l *line, text []byte) error {
 }
 
 func (w *rowWriter) writeRow(ids rowIDs) error {
-	generation := w.Out.Tables().Generation()
 	w.row = wire.Sample{Event: ids.event, Thread: ids.thread, Stack: ids.stack, Count: wire.Some[uint64](1), Weight: wire.WeightOf(ids.weight)}
 	err := w.Write(&w.row)
-	if generation != w.Out.Tables().Generation() || w.seenSize > w.Memory/2 {
+	if w.seenSize > w.Memory/2 {
 		w.forget()
 	}
 	return err
@@ -103,15 +102,19 @@ func (w *rowWriter) forget() {
 func (w *rowWriter) define(l *line) rowIDs {
 	w.frames = w.frames[:0]
 	p := w.now.get(l.pid)
+	// An address that only one process has logged shows which is the parent, and so settles the others.
+	for i, address := range l.addresses {
+		w.now.find(p, addrmap.Instruction(address, i > 0))
+	}
 	for i, address := range l.addresses {
 		at := addrmap.Instruction(address, i > 0)
-		r, isGuess := w.now.find(p, at)
-		if r == nil {
-			r, isGuess = w.later.find(w.later.get(l.pid), at)
+		r, isDisputed := w.now.find(p, at)
+		if r == nil && !isDisputed {
+			r, isDisputed = w.later.find(w.later.get(l.pid), at)
 		}
-		if isGuess {
-			w.Log.Repeatf("%s: process %d logged no map for %#x, and others logged different ones; that of %s was used, and may be wrong",
-				w.Name, l.pid, address, cmp.Or(r.Name(), "anonymous memory"))
+		if isDisputed {
+			w.Log.Repeatf("%s: process %d logged no map for %#x, and others logged different ones, so it has no object",
+				w.Name, l.pid, address)
 		}
 		w.frames = append(w.frames, w.Out.AddFrame(cmp.Or(r, &addrmap.Region{}).Frame(w.Out, address, i > 0)))
 	}

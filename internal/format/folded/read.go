@@ -41,6 +41,7 @@ func (o Options) Read(j *ingest.Job) error {
 			wire.DeclaredEvent{Name: newEvent, Unit: wire.UnitSamples, Default: true})
 	}
 	r.source = j.Begin(source)
+	defer j.Out.Tables().OnReset(r.forget)()
 	return j.EachLine(func(text ingest.Line) error {
 		if err := r.line(text); err != nil {
 			return fmt.Errorf("line %d: %w", text.Number, err)
@@ -50,13 +51,18 @@ func (o Options) Read(j *ingest.Job) error {
 }
 
 type reader struct {
-	job        *ingest.Job
-	columns    int
-	source     wire.SourceID
-	stacks     stackReader
-	row        wire.Sample
-	event      string // of row
-	generation uint64
+	job     *ingest.Job
+	columns int
+	source  wire.SourceID
+	stacks  stackReader
+	row     wire.Sample
+	event   string // of row, or empty if row has no IDs
+}
+
+// forget drops all that holds IDs.
+func (r *reader) forget() {
+	r.event = ""
+	r.stacks.forget()
 }
 
 func (r *reader) line(text ingest.Line) error {
@@ -71,7 +77,7 @@ func (r *reader) line(text ingest.Line) error {
 		return fmt.Errorf("the stack is deeper than the limit of %d frames", wire.MaxStackDepth)
 	case r.columns == 2:
 		return r.twoColumns(l, text)
-	case r.isStray(l):
+	case isStray(l):
 		r.job.Unparsed(text.Number, text.Text)
 		return nil
 	}
@@ -79,9 +85,8 @@ func (r *reader) line(text ingest.Line) error {
 }
 
 // isStray reports whether a line that ends in a number is from a log, and not a stack.
-func (r *reader) isStray(l line) bool {
-	root, _, _ := bytes.Cut(l.stack, []byte(";"))
-	return len(root) == len(l.stack) && bytes.Count(root, []byte(":")) >= 2 && timestamp().Match(root)
+func isStray(l line) bool {
+	return bytes.IndexByte(l.stack, ';') < 0 && bytes.Count(l.stack, []byte(":")) >= 2 && timestamp().Match(l.stack)
 }
 
 func (r *reader) twoColumns(l line, text ingest.Line) error {
@@ -110,15 +115,13 @@ func (r *reader) twoColumns(l line, text ingest.Line) error {
 }
 
 func (r *reader) write(event string, stack []byte, weight wire.Weight) error {
-	out := r.job.Out
-	if generation := out.Tables().Generation(); generation != r.generation {
-		r.generation, r.event = generation, ""
-		r.stacks.forget()
-		r.row.Thread = out.AddThread(wire.Thread{Source: r.source})
+	if err := r.job.CheckSampleSize(len(stack)); err != nil {
+		return err
 	}
 	if event != r.event {
 		r.event = event
-		r.row.Event = out.AddEvent(wire.Event{Name: event, Unit: wire.UnitSamples})
+		r.row.Event = r.job.Out.AddEvent(wire.Event{Name: event, Unit: wire.UnitSamples})
+		r.row.Thread = r.job.Out.AddThread(wire.Thread{Source: r.source})
 	}
 	r.row.Stack, r.row.Weight = r.stacks.read(stack), weight
 	return r.job.Write(&r.row)

@@ -3,7 +3,6 @@ package folded
 import (
 	"bytes"
 	"hash/maphash"
-	"slices"
 
 	"github.com/profpipe/profpipe/internal/format/framemark"
 	"github.com/profpipe/profpipe/wire"
@@ -17,10 +16,15 @@ type stackReader struct {
 	seed  maphash.Seed
 
 	// The last stack. Lines are mostly sorted, so the next begins with much of it.
-	text      []byte
-	ends      []int // of each frame in text
-	fromRoot  []knownFrame
-	leafFirst []wire.FrameID
+	text     []byte
+	ends     []int // of each frame in text
+	fromRoot []call
+}
+
+// call is a frame of the last stack, and the stack that ends with it.
+type call struct {
+	stack wire.StackID
+	code
 }
 
 // knownFrame is a frame, and what the frames that are inlined in it take from it.
@@ -53,12 +57,14 @@ func (r *stackReader) read(text []byte) wire.StackID {
 		return 0
 	}
 	start := r.keepSharedFrames(text)
+	var caller call
+	if depth := len(r.fromRoot); depth > 0 {
+		caller = r.fromRoot[depth-1]
+	}
 	for name := range bytes.SplitSeq(text[start:], []byte(";")) {
-		var caller code
-		if depth := len(r.fromRoot); depth > 0 {
-			caller = r.fromRoot[depth-1].code
-		}
-		r.fromRoot = append(r.fromRoot, r.frame(name, caller))
+		frame := r.frame(name, caller.code)
+		caller = call{r.out.AddCall(caller.stack, frame.id), frame.code}
+		r.fromRoot = append(r.fromRoot, caller)
 		if end := start + len(name); end <= maxKeptStack {
 			r.text = append(r.text[:start], name...)
 			r.text = append(r.text, ';')
@@ -66,11 +72,7 @@ func (r *stackReader) read(text []byte) wire.StackID {
 		}
 		start += len(name) + 1
 	}
-	r.leafFirst = r.leafFirst[:0]
-	for _, frame := range slices.Backward(r.fromRoot) {
-		r.leafFirst = append(r.leafFirst, frame.id)
-	}
-	return r.out.AddStack(r.leafFirst)
+	return caller.stack
 }
 
 // keepSharedFrames cuts the last stack down to the callers that it shares with text, and returns their length.

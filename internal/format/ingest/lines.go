@@ -92,3 +92,19 @@ func (in *Input) PeekLines(enough func(text []byte) bool) ([]byte, error) {
 		}
 	}
 }
+
+// maxSampleText stops early a sample that the stream would refuse only at its end.
+const maxSampleText = 32 << 20
+
+// CheckSampleSize refuses a sample whose frames have more text than fits the memory budget.
+// A sample cannot be divided, so a stage holds it whole, and in several forms at once.
+func (o *Options) CheckSampleSize(textBytes int) error {
+	const copies, alwaysFits = 4, 1 << 20
+	switch limit := max(int(o.Memory/copies), alwaysFits); {
+	case textBytes > maxSampleText:
+		return fmt.Errorf("the sample's names are over the limit of %d MiB", maxSampleText>>20)
+	case textBytes > limit && o.Memory > 0:
+		return fmt.Errorf("the sample's names are over the limit of %d MiB that --memory allows", limit>>20)
+	}
+	return nil
+}

@@ -92,6 +92,8 @@ func (d *definer) frame(s *site, p place, isReturn bool) wire.Frame {
 		p == inBranch && isLibrary(o.Object) && couldBeOffset(o.Object, n): // brstackoff
 		f.Address, f.Offset = wire.Opt[uint64]{}, s.number
 	}
+	// Code may have been stopped before it had a frame. Only the object's file can tell, so prof-sym does.
+	f.CallerInDoubt = p == inChain && !isReturn && f.Offset.Known && o.mode == wire.ModeUser
 	if len(s.name) > 0 {
 		var start wire.Opt[uint64]
 		if f.Offset.Known && s.inFunction.Known && s.inFunction.Value <= f.Offset.Value {

@@ -14,7 +14,9 @@ func (p *parser) finish(rest []byte) error {
 		}
 	}
 	p.dropHeld()
-	return p.endSample()
+	err := p.endSample()
+	p.sampler.warnOfCutStacks()
+	return err
 }
 
 func (p *parser) lastLine(line []byte) error {

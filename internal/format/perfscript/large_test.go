@@ -16,6 +16,7 @@ import (
 	"github.com/profpipe/profpipe/internal/testkit/formattest"
 	"github.com/profpipe/profpipe/internal/testkit/testenv"
 	"github.com/profpipe/profpipe/wire"
+	"pgregory.net/rapid"
 )
 
 // Long names fill a generation of the stream quickly. The samples alternate in
@@ -46,6 +47,37 @@ func TestNamesSurviveGenerationsAndFullCaches(t *testing.T) {
 	}
 }
 
+// The ends of these call chains repeat, among lines whose frames depend on their neighbours.
+func TestRepeatedChainsReadAsEachDoesAlone(t *testing.T) {
+	line := rapid.SampledFrom([]string{
+		"\tffffffff81000010 fault ([kernel.kallsyms])\n", "\t            1010 a+0x10 (/opt/app)\n",
+		"\t            1010 b+0x10 (inlined)\n", "\t            2020 c+0x20 (/opt/app)\n", "\t            3030 d (/opt/app)\n",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		var all, want string
+		callers := strings.Join(rapid.SliceOfN(line, 1, 4).Draw(t, "callers"), "")
+		for range 4 {
+			sample := "app  4102  7301.205119: cycles: \n" + strings.Join(rapid.SliceOfN(line, 0, 3).Draw(t, "top"), "") + callers + "\n"
+			all += sample
+			want += formattest.Read(t, sample).Write(t, "jsonl")
+		}
+		if got := formattest.Read(t, all).Write(t, "jsonl"); got != want {
+			t.Fatalf("got:\n%swant:\n%s", got, want)
+		}
+	})
+}
+
+func TestChainAtTheKernelsLimitIsCut(t *testing.T) {
+	chain := "app  4102  7301.205119: cycles: \n" + strings.Repeat("\t            1248 descend (/opt/app)\n", 126)
+	p := formattest.Read(t, chain+"\t            1248 descend (/opt/app)\n\n"+chain+"\t            1010 _start (/opt/app)\n\n")
+	if got := p.Tables(t).TotalAccount().CutStacks; got != 1 || !strings.Contains(p.Messages, "1 of 2 stacks cut short") {
+		t.Errorf("%d are cut; %s", got, p.Messages)
+	}
+	if text := p.Write(t, "perf-script"); !strings.Contains(text, "# incomplete : 1 stack") {
+		t.Errorf("the text ends %q", text[len(text)-100:])
+	}
+}
+
 func TestManyShortLines(t *testing.T) {
 	const samples = 50_000
 	p := formattest.Read(t, strings.Repeat(" 4102 \n", samples))
@@ -58,7 +90,14 @@ func TestLimits(t *testing.T) {
 	const header = "app  4102  7301.205119: cycles: \n"
 	frame := func(name string) string { return "\t            1248 " + name + " (/opt/app)\n" }
 	long := strings.Repeat("n", ingest.MaxLine-100)
-	if rows := formattest.Read(t, header+frame(long)+frame("main")).Rows(t); len(rows[0].Stack) != 2 || rows[0].Stack[0].Function != long {
+	p, err := formattest.TryRead(strings.NewReader(header+frame(long)+frame("main")), "", 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := formattest.TryRead(strings.NewReader(header+frame(long)), "", 16*spill.MiB); !strings.Contains(fmt.Sprint(err), "--memory") {
+		t.Errorf("under a small budget: %v", err)
+	}
+	if rows := p.Rows(t); len(rows[0].Stack) != 2 || rows[0].Stack[0].Function != long {
 		t.Error("a name just within the limit was not kept")
 	}
 	if got := len(samplesOf(t, formattest.Read(t, header+strings.Repeat(frame("f"), wire.MaxStackDepth)))[0].Stack); got != wire.MaxStackDepth {

@@ -1,6 +1,10 @@
 package perfscript
 
-import "github.com/profpipe/profpipe/internal/format/ingest"
+import (
+	"bytes"
+
+	"github.com/profpipe/profpipe/internal/format/ingest"
+)
 
 // state tells what the lines so far have left open.
 type state uint8
@@ -58,31 +62,71 @@ func newParser(j *ingest.Job, l layout) *parser {
 const prefetchLines = 64
 
 func (p *parser) chunk(c *chunk) error {
-	fetched := 0
-	for i := 0; i < len(c.lines); {
-		if i == fetched {
-			fetched = min(i+prefetchLines, len(c.lines))
-			p.stack.cache.prefetch(c.lines[i:fetched])
-			c.prefetchText(i, fetched)
+	p.stack.lineFrames = p.stack.lineFrames[:0]
+	for i := range c.lines {
+		if i%prefetchLines == 0 {
+			end := min(i+prefetchLines, len(c.lines))
+			p.stack.cache.prefetch(c.lines[i:end])
+			c.prefetchText(i, end)
 		}
-		if c.lines[i].check != 0 && p.expectsFrame() {
-			if n := p.stack.addKnown(c.lines[i:fetched]); n > 0 {
-				p.state, p.last.tabbed, p.number = inCallChain, true, p.number+int64(n)
-				i += n
-				continue
-			}
+		var err error
+		switch scanned := &c.lines[i]; {
+		case scanned.repeat.lines > 0:
+			err = p.repeat(scanned.repeat, c.line(i))
+		case !p.knownFrame(scanned.fingerprint):
+			err = p.unknownLine(c.line(i))
 		}
-		start := uint32(0)
-		if i > 0 {
-			start = c.lines[i-1].end
-		}
-		p.number++
-		if err := p.line(c.text[start:c.lines[i].end]); err != nil {
+		if err != nil {
 			return err
 		}
-		i++
 	}
 	return p.checkSize()
+}
+
+// knownFrame reads the next line, and reports that it did, if that is a frame that the cache has.
+func (p *parser) knownFrame(key fingerprint) bool {
+	if key.check == 0 || !p.expectsFrame() || !p.stack.addCached(key) {
+		return false
+	}
+	p.state, p.last.tabbed = inCallChain, true
+	p.endLine()
+	p.number++
+	return true
+}
+
+func (p *parser) unknownLine(raw []byte) error {
+	p.number++
+	isPlain := raw[0] == '\t' && p.expectsFrame()
+	err := p.line(raw)
+	if !isPlain {
+		p.stack.plainFrame = 0
+	}
+	p.endLine()
+	return err
+}
+
+// endLine notes the frame that a line gave, for the repeats of it.
+func (p *parser) endLine() {
+	p.stack.lineFrames = append(p.stack.lineFrames, p.stack.plainFrame)
+	p.stack.plainFrame = 0
+}
+
+func (p *parser) repeat(r repeat, text []byte) error {
+	if frames := p.stack.lineFrames.repeated(r); frames != nil {
+		p.stack.frames = append(p.stack.frames, frames...)
+		p.stack.lineFrames = append(p.stack.lineFrames, frames...)
+		p.number += int64(len(frames))
+		return nil
+	}
+	for raw := range bytes.Lines(text) {
+		if p.knownFrame(p.stack.cache.hasher.of(raw, inChain)) {
+			continue
+		}
+		if err := p.unknownLine(raw); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // expectsFrame reports whether a line of a call chain would simply be added to the stack.
@@ -104,6 +148,8 @@ func (p *parser) line(raw []byte) error {
 		line, raw = p.messages.mend(line), nil
 	}
 	switch {
+	case len(line) == 0:
+		return p.blank()
 	case p.usual == hasComm && (string(line) == " " || len(line) == commWidth+1 && len(trimEnd(line)) == 0):
 		return p.header(&header{fields: hasComm, padded: len(line) > 1}, line) // of a thread with an empty comm
 	case len(trimEnd(line)) == 0:
@@ -115,7 +161,8 @@ func (p *parser) line(raw []byte) error {
 	if p.sampler.recognise(line, &h) {
 		return p.header(&h, line)
 	}
-	if h = parseHeader(line, p.usual); line[0] == '#' {
+	h = parseHeader(line, p.usual)
+	if line[0] == '#' {
 		return p.comment(&h, line)
 	}
 	return p.unindented(&h, line, raw)

@@ -18,11 +18,10 @@ func (p *parser) header(h *header, line []byte) error {
 		p.job.Log.Repeatf("%s: line 1: skipped %s whose sample began before the text does", p.job.Name, diag.Count(p.stack.depth(), "frame"))
 		p.state, p.doubtful = between, false
 	}
-	generation := p.job.Out.Tables().Generation()
 	if err := p.endSample(); err != nil {
 		return err
 	}
-	if h.thread != 0 && p.job.Out.Tables().Generation() != generation {
+	if h.thread != 0 && len(p.sampler.openings) == 0 { // its thread's ID has just been forgotten
 		*h = parseHeader(line, p.usual)
 	}
 	p.blanks = 0
@@ -104,14 +103,14 @@ func (p *parser) isHeaderWithHash(h *header, line []byte) bool {
 // endSample writes the open sample, if there is one.
 func (p *parser) endSample() error {
 	state := p.state
-	if p.state = between; state != afterHeader && state != inCallChain {
+	p.state = between
+	if state != afterHeader && state != inCallChain {
 		return nil
 	}
 	if err := p.checkSize(); err != nil {
 		return err
 	}
 	p.chained, p.doubtful = state == inCallChain, false
-	generation := p.job.Out.Tables().Generation()
 	frames := p.stack.finish()
 	if p.chained && !p.stack.addresses {
 		p.mappings.placeRow(&p.sampler.row, nil) // with no object, an offset could pass for an address
@@ -119,13 +118,15 @@ func (p *parser) endSample() error {
 		p.mappings.placeRow(&p.sampler.row, frames)
 	}
 	err := p.sampler.write(frames)
-	if p.job.Out.Tables().Generation() != generation {
-		p.stack.forget()
-		p.sampler.forget()
-		p.mappings.forget()
-	}
 	p.stack.start()
 	return err
+}
+
+// forget drops all that holds IDs.
+func (p *parser) forget() {
+	p.stack.forget()
+	p.sampler.forget()
+	p.mappings.forget()
 }
 
 // seemsWhole reports whether the open sample has all that its layout, or the samples before it, promise.
@@ -141,17 +142,15 @@ func (p *parser) seemsWhole() bool {
 	return p.last.padded || !p.chained && (p.stack.depth() > 0 || p.sampler.written > 0)
 }
 
-// maxSampleText stops early a sample that the stream would refuse only at its end.
-const maxSampleText = 32 << 20
-
 func (p *parser) checkSize() error {
 	switch {
 	case p.stack.depth() > wire.MaxStackDepth:
 		return fmt.Errorf("line %d: the stack is deeper than the limit of %d frames", p.sampler.number, wire.MaxStackDepth)
-	case p.stack.parsed > maxSampleText:
-		return fmt.Errorf("line %d: the sample's names are over the limit of %d MiB", p.sampler.number, maxSampleText>>20)
 	case len(p.messages.broken) > ingest.MaxLine:
 		return ingest.LineTooLong(p.number)
+	}
+	if err := p.job.CheckSampleSize(p.stack.parsed); err != nil {
+		return fmt.Errorf("line %d: %w", p.sampler.number, err)
 	}
 	return nil
 }

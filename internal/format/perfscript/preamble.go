@@ -78,6 +78,7 @@ func (p *preamble) event(name string, hasPeriod bool) wire.Event {
 		}
 	}
 	e.Unit, e.RunningTime = unitOf(e.Name, hasPeriod), eventname.MeasuresRunningTime(e.Name)
+	e.WaitingTime = hasPeriod && eventname.IsOffCPU(e.Name)
 	return e
 }
 
@@ -85,7 +86,7 @@ func unitOf(event string, hasPeriod bool) string {
 	switch {
 	case !hasPeriod:
 		return wire.UnitSamples
-	case eventname.IsClock(event):
+	case eventname.IsClock(event), eventname.IsOffCPU(event):
 		return wire.UnitNanoseconds
 	}
 	return wire.UnitCount

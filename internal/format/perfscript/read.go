@@ -19,6 +19,7 @@ func Read(j *ingest.Job) error {
 		return err
 	}
 	p := newParser(j, l)
+	defer j.Out.Tables().OnReset(p.forget)()
 	s := startScanner(j.Input, p.stack.cache.hasher)
 	defer close(s.stop)
 	for {

@@ -10,10 +10,11 @@ import (
 
 // sampler turns headers into rows, and keeps track of the recording that they belong to.
 type sampler struct {
-	job     *ingest.Job
-	row     wire.Sample // the open sample
-	number  int64       // of its first line
-	written uint64
+	job       *ingest.Job
+	row       wire.Sample // the open sample
+	number    int64       // of its first line
+	written   uint64
+	cutStacks uint64
 
 	preamble  preamble
 	source    wire.SourceID // 0 until the recording's first sample
@@ -168,7 +169,8 @@ func (s *sampler) start(h *header, line []byte, number int64) {
 		s.source = s.job.Begin(s.preamble.source)
 	}
 	s.row.Event = s.eventOf(h, told)
-	if s.row.Thread = h.thread; h.thread == 0 {
+	s.row.Thread = h.thread
+	if h.thread == 0 {
 		s.row.Thread = s.threadOf(h, told)
 		s.remember(h, line)
 	}
@@ -247,5 +249,6 @@ func (s *sampler) write(frames []wire.FrameID) error {
 	if len(s.row.Branches) > wire.MaxStackDepth {
 		return fmt.Errorf("line %d: the sample has more than the limit of %d branches", s.number, wire.MaxStackDepth)
 	}
+	s.markIfCut(frames)
 	return s.job.Queue(&s.row, frames)
 }

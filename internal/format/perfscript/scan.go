@@ -12,7 +12,7 @@ import (
 const (
 	chunkSize = 256 << 10
 	// chunksInFlight lets the scanner run a little ahead of the parser, on any number of cores.
-	chunksInFlight = 12
+	chunksInFlight = 8
 	// maxChunkLines bounds the index of a chunk whose lines are very short.
 	maxChunkLines = chunkSize / 16
 )
@@ -25,9 +25,11 @@ type chunk struct {
 }
 
 // scannedLine is a line with its newline, and its fingerprint if it begins with a tab.
+// If it has a repeat, it is all the lines of that.
 type scannedLine struct {
 	fingerprint
-	end uint32
+	repeat repeat
+	end    uint32
 }
 
 var errLineTooLong = errors.New("line too long")
@@ -40,6 +42,7 @@ type scanner struct {
 	full   chan *chunk
 	free   chan *chunk
 	stop   chan struct{}
+	finder *repeatFinder
 	carry  []byte // read, but in no chunk yet
 	err    error
 }
@@ -47,7 +50,7 @@ type scanner struct {
 // startScanner reads in until its end, or until stop is closed. Each chunk from full must go back to free.
 func startScanner(in *ingest.Input, h hasher) *scanner {
 	s := &scanner{
-		in: in, hasher: h, stop: make(chan struct{}),
+		in: in, hasher: h, finder: &repeatFinder{}, stop: make(chan struct{}),
 		full: make(chan *chunk, chunksInFlight), free: make(chan *chunk, chunksInFlight),
 	}
 	go s.run()
@@ -63,8 +66,10 @@ func (s *scanner) run() {
 			c, idle = idle[n-1], idle[:n-1]
 		}
 		s.fill(c)
-		alone, last := s.index(c), c.err != nil
-		if s.full <- c; last {
+		alone := s.index(c)
+		last := c.err != nil // the chunk is the parser's once it is sent
+		s.full <- c
+		if last {
 			return
 		}
 		for lent++; lent == chunksInFlight || lent > 0 && (alone || len(s.free) > 0); lent-- {
@@ -113,26 +118,47 @@ func withRoom(text []byte, more int) []byte {
 // index finds a chunk's lines, and reports whether the parser must be done with it before more is read.
 // That holds for a large one, and where a recording may end: a decompressor writes to its account.
 func (s *scanner) index(c *chunk) (alone bool) {
-	text, lines, start := c.text, c.lines[:0], 0
+	text, lines := c.text, c.lines[:0]
+	s.finder.reset()
+	var at position
 	for len(lines) < maxChunkLines {
-		end := start + bytes.IndexByte(text[start:], '\n') + 1
-		if end == start {
+		length := bytes.IndexByte(text[at.offset:], '\n') + 1
+		if length == 0 {
 			break
 		}
-		lines = append(lines, scannedLine{end: uint32(end)})
-		if text[start] == '\t' {
-			lines[len(lines)-1].fingerprint = s.hasher.of(text[start:end], inChain)
-		} else if text[start] == '#' && index(text[start:end], firstPreambleKey) >= 0 {
-			alone = true
+		next := position{at.offset + uint32(length), at.line + 1}
+		line := text[at.offset:next.offset]
+		if line[0] != '\t' {
+			s.finder.endChain(at, length == 1)
+			alone = alone || line[0] == '#' && index(line, firstPreambleKey) >= 0
+			lines = append(lines, scannedLine{end: next.offset})
+			at = next
+			continue
 		}
-		start = end
+		key := s.hasher.of(line, inChain)
+		lines = append(lines, scannedLine{fingerprint: key, end: next.offset})
+		r, repeated := s.finder.find(text, key, at.offset, next)
+		at = position{next.offset + repeated, next.line + r.lines}
+		if r.lines > 0 {
+			lines = append(lines, scannedLine{repeat: r, end: at.offset})
+		}
 	}
-	if c.lines = lines; s.err != nil && len(lines) < maxChunkLines {
+	c.lines = lines
+	if s.err != nil && len(lines) < maxChunkLines {
 		c.err = s.err
 	} else {
-		s.carry, c.text = append(s.carry[:0], text[start:]...), text[:start]
+		s.carry = append(s.carry[:0], text[at.offset:]...)
+		c.text = text[:at.offset]
 	}
 	return alone || cap(text) > chunkSize
+}
+
+// line returns the text of one of the chunk's lines.
+func (c *chunk) line(i int) []byte {
+	if i == 0 {
+		return c.text[:c.lines[0].end]
+	}
+	return c.text[c.lines[i-1].end:c.lines[i].end]
 }
 
 // prefetchText touches the lines from first to end that have no fingerprint, and so will be parsed.
@@ -140,7 +166,7 @@ func (s *scanner) index(c *chunk) (alone bool) {
 func (c *chunk) prefetchText(first, end int) {
 	var sum byte
 	for i := max(first, 1); i < end; i++ {
-		if c.lines[i].check == 0 {
+		if c.lines[i].check == 0 && c.lines[i].repeat.lines == 0 {
 			sum += c.text[c.lines[i-1].end] + c.text[c.lines[i].end-1]
 		}
 	}

@@ -21,6 +21,9 @@ type stackBuilder struct {
 	hasObject bool
 	parsed    int // bytes of text that may have been added to the stream's tables
 
+	lineFrames lineFrames
+	plainFrame wire.FrameID // the entry of lineFrames for the line in hand
+
 	// The inlined functions that await their frame.
 	inlined      []wire.Line
 	claimed      bool // the last of frames holds them, unless its source line marks it as inlined too
@@ -35,6 +38,12 @@ func (b *stackBuilder) start() {
 	b.claimed, b.parsed = false, 0
 }
 
+// forget drops all that holds IDs, or that depends on how text is read.
+func (b *stackBuilder) forget() {
+	b.definer.forget()
+	clear(b.lineFrames)
+}
+
 func (b *stackBuilder) depth() int { return len(b.frames) + len(b.inlined) }
 
 // role returns which of a knownSite's frames comes next. The first frame on each
@@ -44,17 +53,6 @@ func (b *stackBuilder) role(l level) int {
 		return 1
 	}
 	return 0
-}
-
-// addKnown adds lines of a call chain for as long as they are in the cache, and
-// returns how many were. This loop reads nearly all of a large input.
-func (b *stackBuilder) addKnown(lines []scannedLine) int {
-	for i := range lines {
-		if !b.addCached(lines[i].fingerprint) {
-			return i
-		}
-	}
-	return len(lines)
 }
 
 // addCached adds a site if the cache has it.
@@ -85,6 +83,7 @@ func (b *stackBuilder) add(text []byte, key fingerprint, p place) bool {
 	if p == inChain && !b.addresses && !s.isAddress && !s.inObject.Known && provesAddresses(b.objectOf(&s).Object, s.number.Value) {
 		b.addresses = true
 		b.cache.reset()
+		clear(b.lineFrames)
 		for i, id := range b.frames {
 			b.frames[i] = b.asAddress(id)
 		}
@@ -102,6 +101,9 @@ func (b *stackBuilder) add(text []byte, key fingerprint, p place) bool {
 		known.frames[role] = b.out.AddFrame(frame)
 	}
 	b.push(&known, known.frames[role])
+	if s.guessed {
+		b.plainFrame = 0
+	}
 	return true
 }
 
@@ -112,6 +114,9 @@ func (b *stackBuilder) push(known *knownSite, frame wire.FrameID) {
 		return
 	}
 	b.frames, b.claimed = append(b.frames, frame), len(b.inlined) > 0
+	if !b.claimed && known.hasObject == b.hasObject {
+		b.plainFrame = frame
+	}
 	b.levelBefore, b.level, b.hasObject = b.level, known.level, known.hasObject
 }
 

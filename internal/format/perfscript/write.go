@@ -51,6 +51,9 @@ func Write(j *render.Job) error {
 	if !w.begun {
 		j.Log.Warnf("the input has no samples")
 	}
+	for _, gap := range cost.Gaps(j.In.Tables().TotalAccount()) {
+		fmt.Fprintf(j.Out, "# incomplete : %s\n", gap)
+	}
 	if !w.begun || w.directive != (directive{}) {
 		w.direct(directive{}) // so that other text may follow, and no text is empty
 	}
