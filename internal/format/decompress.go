@@ -91,16 +91,19 @@ func (u *unpacker) Read(b []byte) (int, error) {
 		return 0, u.err
 	}
 	n, err := u.in.Read(b)
-	switch u.count += int64(n); {
+	u.count += int64(n)
+	switch {
 	case u.count > max(expansionFloor, maxExpansion**u.outermost):
-		u.err = fmt.Errorf("the %s data expands more than the limit of %d times; if it really is a profile, decompress it first", u.name, maxExpansion)
+		u.err = fmt.Errorf("the %s data expands more than the limit of %d times; "+
+			"if it really is a profile, decompress it first", u.name, maxExpansion)
 	case errors.Is(err, io.ErrUnexpectedEOF) && u.count > 0:
 		u.job.CutShortf("the %s data is cut at byte %d; what came before it was read", u.name, u.packed.count)
 		u.err = io.EOF
 	case errors.Is(err, io.EOF):
 		u.err = io.EOF
 	case errors.Is(err, zstd.ErrWindowSizeExceeded):
-		u.err = fmt.Errorf("the zstd data needs a window over the limit of %d MiB; decompress it first, with zstd -dc --long=31", maxWindow>>20)
+		u.err = fmt.Errorf("the zstd data needs a window over the limit of %d MiB; "+
+			"decompress it first, with zstd -dc --long=31", maxWindow>>20)
 	case err != nil:
 		u.err = fmt.Errorf("the %s data is cut or damaged before byte %d: %w", u.name, u.packed.count, err)
 	}

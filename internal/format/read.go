@@ -37,7 +37,8 @@ func (t Table) read(j *ingest.Job, f *codec.Format) (err error) {
 		return copyStreams(j)
 	}
 	if f == nil {
-		if f, err = t.detect(j.Input); err != nil {
+		f, err = t.detect(j.Input)
+		if err != nil {
 			return err
 		}
 	}

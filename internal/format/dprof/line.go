@@ -1,4 +1,7 @@
 // Package dprof reads the text of dprof, the profiler of Elbrus machines.
+//
+// Each line is a memory map, a sample or the program's own output. The reader sorts
+// them out, and a rowWriter turns addresses into frames by the maps of each process.
 package dprof
 
 import (
@@ -50,7 +53,8 @@ func (l *line) parse(text []byte) {
 	}
 	// A path may really hold a no-break space, so the line is first tried as it is.
 	if bytes.IndexByte(text, '\x1b') < 0 {
-		if l.parseAnywhere(text); l.kind != foreign && l.kind != malformed {
+		l.parseAnywhere(text)
+		if l.kind != foreign && l.kind != malformed {
 			return
 		}
 	}
@@ -58,7 +62,8 @@ func (l *line) parse(text []byte) {
 }
 
 func (l *line) parseAnywhere(text []byte) {
-	if l.parseFrom(text); l.kind != foreign {
+	l.parseFrom(text)
+	if l.kind != foreign {
 		return
 	}
 	// The program may have left a line unfinished, for dprof's to land on.
@@ -68,7 +73,8 @@ func (l *line) parseAnywhere(text []byte) {
 	}
 	if open := bytes.LastIndexByte(text[:end], '['); open > 0 {
 		// After other text, only an address of full width is surely no part of it.
-		if l.parseFrom(text[open:]); end == len(text) && len(l.event) == 0 && l.lastWidth < paddedWidth {
+		l.parseFrom(text[open:])
+		if end == len(text) && len(l.event) == 0 && l.lastWidth < paddedWidth {
 			l.kind = foreign
 		}
 		l.followsText = true
@@ -102,7 +108,8 @@ func (l *line) parseFrom(text []byte) {
 func (l *line) parseMap(text []byte) kind {
 	verb, text := cutWord(text)
 	var ok bool
-	if l.region, ok = addrmap.ParseLine(string(text)); !ok || string(verb) != "NEW" {
+	l.region, ok = addrmap.ParseLine(string(text))
+	if !ok || string(verb) != "NEW" {
 		return malformed
 	}
 	return mapLine
@@ -130,7 +137,8 @@ func (l *line) parseFlatEvent(text []byte) kind {
 	name, text, opens := bytes.Cut(text, []byte("("))
 	_, text, closes := bytes.Cut(text, []byte(")"))
 	at, text := cutWord(text)
-	if l.event = bytes.TrimSpace(name); !opens || !closes || string(at) != "at" || len(l.event) == 0 {
+	l.event = bytes.TrimSpace(name)
+	if !opens || !closes || string(at) != "at" || len(l.event) == 0 {
 		return foreign
 	}
 	if !l.addAddress(bytes.TrimSpace(text)) {
@@ -163,7 +171,8 @@ func (l *line) addAddress(word []byte) bool {
 	for _, c := range digits {
 		digit := c - '0'
 		if digit > 9 {
-			if digit = (c | 0x20) - 'a'; digit > 5 {
+			digit = (c | 0x20) - 'a'
+			if digit > 5 {
 				return false
 			}
 			digit += 10

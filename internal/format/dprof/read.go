@@ -68,8 +68,10 @@ func (r *reader) read(text ingest.Line) error {
 	if l.kind == mapLine {
 		r.regions++
 	}
-	if r.profiled[l.pid] = true; r.regions > addrmap.MaxRegions || len(r.profiled) > maxProcesses {
-		return fmt.Errorf("line %d: over the limit of %d maps or %d processes", text.Number, addrmap.MaxRegions, maxProcesses)
+	r.profiled[l.pid] = true
+	if r.regions > addrmap.MaxRegions || len(r.profiled) > maxProcesses {
+		return fmt.Errorf("line %d: over the limit of %d maps or %d processes",
+			text.Number, addrmap.MaxRegions, maxProcesses)
 	}
 	if r.waiting == nil {
 		if l.kind == mapLine || r.rows.isMapped(l) {
@@ -94,19 +96,23 @@ func (r *reader) check(text ingest.Line) (usable bool, err error) {
 	switch {
 	case l.kind == foreign:
 		return false, nil
-	case !text.Ended && (l.kind == malformed || len(l.addresses) < l.depth || l.kind != mapLine && l.lastWidth > 0 && l.lastWidth < width):
+	case !text.Ended && (l.kind == malformed || len(l.addresses) < l.depth ||
+		l.kind != mapLine && l.lastWidth > 0 && l.lastWidth < width):
 		r.CutShortf("line %d: the input ends in the middle of this line, which was left out", text.Number)
 		return false, nil
 	case l.kind == malformed || l.kind == bareNumber && !r.profiled[l.pid]:
 		r.Unparsed(text.Number, text.Text)
 		return false, nil
 	case len(l.addresses) > wire.MaxStackDepth:
-		return false, fmt.Errorf("line %d: a stack of %d frames is over the limit of %d", text.Number, len(l.addresses), wire.MaxStackDepth)
+		return false, fmt.Errorf("line %d: a stack of %d frames is over the limit of %d",
+			text.Number, len(l.addresses), wire.MaxStackDepth)
 	case l.kind == backtrace && len(l.addresses) != l.depth:
 		if r.Strict {
-			return false, fmt.Errorf("line %d: depth=%d, but %d addresses follow, and --strict makes that a failure", text.Number, l.depth, len(l.addresses))
+			return false, fmt.Errorf("line %d: depth=%d, but %d addresses follow, and --strict makes that a failure",
+				text.Number, l.depth, len(l.addresses))
 		}
-		r.Log.Repeatf("%s: line %d: depth=%d, but %d addresses follow; those were used", r.Name, text.Number, l.depth, len(l.addresses))
+		r.Log.Repeatf("%s: line %d: depth=%d, but %d addresses follow; those were used",
+			r.Name, text.Number, l.depth, len(l.addresses))
 	}
 	r.width = commonWidth(width, l.lastWidth)
 	return true, nil

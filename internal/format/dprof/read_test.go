@@ -62,7 +62,7 @@ func TestLines(t *testing.T) {
 			"[1] MAP 1000-2000 RX /a\n[1] MAP 5000-6000 RX /lib\n[2] 01010\n[3] MAP 1000-6000 RX /c\n[2] 01010\n[2] 05010\n[2] MAP 1000-2000 RX /b\n[2] 01010\n",
 			"2 Timer0_flat /a+10; 2 Timer0_flat /a+10; 2 Timer0_flat /lib+10; 2 Timer0_flat /b+10", "",
 		},
-		"a guess among others' maps": {"[1] MAP 1000-2000 RX /a\n[2] MAP 1000-2000 RX /b\n[3] 01010\n", "3 Timer0_flat /b+10", "may be wrong"},
+		"others' maps that disagree": {"[1] MAP 1000-2000 RX /a\n[2] MAP 1000-2000 RX /b\n[3] 01010\n", "3 Timer0_flat 1010", "others logged different ones, so it has no object"},
 		"a map logged after its samples": {
 			"[1] 01010\n[1] 09000\n[1] MAP 1000-2000 RX /a\n[2] MAP 1000-2000 RX /b\n[2] 01010\n", "1 Timer0_flat /a+10; 1 Timer0_flat 9000; 2 Timer0_flat /b+10", "",
 		},

@@ -35,7 +35,13 @@ type rowIDs struct {
 const seenCost = 80
 
 func newRowWriter(j *ingest.Job) *rowWriter {
-	return &rowWriter{Job: j, source: j.Begin(wire.Source{}), now: newProcesses(), later: newProcesses(), seen: map[string]rowIDs{}}
+	return &rowWriter{
+		Job:    j,
+		source: j.Begin(wire.Source{}),
+		now:    newProcesses(),
+		later:  newProcesses(),
+		seen:   map[string]rowIDs{},
+	}
 }
 
 // lateMap is a map that was logged after some samples that may need it.
@@ -76,8 +82,9 @@ func (w *rowWriter) write(l *line, text []byte) error {
 		w.forget()
 		return nil
 	}
-	ids := w.define(l)
-	if l.kind != backtrace || l.depth == len(l.addresses) { // a wrong depth is warned of each time
+	ids, isDisputed := w.define(l)
+	hasWrongDepth := l.kind == backtrace && l.depth != len(l.addresses)
+	if !isDisputed && !hasWrongDepth { // those are warned of each time
 		w.seen[string(text)] = ids
 		w.seenSize += seenCost + spill.Bytes(len(text))
 	}
@@ -85,7 +92,13 @@ func (w *rowWriter) write(l *line, text []byte) error {
 }
 
 func (w *rowWriter) writeRow(ids rowIDs) error {
-	w.row = wire.Sample{Event: ids.event, Thread: ids.thread, Stack: ids.stack, Count: wire.Some[uint64](1), Weight: wire.WeightOf(ids.weight)}
+	w.row = wire.Sample{
+		Event:  ids.event,
+		Thread: ids.thread,
+		Stack:  ids.stack,
+		Count:  wire.Some[uint64](1),
+		Weight: wire.WeightOf(ids.weight),
+	}
 	err := w.Write(&w.row)
 	if w.seenSize > w.Memory/2 {
 		w.forget()
@@ -99,7 +112,7 @@ func (w *rowWriter) forget() {
 	}
 }
 
-func (w *rowWriter) define(l *line) rowIDs {
+func (w *rowWriter) define(l *line) (ids rowIDs, anyDisputed bool) {
 	w.frames = w.frames[:0]
 	p := w.now.get(l.pid)
 	// An address that only one process has logged shows which is the parent, and so settles the others.
@@ -113,6 +126,7 @@ func (w *rowWriter) define(l *line) rowIDs {
 			r, isDisputed = w.later.find(w.later.get(l.pid), at)
 		}
 		if isDisputed {
+			anyDisputed = true
 			w.Log.Repeatf("%s: process %d logged no map for %#x, and others logged different ones, so it has no object",
 				w.Name, l.pid, address)
 		}
@@ -122,7 +136,7 @@ func (w *rowWriter) define(l *line) rowIDs {
 	return rowIDs{
 		event: w.Out.AddEvent(event), thread: w.Out.AddThread(wire.Thread{Source: w.source, PID: wire.Some(l.pid)}),
 		stack: w.Out.AddStack(w.frames), weight: max(event.Period, 1),
-	}
+	}, anyDisputed
 }
 
 // eventOf names events as dprof2pprof named its files. The text gives no periods.

@@ -22,14 +22,16 @@ func Format() *codec.Format {
 		Weigh: Weigh,
 		Read:  func(j *ingest.Job) error { return o.Read(j) },
 		ReadFlags: []option.Flag{
-			option.Int("columns", "take `N` weights from each line of folded text, where that is in doubt", 1, 2, &o.Columns),
+			option.Int("columns",
+				"take `N` weights from each line of folded text, where that is in doubt", 1, 2, &o.Columns),
 		},
 		Traits:     wire.RootMayBeThread,
 		Write:      func(j *render.Job) error { return o.Write(j) },
 		Extensions: []string{".folded", ".collapsed"},
 		Shared:     render.EventFlag | render.WeightFlag | render.RootFlag,
 		WriteFlags: []option.Flag{
-			option.Switch("annotate", "add _[k], _[j] and _[i] to the folded names of kernel, JIT and inlined frames", &o.Annotate),
+			option.Switch("annotate",
+				"add _[k], _[j] and _[i] to the folded names of kernel, JIT and inlined frames", &o.Annotate),
 		},
 	}
 }

@@ -30,7 +30,8 @@ func (o Options) Read(j *ingest.Job) error {
 	j.Unpaste(findPaste(head))
 	r := reader{job: j, columns: o.Columns, stacks: newStackReader(j.Out)}
 	if r.columns == 0 {
-		if r.columns, err = countColumns(j.Input); err != nil {
+		r.columns, err = countColumns(j.Input)
+		if err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,8 @@ func (f *Frame) Define(out *wire.Writer) wire.FrameID {
 	if f.Managed {
 		object.Kind = wire.ObjectJIT
 	}
-	frame := wire.Frame{Kind: f.Kind, Mode: f.Mode, Mapping: out.AddMapping(wire.Mapping{Object: out.AddObject(object)})}
+	mapping := out.AddMapping(wire.Mapping{Object: out.AddObject(object)})
+	frame := wire.Frame{Kind: f.Kind, Mode: f.Mode, Mapping: mapping}
 	if id := out.AddFunction(function); id != 0 {
 		frame.Lines = []wire.Line{{Function: id, Line: f.Line}}
 	}
@@ -174,7 +175,8 @@ func isScript(file string) bool {
 			return true
 		}
 	}
-	return file == "<string>" || file == "<stdin>" || strings.HasPrefix(file, "<frozen ") && strings.HasSuffix(file, ">")
+	return file == "<string>" || file == "<stdin>" ||
+		strings.HasPrefix(file, "<frozen ") && strings.HasSuffix(file, ">")
 }
 
 // openingOfLastParenthesis returns where the parenthesis that ends text opens, or -1. A path may hold others.

@@ -57,7 +57,8 @@ func (in *Input) PeekMore(have, limit int) (head []byte, whole bool, err error) 
 	if in.Waiting != nil {
 		want = have + 1
 	}
-	if head, err = in.Reader.Peek(want); errors.Is(err, io.EOF) {
+	head, err = in.Reader.Peek(want)
+	if errors.Is(err, io.EOF) {
 		return head, true, nil
 	} else if err != nil {
 		return nil, false, err

@@ -23,11 +23,19 @@ func findBranchFlags(text []byte) int {
 			if f[1] == notTaken {
 				f = f[1:]
 			}
-			if len(f) > 6 && f[1] == '/' && (f[2] == 'X' || f[2] == '-') && f[3] == '/' && (f[4] == 'A' || f[4] == '-') && f[5] == '/' && isDigit(f[6]) {
+			if hasFlagsAfterPrediction(f) {
 				return at
 			}
 		}
 	}
+}
+
+// hasFlagsAfterPrediction reports whether text is one letter and then like "/X/A/0".
+func hasFlagsAfterPrediction(text []byte) bool {
+	if len(text) < len("P/X/A/0") || text[1] != '/' || text[3] != '/' || text[5] != '/' {
+		return false
+	}
+	return (text[2] == 'X' || text[2] == '-') && (text[4] == 'A' || text[4] == '-') && isDigit(text[6])
 }
 
 const notTaken = 'N'
@@ -42,11 +50,13 @@ func cutBranches(text []byte) (front, branches []byte) {
 	}
 	ends := text[:flags]
 	if to := bytes.LastIndex(ends, []byte("/0x")); to >= 0 {
-		if from := bytes.LastIndex(ends[:startOfObject(ends[:to])], []byte("0x")); from >= 0 && !hasSuffix(ends[:from], "+") {
+		from := bytes.LastIndex(ends[:startOfObject(ends[:to])], []byte("0x"))
+		if from >= 0 && !hasSuffix(ends[:from], "+") {
 			return text[:from], text[from:]
 		}
 	}
-	// The first name follows the registers or the sampled frame's object, or else cannot be told from what is before it.
+	// The first name follows the registers or the sampled frame's object, or else cannot be told from
+	// what is before it.
 	start := 0
 	if i := bytes.LastIndex(ends, []byte(":0x")); i >= 0 && index(ends, " ABI:") >= 0 {
 		start = wordAt(ends, i).end
@@ -71,7 +81,8 @@ func startOfObject(text []byte) int {
 		case ')':
 			depth++
 		case '(':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -86,7 +97,8 @@ func lengthOfObject(text []byte) int {
 		case '(':
 			depth++
 		case ')':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -117,7 +129,8 @@ func nextBranch(text []byte) (b branchText, rest []byte, ok bool) {
 	case 'P':
 		b.flags = wire.BranchPredicted
 	}
-	if b.taken = flags[1] != notTaken; !b.taken {
+	b.taken = flags[1] != notTaken
+	if !b.taken {
 		flags = flags[1:]
 	}
 	if flags[2] == 'X' {

@@ -6,7 +6,8 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
-// markIfCut marks the open sample if its call chain is as long as the kernel allows, and does not reach a thread's start.
+// markIfCut marks the open sample if its call chain is as long as the kernel allows, and does not
+// reach a thread's start.
 func (s *sampler) markIfCut(frames []wire.FrameID) {
 	atLimit := callchain.AtLimit(len(frames), 0)
 	t := s.job.Out.Tables()

@@ -76,7 +76,8 @@ func (c *census) add(line []byte) {
 // opensChain reports whether a line is surely the first frame of a call chain.
 func (c *census) opensChain(line []byte, first word) bool {
 	afterHeader := c.before > notHeader
-	return isAlignedFrame(line) && (c.afterBlank || afterHeader) || afterHeader && isHex(first.text) && endsInObject(line)
+	return isAlignedFrame(line) && (c.afterBlank || afterHeader) ||
+		afterHeader && isHex(first.text) && endsInObject(line)
 }
 
 // continuesChain reports whether a line could be a source line, or a frame that has lost its tab.
@@ -113,7 +114,8 @@ func (c *census) addOther(line []byte) {
 
 // isUnmistakable reports whether a header has more to show than numbers in the right columns.
 func (h *header) isUnmistakable() bool {
-	return h.isRecord || h.firmTime || h.fields.has(hasTime|hasTID|hasEvent) || h.fields.has(hasTID|hasEvent) && h.firmID ||
+	return h.isRecord || h.firmTime || h.fields.has(hasTime|hasTID|hasEvent) ||
+		h.fields.has(hasTID|hasEvent) && h.firmID ||
 		endsInObject(h.tail) || hasBranches(h.tail)
 }
 

@@ -8,4 +8,8 @@
 //
 // Nearly all lines are frames that were seen before. Those are not parsed: the
 // scanner takes their fingerprints, and the parser looks these up in a cache.
+//
+// Reading begins with a survey of the first lines, for their margin and layout. The
+// parser then decides what each line is. It gives headers to the sampler, which makes
+// rows, and frames to the stackBuilder, whose definer adds them to the stream.
 package perfscript

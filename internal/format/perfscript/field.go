@@ -58,7 +58,8 @@ func parseID(text []byte) (wire.PID, bool) {
 // parseIDs reads "pid/tid".
 func parseIDs(text []byte) (pid, tid wire.PID, ok bool) {
 	before, after, _ := bytes.Cut(text, []byte("/"))
-	if pid, ok = parseID(before); ok {
+	pid, ok = parseID(before)
+	if ok {
 		tid, ok = parseID(after)
 	}
 	return pid, tid, ok

@@ -43,7 +43,8 @@ func (p *parser) lastLine(line []byte) error {
 // lastHeader keeps a sample that has all its fields, and its frame if that is whole.
 func (p *parser) lastHeader(h *header, line []byte) error {
 	// "cycles:" could be the start of "cycles:u:", and any number of a longer one.
-	closed := len(h.tail) > 0 || hasSuffix(line, " ") || h.fields.has(hasEvent) && string(h.event) == p.sampler.eventName
+	closed := len(h.tail) > 0 || hasSuffix(line, " ") ||
+		h.fields.has(hasEvent) && string(h.event) == p.sampler.eventName
 	if p.sawHeader && (!h.fields.like(p.usual) || !closed) {
 		p.warnCut("that line's sample was left out")
 		return nil
@@ -70,7 +71,8 @@ func (p *parser) isWholeFrame(text []byte) bool {
 	case s.hasObject && !s.guessed || p.stack.hasObject && !first || index(text, " (/") >= 0 || index(text, " ([") >= 0:
 		return false
 	}
-	p.job.Log.Repeatf("%s: line %d: no newline ends the text, so if it was cut, the last frame's name is too", p.job.Name, p.number)
+	p.job.Log.Repeatf("%s: line %d: no newline ends the text, so if it was cut, the last frame's name is too",
+		p.job.Name, p.number)
 	return true
 }
 

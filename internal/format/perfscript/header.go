@@ -93,7 +93,8 @@ func (h *header) isTail(last word, line []byte, usual fields) bool {
 	return h.fields == hasComm && (isAddr || hasBranches(h.comm))
 }
 
-// isField reports whether a comm is rather a time or an event that opens the line, and happens to fill the comm's column.
+// isField reports whether a comm is rather a time or an event that opens the line, and happens to
+// fill the comm's column.
 func (h *header) isField(usual fields) bool {
 	if !h.padded || h.fields&(hasTID|hasCPU|hasTime) != 0 || usual.has(hasComm) {
 		return false
@@ -107,7 +108,9 @@ func withoutGuest(line []byte) []byte {
 	for i, label := range [...]string{"VM:", "VCPU:"} {
 		if hasPrefix(line, label) {
 			w := wordAt(line[len(label):], 0)
-			if _, ok := parseDecimal(w.text); ok && w.width >= [...]int{oldIDWidth, len("000")}[i] && len(label)+w.end < len(line) {
+			_, isNumber := parseDecimal(w.text)
+			width := [...]int{oldIDWidth, len("000")}[i]
+			if isNumber && w.width >= width && len(label)+w.end < len(line) {
 				line = line[len(label)+w.end+1:]
 			}
 		}
@@ -126,7 +129,8 @@ func headerWithoutComm(line []byte, first word, usual fields) header {
 		h.parse(line[len(" "):], 0, usual) // a period, after the space that ends an empty comm
 		return h
 	}
-	if h.parse(line, from, usual); first.start() == 0 && usual&(hasComm|hasTID) == hasComm && h.fields&(hasPID|hasTID) == hasTID {
+	h.parse(line, from, usual)
+	if first.start() == 0 && usual&(hasComm|hasTID) == hasComm && h.fields&(hasPID|hasTID) == hasTID {
 		return header{} // a comm that is a number
 	}
 	// Before a call chain, all that shows of an empty comm is the space after it.
@@ -141,7 +145,8 @@ func headerWithoutComm(line []byte, first word, usual fields) header {
 
 // splitJoinedID reads the "comm-tid" of perf 2.6.
 func (h *header) splitJoinedID(indent int) {
-	if hyphen := commWidth - indent; h.fields.has(hasCPU|hasTime) && hyphen >= 0 && hyphen < len(h.comm) && h.comm[hyphen] == '-' {
+	hyphen := commWidth - indent
+	if h.fields.has(hasCPU|hasTime) && hyphen >= 0 && hyphen < len(h.comm) && h.comm[hyphen] == '-' {
 		if tid, ok := parseID(h.comm[hyphen+1:]); ok {
 			h.comm, h.tid, h.fields = h.comm[:hyphen], tid, h.fields|hasTID
 			h.score += paddedScore + firmScore
@@ -190,12 +195,14 @@ func (h *header) parseThread(c *cursor, usual fields) {
 		h.add(hasTID, h.firmID)
 		c.take()
 	}
+	// Under -L a CPU has no brackets, so only the columns before it tell it from a period.
+	mayBeLatency := h.firmID && (commEnd == latencyCommWidth || commEnd == 0 && h.fields.has(hasPID) && !h.looseIDs)
+	fitsCPU := c.nextFills(latencyCPUWidth) && len(c.next.text) <= latencyCPUWidth
 	if cpu, ok := parseCPU(c.next.text); ok {
 		h.cpu = cpu
 		h.add(hasCPU, len(c.next.text) >= len("[000]"))
 		c.take()
-	} else if cpu, ok := parseDecimal(c.next.text); ok && h.firmID && (commEnd == latencyCommWidth || commEnd == 0 && h.fields.has(hasPID) && !h.looseIDs) &&
-		c.nextFills(latencyCPUWidth) && len(c.next.text) <= latencyCPUWidth {
+	} else if cpu, ok := parseDecimal(c.next.text); ok && mayBeLatency && fitsCPU {
 		h.cpu, h.latency = wire.Some(uint32(cpu)), true
 		h.add(hasCPU, true)
 		c.take()

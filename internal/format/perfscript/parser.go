@@ -194,22 +194,26 @@ func (p *parser) indented(line, raw []byte) error {
 // unless it continues a sample: editors and web pages turn tabs into spaces, or drop them.
 func (p *parser) unindented(h *header, line, raw []byte) error {
 	open := p.state == afterHeader || p.state == inCallChain
-	accepted := h.trust == certain || h.trust >= possible && p.isUsual(h) || h.trust == likely && !p.sawHeader && !p.sawChains
+	accepted := p.accepts(h)
 	if p.last.payloadOnly && !accepted && p.state == afterHeader {
 		*h, accepted = header{tail: line}, true
 	}
-	canBeFrame := isHex(wordAt(line, 0).text) && !h.firmTime && !h.isRecord
+	first := wordAt(line, 0)
+	canBeFrame := isHex(first.text) && !h.firmTime && !h.isRecord
+	inUntabbedChain := p.state == inCallChain && !p.last.tabbed && p.blanks == 0
+	isWeakHeader := !accepted || !p.isUsual(h) && !h.fields.has(hasEvent)
 	switch {
-	case canBeFrame && p.state == inCallChain && !p.last.tabbed && p.blanks == 0 && (!accepted || endsInObject(line) || !p.isUsual(h) && !h.fields.has(hasEvent)):
+	case canBeFrame && inUntabbedChain && (isWeakHeader || endsInObject(line)):
 		return p.frame(line, raw)
-	case accepted && (h.firmTime || line[0] == '|' && h.firmID && h.fields == p.usual): // a comm may look like source code
+	case accepted && (h.firmTime || line[0] == '|' && h.firmID && h.fields == p.usual):
+		// It is a header, even if its comm looks like source code.
 	case open && hasPrefix(line, "  ") && !isBlank(line[2]) && p.sourceLine(line[2:]):
 		return nil
 	case canBeFrame && p.state == afterHeader && p.opensChain(h, line):
 		return p.frame(line, raw)
-	case isDetail(line), p.state == afterRecord && !accepted && hasSuffix(wordAt(line, wordAt(line, 0).end).text, "bytes:"):
+	case isDetail(line), p.state == afterRecord && !accepted && hasSuffix(wordAt(line, first.end).text, "bytes:"):
 		return nil
-	case (p.state == inCallChain && p.blanks == 0 || p.state == afterHeader && p.last.bare && !p.last.padded && h.fields == 0) && p.trailer(line):
+	case p.mayHaveTrailer(h) && p.trailer(line):
 		return p.endChain()
 	}
 	switch {
@@ -223,6 +227,20 @@ func (p *parser) unindented(h *header, line, raw []byte) error {
 		return nil
 	}
 	return p.unparsed(line)
+}
+
+// accepts reports whether a line is enough like a header, given the lines before it.
+func (p *parser) accepts(h *header) bool {
+	isFirst := !p.sawHeader && !p.sawChains
+	return h.trust == certain || h.trust >= possible && p.isUsual(h) || h.trust == likely && isFirst
+}
+
+// mayHaveTrailer reports whether the line that gave h stands where a call chain, even an empty one, could end.
+func (p *parser) mayHaveTrailer(h *header) bool {
+	if p.state == inCallChain {
+		return p.blanks == 0
+	}
+	return p.state == afterHeader && p.last.bare && !p.last.padded && h.fields == 0
 }
 
 func (p *parser) isUsual(h *header) bool {

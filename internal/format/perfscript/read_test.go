@@ -139,7 +139,7 @@ func TestReturnAddresses(t *testing.T) {
 		"\tffffffff81000010 a ([kernel.kallsyms])\n\tffffffff81000010 a ([kernel.kallsyms])\n"+
 		"\t            1010 b+0x10 (/opt/app)\n\t            1010 b+0x10 (/opt/app)\n").Tables(t)
 	var got []string
-	for _, id := range tables.Stack(1) {
+	for _, id := range tables.Stack(wire.StackID(tables.Stacks())) {
 		f := tables.Frame(id)
 		got = append(got, fmt.Sprint(f.Mode, f.Return, tables.Function(f.Lines[0].Function).Start))
 	}

@@ -144,7 +144,9 @@ func (s *sampler) recognise(line []byte, h *header) bool {
 	}
 	h.parseEvent(&cursor{line: line, at: end, next: wordAt(line, end)})
 	if last := &s.ending; len(h.tail) == 0 && !h.isRecord {
-		last.opening, last.text, last.event = o.fields, append(last.text[:0], line[end:]...), append(last.event[:0], h.event...)
+		last.opening = o.fields
+		last.text = append(last.text[:0], line[end:]...)
+		last.event = append(last.event[:0], h.event...)
 		last.fields, last.period, last.loose, last.score = h.fields, h.period, h.loose, h.score
 	}
 	return true

@@ -80,7 +80,8 @@ func (b *stackBuilder) add(text []byte, key fingerprint, p place) bool {
 	if !ok {
 		return false
 	}
-	if p == inChain && !b.addresses && !s.isAddress && !s.inObject.Known && provesAddresses(b.objectOf(&s).Object, s.number.Value) {
+	if p == inChain && !b.addresses && !s.isAddress && !s.inObject.Known &&
+		provesAddresses(b.objectOf(&s).Object, s.number.Value) {
 		b.addresses = true
 		b.cache.reset()
 		clear(b.lineFrames)
@@ -164,7 +165,8 @@ func (b *stackBuilder) addSource(source sourceLine) {
 	last := &b.frames[len(b.frames)-1]
 	if len(source.file) > 0 || source.line > 0 {
 		f := b.out.Tables().Frame(*last)
-		if b.lines = append(b.lines[:0], f.Lines...); len(b.lines) == 0 {
+		b.lines = append(b.lines[:0], f.Lines...)
+		if len(b.lines) == 0 {
 			b.lines = append(b.lines, wire.Line{})
 		}
 		b.lines[len(b.lines)-1] = b.withSource(b.lines[len(b.lines)-1], source)

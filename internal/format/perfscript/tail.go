@@ -114,9 +114,11 @@ func isDetail(line []byte) bool {
 	case line[0] == '\t' && len(text) == len(line)-1: // brstackinsn: an instruction, a function's label or a remark
 		isLabel := first.text[len(first.text)-1] == ':' || hasSuffix(text, ":") || index(text, ":\t") > 0
 		return isHex(first.text) && hasPrefix(text[first.end:], "\t") || !isHex(first.text) && isLabel ||
-			hasPrefix(text, "block ") || hasPrefix(text, "cannot ") || hasPrefix(text, "brstack ") || hasPrefix(text, "... ")
+			hasPrefix(text, "block ") || hasPrefix(text, "cannot ") || hasPrefix(text, "brstack ") ||
+			hasPrefix(text, "... ")
 	}
-	isDump := first.width == len("0000:") && hasSuffix(first.text, ":") && isHex(first.text[:4]) && len(line)-len(text) > commWidth
+	isDump := first.width == len("0000:") && hasSuffix(first.text, ":") && isHex(first.text[:4]) &&
+		len(line)-len(text) > commWidth
 	return isDump || hasPrefix(text, "BPF output: ") || hasPrefix(text, "BPF string: ")
 }
 
@@ -131,7 +133,8 @@ func isPayload(tail []byte) bool {
 	return isSetting && isIdentifier(key) && bytes.IndexByte(tail[first.end:], '=') > 0 || isArgument(tail)
 }
 
-// isArgument reports whether text begins with a system call's argument, such as "fd: 0x00000003", which looks like an event.
+// isArgument reports whether text begins with a system call's argument, such as "fd: 0x00000003",
+// which looks like an event.
 func isArgument(text []byte) bool {
 	colon := bytes.IndexByte(text, ':')
 	if colon < 0 || !hasPrefix(text[colon:], ": 0x") || !isIdentifier(text[:colon]) {

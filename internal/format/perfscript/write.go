@@ -46,7 +46,8 @@ func Write(j *render.Job) error {
 		return err
 	}
 	if summaries > 0 {
-		j.Log.Notef("leaving out %s of summed branches, which perf script text cannot hold", diag.Count(summaries, "row"))
+		j.Log.Notef("leaving out %s of summed branches, which perf script text cannot hold",
+			diag.Count(summaries, "row"))
 	}
 	if !w.begun {
 		j.Log.Warnf("the input has no samples")
@@ -73,7 +74,8 @@ type writer struct {
 func (w *writer) row(s *wire.Sample) error {
 	repeats := max(s.Count.Value, 1)
 	if repeats > maxRepeats {
-		return fmt.Errorf("a row stands for %d samples, which is over the limit of %d for perf-script; folded and pprof keep rows merged", repeats, maxRepeats)
+		return fmt.Errorf("a row stands for %d samples, which is over the limit of %d for perf-script; "+
+			"folded and pprof keep rows merged", repeats, maxRepeats)
 	}
 	thread, event := w.speller.threads.Get(s.Thread), w.speller.events.Get(s.Event)
 	w.body = w.speller.appendBody(w.body[:0], s)
@@ -124,7 +126,8 @@ func (w *writer) row(s *wire.Sample) error {
 
 // direct writes a directive. At the top it goes between rules, as some tools know the format by them.
 func (w *writer) direct(d directive) {
-	if w.directive = d; w.begun {
+	w.directive = d
+	if w.begun {
 		w.job.Out.Write(d.append(nil))
 	} else {
 		fmt.Fprintf(w.job.Out, "%s\n%s%[1]s\n#\n", rule, d.append(nil))
@@ -164,7 +167,8 @@ func (w *writer) appendPeriod(b []byte, period wire.Weight) []byte {
 	}
 	if !w.warned {
 		w.warned = true
-		w.job.Log.Warnf("some periods, such as %s, are not whole 64-bit numbers; prof-read takes them, but other tools may not", period)
+		w.job.Log.Warnf("some periods, such as %s, are not whole 64-bit numbers; "+
+			"prof-read takes them, but other tools may not", period)
 	}
 	return append(period.Append(b), ' ')
 }

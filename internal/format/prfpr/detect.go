@@ -24,7 +24,8 @@ func Weigh(text []byte) ingest.Evidence {
 	switch {
 	case headings > 0 && evidence.Lines > 1:
 		evidence.Confidence = ingest.Sure
-	case headings > 0 && others <= 2, bytes.HasPrefix(text, []byte("IRIX")) && bytes.Contains(text, []byte("\nerror: ")):
+	case headings > 0 && others <= 2,
+		bytes.HasPrefix(text, []byte("IRIX")) && bytes.Contains(text, []byte("\nerror: ")):
 		evidence.Confidence = ingest.Maybe
 	}
 	return evidence

@@ -1,4 +1,7 @@
 // Package prfpr reads the reports of IRIX's kernel profiler. docs/prfpr.md describes them.
+//
+// A report has intervals, an interval has a block for each CPU, and a block has a row for each
+// function, with its percentage of that CPU's samples. Each such row becomes one of the stream.
 package prfpr
 
 import (
@@ -166,11 +169,17 @@ func (r *reader) write(row row, count uint64) error {
 	// Shares and weights both count millionths, so the product is exact.
 	hi, lo := bits.Mul64(r.block.samples*event.Period, uint64(row.share))
 	w := r.Out
-	frame := w.AddFrame(wire.Frame{Mode: wire.ModeKernel, Lines: []wire.Line{{Function: w.AddFunction(wire.Function{Name: row.name})}}})
+	function := w.AddFunction(wire.Function{Name: row.name})
+	frame := w.AddFrame(wire.Frame{Mode: wire.ModeKernel, Lines: []wire.Line{{Function: function}}})
 	return r.Write(&wire.Sample{
-		Event: w.AddEvent(event), Thread: w.AddThread(wire.Thread{Source: r.source}), Stack: w.AddStack([]wire.FrameID{frame}),
-		CPU: wire.Some(r.block.cpu), Time: wire.Some(r.Account.Elapsed), Duration: wire.Some(wire.Nanos(r.block.samples) * r.tick()),
-		Count: wire.Some(count), Weight: wire.WeightFromBits(int64(hi), lo),
+		Event:    w.AddEvent(event),
+		Thread:   w.AddThread(wire.Thread{Source: r.source}),
+		Stack:    w.AddCall(0, frame),
+		CPU:      wire.Some(r.block.cpu),
+		Time:     wire.Some(r.Account.Elapsed),
+		Duration: wire.Some(wire.Nanos(r.block.samples) * r.tick()),
+		Count:    wire.Some(count),
+		Weight:   wire.WeightFromBits(int64(hi), lo),
 	})
 }
 
@@ -205,7 +214,8 @@ func (r *reader) abandonInterval() error {
 	if !r.inInterval {
 		return nil
 	}
-	r.CutShortf("line %d: an interval ends without its Total line, so rows may be missing; those before were kept", r.line)
+	r.CutShortf("line %d: an interval ends without its Total line, so rows may be missing; those before were kept",
+		r.line)
 	r.block.damaged = true
 	return r.endInterval()
 }
