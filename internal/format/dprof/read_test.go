@@ -84,7 +84,7 @@ func TestLines(t *testing.T) {
 		if err != nil || describe(got.Rows) != c.rows || !strings.Contains(got.Messages, c.said) || c.said == "" && got.Messages != "" {
 			t.Errorf("%s: %v\n got %s\nwant %s\nsaid %s", name, err, describe(got.Rows), c.rows, got.Messages)
 		}
-		isDamage := c.said != "" && c.said != "may be wrong"
+		isDamage := c.said != "" && !strings.HasSuffix(c.said, "no object")
 		if _, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(plaintext.Bytes([]byte(input))), ingest.Options{Strict: true}); (err != nil) != isDamage {
 			t.Errorf("%s: under --strict: %v", name, err)
 		}
