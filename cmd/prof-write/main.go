@@ -29,9 +29,9 @@ func main() {
 		Name:      "prof-write",
 		Summary:   "turn a sample stream into a report, a picture or another tool's format",
 		Arguments: "[STREAM...]",
-		Description: `Reads each STREAM, or stdin, and writes the format given by --format, else the one that the extension
-of -o stands for, such as .html, .svg, .folded, .pb.gz, .pgo, .speedscope.json, .csv or .jsonl. Without -o, and
-for .txt, .log or no extension, it writes a report.
+		Description: `Reads each STREAM, or stdin, and writes the format given by --format, else the one that the
+extension of -o stands for, such as .html, .svg, .folded, .pb.gz, .pgo, .speedscope.json, .csv or .jsonl. Without
+-o, and for .txt, .log or no extension, it writes a report.
 
 A format that holds one event takes the one named by --event, else the one that the input names as its default,
 else the one with the most samples.`,

@@ -42,7 +42,8 @@ func AcrossPMUs(name string) (Share, bool) {
 
 	terms := slices.DeleteFunc(strings.Split(p.terms, ","), isRateTerm)
 	p.terms = strings.Join(terms, ",")
-	modifiers := slices.DeleteFunc([]byte(p.modifiers), func(letter byte) bool { return letter == 'p' || letter == 'P' })
+	isPrecision := func(letter byte) bool { return letter == 'p' || letter == 'P' }
+	modifiers := slices.DeleteFunc([]byte(p.modifiers), isPrecision)
 	slices.Sort(modifiers)
 	p.modifiers = string(modifiers)
 	return Share{PMU: pmu, Whole: whole, Identity: p.String()}, true
