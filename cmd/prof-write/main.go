@@ -11,6 +11,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/codec"
 	"github.com/profpipe/profpipe/internal/format/option"
 	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/format/split"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/internal/stage"
 )
@@ -19,7 +20,7 @@ type command struct {
 	options render.Options
 	formats format.Table
 	format  *codec.Format
-	split   string
+	split   split.Key
 	list    bool
 }
 
@@ -52,7 +53,13 @@ else the one with the most samples.`,
 
 func (c *command) flags() []option.Flag {
 	names := c.formats.Names()
-	splits := []string{"event", "pid", "tid", "comm"}
+	splitFlag := option.Value("split",
+		"write one file for each `event|pid|tid|comm|label:KEY`, named PREFIX.VALUE by -o PREFIX",
+		func(text string) (err error) {
+			c.split, err = split.ParseKey(text)
+			return err
+		})
+	splitFlag.Choices = []string{"event", "pid", "tid", "comm", "label:"}
 	return slices.Concat(
 		[]option.Flag{
 			option.Choice("format,f", "write `FORMAT`: "+strings.Join(names, ", "), names,
@@ -60,8 +67,7 @@ func (c *command) flags() []option.Flag {
 		},
 		c.formats.WriteFlags(&c.options),
 		[]option.Flag{
-			option.Choice("split", "write one file for each `event|pid|tid|comm`, named PREFIX.VALUE by -o PREFIX",
-				splits, func(i int) { c.split = splits[i] }),
+			splitFlag,
 			option.Switch("list", "with --split, print the samples, value and name of each file, with tabs between",
 				&c.list),
 		})

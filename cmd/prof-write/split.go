@@ -24,7 +24,7 @@ func (c *command) writeSplit(s *stage.Stage, job render.Job) error {
 		}
 	}
 	job.In = s.Streams()
-	parts, err := split.Divide(&job, split.Key(c.split))
+	parts, err := split.Divide(&job, c.split)
 	if err != nil {
 		return err
 	}

@@ -165,6 +165,10 @@ func (d *rowDecoder) readHead(path []string, from int) {
 		var labels []wire.Label
 		sortkey.List(sortkey.Read(path[labelsPart]), &labels, codeLabel)
 		row.Labels = d.out.AddLabels(labels)
+		fallthrough
+	case fieldsPart:
+		row.Fields = nil
+		sortkey.List(sortkey.Read(path[fieldsPart]), &row.Fields, codeField)
 	}
 }
 

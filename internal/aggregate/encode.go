@@ -33,6 +33,10 @@ type rowEncoder struct {
 	branchEnds *wire.Cache[wire.FrameID, spill.Token]
 	stacks     *spill.Stacks
 
+	keptFields []rowkey.Field // in the order of their names
+	fields     []wire.Field
+	fieldNames *rowkey.FieldNames
+
 	key         sortkey.Key
 	lines       []lineKey
 	seen        map[rowkey.Field]bool // the fields that some row had
@@ -45,6 +49,7 @@ type head struct {
 	thread wire.ThreadID
 	labels wire.LabelsID
 	class  class
+	fields spill.Token
 }
 
 // lastHead spares most rows the lookup in a map: a thread's rows are mostly alike.
@@ -58,6 +63,11 @@ const maxHeads = 1 << 14
 
 func newRowEncoder(t *wire.Tables, o *Options, c *catalog, tally *spill.Tally) *rowEncoder {
 	e := &rowEncoder{Options: o, tables: t, catalog: c, tally: tally, seen: map[rowkey.Field]bool{}}
+	e.fieldNames = rowkey.NewFieldNames(t)
+	e.keptFields = slices.DeleteFunc(slices.Sorted(slices.Values(o.By)), func(f rowkey.Field) bool {
+		_, isField := f.FieldName()
+		return !isField
+	})
 	e.objects = wire.NewCache(t, func(id wire.ObjectID) digest { return c.objects.add(t.Object(id), !o.perProcess()) })
 	e.sources = wire.NewMemo(t, func(id wire.SourceID) digest { return c.addSource(id, t.Source(id)) })
 	e.heads = spill.NewMemo(tally, t, e.headNode)
@@ -96,13 +106,15 @@ func (e *rowEncoder) add(s *wire.Sample) error {
 	} else {
 		frames = e.stacks.Under(spill.Root, s.Stack)
 	}
-	h := head{s.Event, s.Thread, s.Labels, class{counted: s.Count.Known, cpu: s.CPU, cut: s.Cut && !e.Leaf}}
+	h := head{event: s.Event, thread: s.Thread, labels: s.Labels, fields: e.fieldsToken(s)}
+	h.class = class{counted: s.Count.Known, cpu: s.CPU, cut: s.Cut && !e.Leaf}
 	return e.addUnder(h, frames, spill.TotalsOf(s))
 }
 
 func (e *rowEncoder) addBranch(sum *cost.BranchSum) error {
 	row := sum.Row()
-	h := head{row.Event, row.Thread, row.Labels, class{kind: sum.Kind, counted: true, cpu: row.CPU, flags: sum.Flags}}
+	h := head{event: row.Event, thread: row.Thread, labels: row.Labels, fields: e.fieldsToken(&row)}
+	h.class = class{kind: sum.Kind, counted: true, cpu: row.CPU, flags: sum.Flags}
 	from := e.tally.Child(spill.Root, e.branchEnds.Get(sum.From))
 	ends := e.tally.Child(from, e.branchEnds.Get(sum.To))
 	return e.addUnder(h, ends, spill.Totals{Weight: wire.WeightOf(sum.Count), Count: sum.Count})
@@ -121,6 +133,9 @@ func (e *rowEncoder) addUnder(h head, frames spill.Node, totals spill.Totals) er
 
 func (e *rowEncoder) headNode(h head) spill.Node {
 	e.note(rowkey.CPU, h.class.cpu.Known)
+	if h.fields == noFields {
+		h.fields = e.token(func(k *sortkey.Key) { sortkey.List(k, new([]wire.Field), codeField) })
+	}
 	node := spill.Root
 	for _, token := range [firstFrame]spill.Token{
 		windowPart: e.token(func(k *sortkey.Key) { sortkey.Optional(k, &e.window, sortkey.Signed) }),
@@ -128,11 +143,33 @@ func (e *rowEncoder) headNode(h head) spill.Node {
 		classPart:  e.token(h.class.code),
 		threadPart: e.threadToken(h.thread),
 		labelsPart: e.labels.Get(h.labels),
+		fieldsPart: h.fields,
 	} {
 		node = e.tally.Child(node, token)
 	}
 	return node
 }
+
+// fieldsToken returns the token of the fields that --by names. With none, it is noFields.
+func (e *rowEncoder) fieldsToken(s *wire.Sample) spill.Token {
+	if len(s.Fields) == 0 {
+		return noFields
+	}
+	e.fieldNames.See(s)
+	e.fields = e.fields[:0]
+	for _, f := range e.keptFields {
+		name, _ := f.FieldName()
+		if field := s.Field(name); field != nil {
+			e.seen[f] = true
+			e.fields = append(e.fields, *field)
+		}
+	}
+	sortkey.List(e.key.Start(), &e.fields, codeField)
+	return e.tally.TokenBytes(e.key.Bytes())
+}
+
+// noFields spares most rows the lookup of a token.
+const noFields = spill.NoToken
 
 // note records that a row has a field, if it does, and reports whether to keep it.
 func (e *rowEncoder) note(f rowkey.Field, present bool) bool {

@@ -13,6 +13,7 @@ const (
 	classPart
 	threadPart
 	labelsPart
+	fieldsPart
 	firstFrame
 )
 
@@ -62,6 +63,17 @@ func codeLabel(k *sortkey.Key, v *wire.Label) {
 	sortkey.Optional(k, &v.Number, sortkey.Signed)
 	sortkey.Text(k, &v.Text)
 	sortkey.Text(k, &v.Unit)
+}
+
+func codeField(k *sortkey.Key, v *wire.Field) {
+	text := string(v.Text)
+	sortkey.Text(k, &v.Name)
+	sortkey.Number(k, &v.Type)
+	sortkey.Number(k, &v.Number)
+	sortkey.Text(k, &text)
+	if len(v.Text) != len(text) { // so it has been read
+		v.Text = []byte(text)
+	}
 }
 
 // frameKey is a frame by value. Its lines come first, outermost first, so that

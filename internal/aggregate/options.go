@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
@@ -39,3 +40,13 @@ func (o *Options) keeps(f rowkey.Field) bool {
 
 // perProcess reports whether addresses mean the same throughout a merged row.
 func (o *Options) perProcess() bool { return o.keeps(rowkey.PID) || o.keeps(rowkey.TID) }
+
+// AddBy adds a comma-separated list to By.
+func (o *Options) AddBy(list string) (err error) {
+	o.By, err = rowkey.Parse(o.By, list,
+		rowkey.Comm, rowkey.PID, rowkey.TID, rowkey.CPU, rowkey.AnyLabel, rowkey.AnyField, rowkey.None)
+	if len(o.By) > 1 && slices.Contains(o.By, rowkey.None) {
+		return errors.New("none cannot stand beside other fields")
+	}
+	return err
+}

@@ -101,7 +101,12 @@ func (a *aggregator) emit() error {
 func (a *aggregator) warn(log *diag.Log) {
 	p := a.encoder
 	for _, f := range p.By {
-		if a.rows > 0 && f != rowkey.None && !p.seen[f] {
+		name, isField := f.FieldName()
+		switch {
+		case a.rows == 0 || f == rowkey.None || p.seen[f]:
+		case isField:
+			log.Warnf("--by %s: %s", f, p.fieldNames.Absence(name))
+		default:
 			log.Warnf("%s", f.Missing())
 		}
 	}

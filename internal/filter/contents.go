@@ -28,14 +28,17 @@ const (
 	objectField
 	nameField
 	timeField
+	clockField
+	valueField
 	fieldCount
 )
 
 const droppedByAgg = "an earlier prof-agg dropped it"
 
 var fields = [fieldCount]struct{ one, many, whyMissing string }{
-	eventField:  {"an event name", "events", "print perf script's text with -F +event"},
-	pidField:    {"a pid", "pids", "perf script prints only the tid (try --tid, or -F +pid), the format has none, or " + droppedByAgg},
+	eventField: {"an event name", "events", "print perf script's text with -F +event"},
+	pidField: {"a pid", "pids",
+		"perf script prints only the tid (try --tid, or -F +pid), the format has none, or " + droppedByAgg},
 	tidField:    {"a tid", "tids", "the format has none, or " + droppedByAgg},
 	commField:   {"a comm", "comms", "the format has none, or " + droppedByAgg},
 	cpuField:    {"a cpu", "cpus", "record with --sample-cpu or -a, and filter before prof-agg drops it"},
@@ -43,6 +46,7 @@ var fields = [fieldCount]struct{ one, many, whyMissing string }{
 	modeField:   {"a privilege level", "modes", "the format has none"},
 	objectField: {"an object", "sampled objects", "the format has none"},
 	nameField:   {"a name", "sampled functions", ""},
+	clockField:  {"a time of day", "times", "record with perf record -k monotonic, or give times from the first sample"},
 	timeField:   {"a time", "times", "the format has none, or " + droppedByAgg},
 }
 
@@ -73,9 +77,12 @@ func newContents(t *wire.Tables) *contents {
 	})
 	c.threads = wire.NewCache(t, func(id wire.ThreadID) []*uint64 {
 		thread := t.Thread(id)
+		withComm := func(id wire.PID) string {
+			return strings.TrimSuffix(fmt.Sprintf("%d (%s)", id, thread.Comm.Value), " ()")
+		}
 		return []*uint64{
-			c.counter(pidField, thread.PID.Known, strings.TrimSuffix(fmt.Sprintf("%d (%s)", thread.PID.Value, thread.Comm.Value), " ()")),
-			c.counter(tidField, thread.TID.Known, strings.TrimSuffix(fmt.Sprintf("%d (%s)", thread.TID.Value, thread.Comm.Value), " ()")),
+			c.counter(pidField, thread.PID.Known, withComm(thread.PID.Value)),
+			c.counter(tidField, thread.TID.Known, withComm(thread.TID.Value)),
 			c.counter(commField, thread.Comm.Known, thread.Comm.Value),
 		}
 	})
@@ -116,7 +123,8 @@ func (c *contents) add(s *wire.Sample) {
 		cpu[0] = c.cpus[s.CPU.Value]
 	}
 	leaf := c.leaves.Get(sampledFrame(c.tables, s))
-	for _, counters := range [...][]*uint64{c.events.Get(s.Event), c.threads.Get(s.Thread), c.labels.Get(s.Labels), leaf[:], cpu[:]} {
+	all := [...][]*uint64{c.events.Get(s.Event), c.threads.Get(s.Thread), c.labels.Get(s.Labels), leaf[:], cpu[:]}
+	for _, counters := range all {
 		for _, n := range counters {
 			if n != nil {
 				*n += max(s.Count.Value, 1)
@@ -138,7 +146,8 @@ func (c *contents) describe(s *selection) string {
 	var parts []string
 	var wanted [fieldCount]bool
 	for _, criterion := range criteria {
-		if wanted[criterion.field] = true; criterion.counts[matches] == 0 && !s.invert {
+		wanted[criterion.field] = true
+		if criterion.counts[matches] == 0 && !s.invert {
 			parts = append(parts, criterion.flag+" passes nothing")
 		}
 	}
@@ -159,6 +168,9 @@ func (c *contents) describe(s *selection) string {
 	}
 	if wanted[timeField] && c.latest.Known {
 		parts = append(parts, "times 0s.."+time.Duration(c.latest.Value).String())
+	}
+	if began := c.tables.Source(wire.SourceID(c.tables.Sources())).WallTime; wanted[clockField] && began.Known {
+		parts = append(parts, "the last recording began at "+time.Unix(0, int64(began.Value)).Format(time.RFC3339))
 	}
 	return strings.Join(parts, "; ")
 }

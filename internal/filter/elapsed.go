@@ -68,7 +68,7 @@ func (e *elapsed) of(source wire.SourceID, whole wire.Nanos, stopped bool) wire.
 	// An earlier filter may have cut off the beginning, which shows in rows that come after whole.
 	start := max(min(x.first, x.last-whole), 0)
 	end := max(x.last, whole)
-	inSpans := min(o.Times.overlap(start, end), whole)
+	inSpans := min(o.Times.in(e.tables.Source(source).WallTime.Value).overlap(start, end), whole)
 	switch {
 	case o.Times == nil:
 		return whole
@@ -81,7 +81,7 @@ func (e *elapsed) of(source wire.SourceID, whole wire.Nanos, stopped bool) wire.
 }
 
 // overlap returns how much of the time from start to end lies in some span.
-func (t Times) overlap(start, end wire.Nanos) wire.Nanos {
+func (t offsets) overlap(start, end wire.Nanos) wire.Nanos {
 	byStart := func(a, b interval[wire.Nanos]) int { return cmp.Compare(a.first, b.first) }
 	var sum wire.Nanos
 	for _, span := range slices.SortedFunc(slices.Values(t), byStart) {

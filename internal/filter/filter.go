@@ -5,8 +5,10 @@ package filter
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/profile/eventname"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -63,6 +65,9 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 	}
 	if passed == 0 && contents.rows > 0 {
 		log.Warnf("no sample matches: %s", contents.describe(selection))
+		if slices.ContainsFunc(o.Events, eventname.AsksForWaits) {
+			log.Notef("%s", eventname.HowToRecordWaits)
+		}
 	}
 	return nil
 }

@@ -3,12 +3,10 @@ package filter
 import (
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/profpipe/profpipe/wire"
 )
@@ -23,7 +21,8 @@ type Options struct {
 	Events     []string
 	Modes      Modes    // of the sampled frame
 	Objects    Patterns // of the sampled frame
-	Labels     []wire.Label
+	Labels     LabelTests
+	Fields     FieldTests
 	Times      Times
 	Focus      Patterns
 	Ignore     Patterns
@@ -69,44 +68,16 @@ func (n *Numbers) Add(list string) error {
 	return nil
 }
 
-// Times is a set of spans, counted from a recording's first sample.
-type Times []interval[wire.Nanos]
-
-// Add adds a span such as "2s..10s", which holds its start but not its end.
-func (t *Times) Add(span string) error {
-	from, to, ok := strings.Cut(span, "..")
-	start, err1 := parseTime(from, math.MinInt64)
-	end, err2 := parseTime(to, math.MaxInt64)
-	switch {
-	case !ok || err1 != nil || err2 != nil:
-		return errors.New("want a span with units, such as 2s..10s, 500ms.. or ..1m")
-	case end <= start:
-		return errors.New("the span must end after it starts")
-	}
-	*t = append(*t, interval[wire.Nanos]{start, end - 1})
-	return nil
-}
-
-func parseTime(text string, ifEmpty wire.Nanos) (wire.Nanos, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return ifEmpty, nil
-	}
-	d, err := time.ParseDuration(text)
-	if d < 0 {
-		return 0, strconv.ErrRange
-	}
-	return wire.Nanos(d), err
-}
-
 // Modes is a set of privilege levels.
 type Modes []wire.Mode
 
 // Add adds a list such as "user,guest".
 func (m *Modes) Add(list string) error {
 	for name := range strings.SplitSeq(list, ",") {
+		name = strings.TrimSpace(name)
 		before := len(*m)
 		for mode := wire.ModeUser; mode <= wire.ModeGuestKernel; mode++ {
-			if name = strings.TrimSpace(name); name == mode.String() || strings.HasPrefix(mode.String(), name+"-") {
+			if name == mode.String() || strings.HasPrefix(mode.String(), name+"-") {
 				*m = append(*m, mode)
 			}
 		}
@@ -157,8 +128,11 @@ func (r *Renames) Add(rule string) error {
 func checkGroups(re *regexp.Regexp, text string) error {
 	for _, reference := range regexp.MustCompile(`\$(?:\$|\{(\w+)\}|(\w+))`).FindAllStringSubmatch(text, -1) {
 		name := reference[1] + reference[2]
-		if n, err := strconv.Atoi(name); name != "" && (err != nil || n > re.NumSubexp()) && re.SubexpIndex(name) < 0 {
-			return fmt.Errorf("the expression has no group %s; write ${1} for the first, and $$ for a dollar", reference[0])
+		number, err := strconv.Atoi(name)
+		isGroup := err == nil && number <= re.NumSubexp() || re.SubexpIndex(name) >= 0
+		if name != "" && !isGroup {
+			return fmt.Errorf("the expression has no group %s; write ${1} for the first, and $$ for a dollar",
+				reference[0])
 		}
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/profile/eventname"
-	"github.com/profpipe/profpipe/internal/profile/timeline"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -40,6 +39,7 @@ type criterion struct {
 type selection struct {
 	criteria []criterion
 	invert   bool
+	fields   *fieldJudge
 	showFrom *criterion // drops rows too, but --invert is not about it
 }
 
@@ -55,22 +55,19 @@ func newSelection(t *wire.Tables, o *Options, frames *frameJudge) *selection {
 		return func(s *wire.Sample) verdict { return cache.Get(s.Thread) }
 	}
 	add(o.PIDs != nil, "--pid", pidField, byThread(o.judgePID))
-	add(o.TIDs != nil, "--tid", tidField, byThread(func(t wire.Thread) verdict { return judge(t.TID.Known, within(o.TIDs, int64(t.TID.Value))) }))
-	add(o.Comms != nil, "--comm", commField, byThread(func(t wire.Thread) verdict { return judge(t.Comm.Known, o.Comms.match(t.Comm.Value)) }))
-	add(o.CPUs != nil, "--cpu", cpuField, func(s *wire.Sample) verdict { return judge(s.CPU.Known, within(o.CPUs, int64(s.CPU.Value))) })
+	add(o.TIDs != nil, "--tid", tidField, byThread(o.judgeTID))
+	add(o.Comms != nil, "--comm", commField, byThread(o.judgeComm))
+	add(o.CPUs != nil, "--cpu", cpuField, o.judgeCPU)
 
 	events := wire.NewCache(t, func(id wire.EventID) verdict { return o.judgeEvent(t.Event(id).Name) })
 	add(o.Events != nil, "--event", eventField, func(s *wire.Sample) verdict { return events.Get(s.Event) })
-	labels := wire.NewCache(t, func(id wire.LabelsID) verdict { return o.judgeLabels(t.Labels(id)) })
+	labels := wire.NewCache(t, func(id wire.LabelsID) verdict { return o.Labels.judge(t.Labels(id)) })
 	add(o.Labels != nil, "--label", labelField, func(s *wire.Sample) verdict { return labels.Get(s.Labels) })
-	origins := timeline.NewOrigins(t)
-	add(o.Times != nil, "--time", timeField, func(s *wire.Sample) verdict {
-		if !s.Time.Known {
-			return lacking
-		}
-		_, origin := origins.Of(s)
-		return judge(true, within(o.Times, s.Time.Value-origin))
-	})
+	s.fields = newFieldJudge(t, o.Fields)
+	add(o.Fields != nil, "--field", valueField, s.fields.judge)
+	times := newTimeJudge(t, o.Times)
+	add(o.Times != nil && !times.needClock, "--time", timeField, times.judge)
+	add(times.needClock, "--time", clockField, times.judge)
 
 	modes := wire.NewCache(t, func(id wire.FrameID) verdict {
 		mode := modeOf(t, id)
@@ -78,10 +75,16 @@ func newSelection(t *wire.Tables, o *Options, frames *frameJudge) *selection {
 	})
 	add(o.Modes != nil, "--mode", modeField, func(s *wire.Sample) verdict { return modes.Get(sampledFrame(t, s)) })
 	objects := wire.NewCache(t, func(id wire.MappingID) verdict { return o.judgeObject(t.MappedObject(id).Path) })
-	add(o.Objects != nil, "--dso", objectField, func(s *wire.Sample) verdict { return objects.Get(t.Frame(sampledFrame(t, s)).Mapping) })
+	add(o.Objects != nil, "--dso", objectField, func(s *wire.Sample) verdict {
+		return objects.Get(t.Frame(sampledFrame(t, s)).Mapping)
+	})
 
-	add(o.Focus != nil, "--focus", nameField, func(s *wire.Sample) verdict { return judge(true, frames.ofRow(s)&focused != 0) })
-	add(o.Ignore != nil, "--ignore", nameField, func(s *wire.Sample) verdict { return judge(true, frames.ofRow(s)&ignored == 0) })
+	add(o.Focus != nil, "--focus", nameField, func(s *wire.Sample) verdict {
+		return judge(true, frames.ofRow(s)&focused != 0)
+	})
+	add(o.Ignore != nil, "--ignore", nameField, func(s *wire.Sample) verdict {
+		return judge(true, frames.ofRow(s)&ignored == 0)
+	})
 	if o.ShowFrom != nil {
 		s.showFrom = &criterion{flag: "--show-from", field: nameField, judge: func(s *wire.Sample) verdict {
 			return judge(true, s.Kind != wire.KindSample || frames.ofRow(s)&shownFrom != 0)
@@ -111,10 +114,13 @@ func (s *selection) warnOfMissingFields(log *diag.Log) {
 		partial := c.field == labelField || c.field == objectField || c.field == modeField
 		switch {
 		case c.counts[lacking] == 0:
+		case c.field == valueField:
+			s.fields.warnOfMissing(log)
 		case c.counts[differs]+c.counts[matches] == 0:
 			log.Warnf("%s: no sample has %s; %s", c.flag, fields[c.field].one, fields[c.field].whyMissing)
 		case !partial:
-			log.Warnf("%s: %s without %s could not match; %s", c.flag, diag.Count(c.counts[lacking], "row"), fields[c.field].one, fields[c.field].whyMissing)
+			log.Warnf("%s: %s without %s could not match; %s",
+				c.flag, diag.Count(c.counts[lacking], "row"), fields[c.field].one, fields[c.field].whyMissing)
 		}
 	}
 }
@@ -122,7 +128,9 @@ func (s *selection) warnOfMissingFields(log *diag.Log) {
 func warnOfUnknownParents(t *wire.Tables, log *diag.Log) {
 	for id := range wire.SourceID(t.Sources()) {
 		if source := t.Source(id + 1); source.Format != "" && source.Traits&wire.HasAncestors == 0 {
-			log.Warnf("--children: %s input does not say which process started which, so no descendants were selected in it; only perf.data does", source.Format)
+			log.Warnf("--children: %s input does not say which process started which, "+
+				"so no descendants were selected in it; only perf.data does",
+				source.Format)
 			return
 		}
 	}
@@ -133,22 +141,24 @@ func (o *Options) judgePID(t wire.Thread) verdict {
 	return judge(t.PID.Known, wanted(t.PID.Value) || o.Children && slices.ContainsFunc(t.Ancestors, wanted))
 }
 
+func (o *Options) judgeTID(t wire.Thread) verdict {
+	return judge(t.TID.Known, within(o.TIDs, int64(t.TID.Value)))
+}
+
+func (o *Options) judgeComm(t wire.Thread) verdict {
+	return judge(t.Comm.Known, o.Comms.match(t.Comm.Value))
+}
+
+func (o *Options) judgeCPU(s *wire.Sample) verdict {
+	return judge(s.CPU.Known, within(o.CPUs, int64(s.CPU.Value)))
+}
+
 // judgeEvent takes an event under its old name or its new one.
 func (o *Options) judgeEvent(name string) verdict {
 	renamed := o.EventRenames.apply(name)
 	return judge(name != "", slices.ContainsFunc(o.Events, func(p string) bool {
 		return eventname.Match(p, name) || eventname.Match(p, renamed)
 	}))
-}
-
-func (o *Options) judgeLabels(labels []wire.Label) verdict {
-	v := lacking
-	for _, have := range labels {
-		for _, want := range o.Labels {
-			v = max(v, judge(have.Key == want.Key, have.Value() == want.Text))
-		}
-	}
-	return v
 }
 
 func (o *Options) judgeObject(path string) verdict {

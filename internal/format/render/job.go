@@ -26,5 +26,7 @@ type Job struct {
 
 // Query returns the costs that the job asks for.
 func (j *Job) Query() cost.Query {
-	return cost.Query{In: j.In, Log: j.Log, Events: j.Events, Measure: j.Measure, Memory: j.Memory}
+	return cost.Query{
+		In: j.In, Log: j.Log, Events: j.Events, Measure: j.Measure, WeightField: j.WeightField, Memory: j.Memory,
+	}
 }

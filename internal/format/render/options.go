@@ -16,8 +16,9 @@ import (
 type Options struct {
 	Memory spill.Bytes // for all that the writer gathers
 
-	Events  []string // patterns; see [cost.Events]
-	Measure cost.Measure
+	Events      []string // patterns; see [cost.Events]
+	Measure     cost.Measure
+	WeightField string
 
 	Top int // rows to show; 0 for the format's default, negative for all
 
@@ -58,8 +59,7 @@ func (o *Options) Flags(set Shared) []option.Flag {
 		}
 	}
 	add(EventFlag, option.Events("show the event `NAME`; the events of one unit that it matches are added up", &o.Events))
-	add(WeightFlag, option.Choice("weight", "measure samples by `period|count` (default: period)",
-		[]string{"period", "count"}, func(i int) { o.Measure = cost.Measure(i) }))
+	add(WeightFlag, WeightOption(&o.Measure, &o.WeightField))
 	add(TopFlag, option.Int("top", "show the first `N` rows; 0 shows all (default: all, but a screenful on a terminal)",
 		0, math.MaxInt, &o.Top).Then(func() { o.Top = cmp.Or(o.Top, -1) }))
 	add(RootFlag, option.Choice("root", "put `none|comm|pid|tid` below each stack (default: comm)",
@@ -72,4 +72,15 @@ func (o *Options) Flags(set Shared) []option.Flag {
 	add(BinaryFlags, option.Switch("ignore-build-id",
 		"match --binary by name, even if its build ID differs from the recorded one", &o.IgnoreBuildID))
 	return flags
+}
+
+// WeightOption returns the --weight flag.
+func WeightOption(measure *cost.Measure, field *string) option.Flag {
+	flag := option.Value("weight", "measure samples by `period|count|field:NAME` (default: period)",
+		func(text string) (err error) {
+			*measure, *field, err = cost.ParseWeight(text)
+			return err
+		})
+	flag.Choices = []string{"period", "count", "field:"}
+	return flag
 }

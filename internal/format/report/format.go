@@ -14,14 +14,16 @@ type Options struct {
 }
 
 func (o *Options) flags() []option.Flag {
+	allowed := []rowkey.Field{
+		rowkey.Function, rowkey.Line, rowkey.File, rowkey.DSO, rowkey.Comm, rowkey.PID, rowkey.TID, rowkey.CPU,
+		rowkey.Event, rowkey.Host, rowkey.AnyLabel, rowkey.AnyField, rowkey.AnyTime,
+	}
 	setBy := func(list string) (err error) {
-		o.By, err = rowkey.Parse(o.By, list,
-			rowkey.Function, rowkey.Line, rowkey.DSO, rowkey.Comm, rowkey.PID, rowkey.TID, rowkey.CPU, rowkey.AnyLabel)
+		o.By, err = rowkey.Parse(o.By, list, allowed...)
 		return err
 	}
 	return []option.Flag{
-		option.Value("by",
-			"a report's rows: a `LIST` of function, line, dso, comm, pid, tid, cpu, label:KEY (default: function)", setBy),
+		option.Value("by", "a report's rows: a `LIST` of "+rowkey.Join(allowed)+" (default: function)", setBy),
 		option.Choice("sort", "order a report by `self|total` (default: self)",
 			[]string{"self", "total"}, func(i int) { o.SortTotal = i == 1 }),
 	}

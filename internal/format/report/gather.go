@@ -84,11 +84,9 @@ func gather(j *render.Job, f *fields, events *cost.Events) (*spill.Tally, error)
 	g := &gatherer{fields: f, tables: j.In.Tables(), events: events}
 	g.moved, g.budget = spill.NewTally(j.Memory/3), j.Memory/2
 	g.sites = callpath.NewNumberer(g.tables, slices.Contains(f.ofSite, rowkey.Line), g.siteOf)
-	g.ofSample = wire.NewMemo(g.tables, g.contextOf)
+	g.ofSample = wire.NewMemo[sampleKey, contextID](g.tables, nil)
 	g.reset()
-	keep := cost.Keep{Thread: f.has(rowkey.Comm) || f.has(rowkey.PID) || f.has(rowkey.TID), CPU: f.has(rowkey.CPU)}
-	keep.Labels = true // even if none is shown, [cost.BaseLabel] decides what shares are of
-	err := cost.EachSum(j.In, keep, g.add)
+	err := cost.EachSum(j.In, f.keep(), g.add)
 	if err == nil {
 		j.In.Release()
 		err = g.move()
@@ -113,11 +111,7 @@ func (g *gatherer) add(s *wire.Sample) error {
 	if group, err := g.events.Add(s); group == nil || err != nil {
 		return err
 	}
-	key := sampleKey{s.Event, s.Thread, s.Labels, -1}
-	if s.CPU.Known {
-		key.cpu = int64(s.CPU.Value)
-	}
-	context := g.ofSample.Get(key)
+	context := g.contextOf(s)
 	if s.Stack == 0 || len(g.fields.ofSite) == 0 {
 		g.stack = append(g.stack[:0], g.sites.Of(0)...)
 	} else {
@@ -137,30 +131,45 @@ func (g *gatherer) add(s *wire.Sample) error {
 	return g.move()
 }
 
-// joinCells spells g.cells as one key.
-func (g *gatherer) joinCells() []byte {
-	sortkey.List(g.key.Start(), &g.cells, sortkey.Text)
-	return g.key.Bytes()
+func (g *gatherer) contextOf(s *wire.Sample) contextID {
+	if g.fields.perSample {
+		return g.findContext(s)
+	}
+	key := sampleKey{s.Event, s.Thread, s.Labels, -1}
+	if s.CPU.Known {
+		key.cpu = int64(s.CPU.Value)
+	}
+	known := g.ofSample.Map()
+	id := known[key]
+	if id == 0 {
+		id = g.findContext(s)
+		known[key] = id
+		g.used += keyCost
+	}
+	return id
 }
 
-func (g *gatherer) contextOf(key sampleKey) contextID {
-	s := wire.Sample{Event: key.event, Thread: key.thread, Labels: key.labels}
-	if key.cpu >= 0 {
-		s.CPU = wire.Some(uint32(key.cpu))
-	}
-	g.cells = g.fields.appendSampleCells(g.cells[:0], g.tables, &s)
-	c := context{g.events.Of(key.event).Key, string(g.joinCells())}
-	if g.contextIDs[c] == 0 {
-		g.contextIDs[c] = contextID(len(g.contexts))
+// findContext numbers a sample's group, span of time and cells.
+func (g *gatherer) findContext(s *wire.Sample) contextID {
+	g.cells = g.fields.appendSampleCells(g.cells[:0], s)
+	start := g.fields.spanOf(s).Value
+	sortkey.Signed(g.key.Start(), &start)
+	sortkey.List(&g.key, &g.cells, sortkey.Text)
+	c := context{g.events.Of(s.Event).Key, string(g.key.Bytes())}
+	id := g.contextIDs[c]
+	if id == 0 {
+		id = contextID(len(g.contexts))
 		g.contexts = append(g.contexts, c)
+		g.contextIDs[c] = id
+		g.used += keyCost + spill.Bytes(len(c.cells))
 	}
-	g.used += keyCost + spill.Bytes(len(c.cells))
-	return g.contextIDs[c]
+	return id
 }
 
 func (g *gatherer) siteOf(s *callpath.Site) siteID {
 	g.cells = g.fields.appendSiteCells(g.cells[:0], s)
-	joined := g.joinCells()
+	sortkey.List(g.key.Start(), &g.cells, sortkey.Text)
+	joined := g.key.Bytes()
 	id, ok := g.siteIDs[string(joined)]
 	if !ok {
 		id = siteID(len(g.siteCells))

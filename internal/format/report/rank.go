@@ -1,12 +1,9 @@
 package report
 
 import (
-	"slices"
-
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/ranking"
-	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/sortkey"
 	"github.com/profpipe/profpipe/wire"
@@ -35,7 +32,7 @@ type row struct {
 
 // rank reads the job's input. The caller closes the result's rows.
 func rank(j *render.Job, o Options) (*ranked, error) {
-	r := &ranked{Job: j, options: o, fields: newFields(o.By), rows: ranking.New(j.Memory / 2)}
+	r := &ranked{Job: j, options: o, fields: newFields(j.In.Tables(), o.By), rows: ranking.New(j.Memory / 2)}
 	events := cost.NewEvents(j.Query())
 	sums, err := gather(j, r.fields, events)
 	if err != nil {
@@ -43,8 +40,8 @@ func rank(j *render.Job, o Options) (*ranked, error) {
 	}
 	defer sums.Close()
 	r.groups, err = events.All()
-	if err == nil {
-		r.warnOfMissingFields()
+	if err == nil && len(r.groups) > 0 {
+		r.fields.warnOfMissing(o.By, j.Log)
 		err = r.fill(sums)
 	}
 	if err != nil {
@@ -72,7 +69,10 @@ func (r *ranked) fill(sums *spill.Tally) error {
 			self = totals
 			return nil
 		}
-		row := ranking.Row{Key: path[1] + path[2], Totals: self}
+		row := ranking.Row{Totals: self}
+		key := sortkey.Read(path[1] + path[2])
+		sortkey.Signed(key, &row.Before)
+		sortkey.Rest(key, &row.Key)
 		row.Costs[0], row.Costs[1] = r.inSortOrder(r.Measure.Of(self), r.Measure.Of(totals))
 		self = spill.Totals{}
 		return r.rows.Add(section, row, r.Measure.Of(row.Totals))
@@ -85,18 +85,6 @@ func (r *ranked) inSortOrder(a, b wire.Weight) (first, second wire.Weight) {
 		return b, a
 	}
 	return a, b
-}
-
-func (r *ranked) warnOfMissingFields() {
-	for _, field := range r.options.By {
-		switch {
-		case len(r.groups) == 0 || r.fields.seen[field]:
-		case field == rowkey.Line:
-			r.Log.Warnf("--by line: no frame has a line number; run prof-sym first, on binaries built with -g")
-		case slices.Contains(r.fields.ofSample, field):
-			r.Log.Warnf("%s", field.Missing())
-		}
-	}
 }
 
 // each visits the rows that limit shows, group by group. The row is reused.

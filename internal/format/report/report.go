@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,6 +103,7 @@ func heat(share float64) texttable.Style {
 var titles = map[rowkey.Field]string{
 	rowkey.Function: "Function", rowkey.Line: "Line", rowkey.DSO: "Object",
 	rowkey.Comm: "Command", rowkey.PID: "PID", rowkey.TID: "TID", rowkey.CPU: "CPU",
+	rowkey.File: "File", rowkey.Event: "Event", rowkey.Host: "Host",
 }
 
 func (r *ranked) columns(group *cost.Group) []texttable.Column {
@@ -112,14 +114,16 @@ func (r *ranked) columns(group *cost.Group) []texttable.Column {
 		columns[2].Title = "Weight"
 	}
 	for _, field := range r.fields.all() {
-		title, isLabel := field.LabelKey()
-		if !isLabel {
-			title = titles[field]
+		_, argument, _ := strings.Cut(string(field), ":")
+		title := cmp.Or(titles[field], argument)
+		_, isTime := field.Span()
+		if isTime {
+			title = "Time"
 		}
-		isID := slices.Contains([]rowkey.Field{rowkey.PID, rowkey.TID, rowkey.CPU}, field)
+		isID := isTime || slices.Contains([]rowkey.Field{rowkey.PID, rowkey.TID, rowkey.CPU}, field)
 		if field != level {
-			column := texttable.Column{Title: title, Right: isID, Shrink: !isID, KeepEnd: field == rowkey.Line}
-			columns = append(columns, column)
+			isPath := field == rowkey.Line || field == rowkey.File
+			columns = append(columns, texttable.Column{Title: title, Right: isID, Shrink: !isID, KeepEnd: isPath})
 		}
 	}
 	return columns

@@ -10,6 +10,8 @@ import (
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/profile/eventname"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
@@ -32,14 +34,21 @@ func Divide(j *render.Job, key Key) (*Parts, error) {
 	t := j.In.Tables()
 	d := divider{
 		Parts: &Parts{memory: j.Memory, spool: spool.New(j.Memory / 8)},
-		key:   key, in: j.In, events: cost.NewEvents(j.Query()), width: addrmap.NewWidth(t),
+		key:   key, in: j.In, events: cost.NewEvents(cost.Query{In: j.In, Log: j.Log, Events: j.Events}),
+		width:   addrmap.NewWidth(t),
 		byValue: map[wire.Opt[string]]*Part{},
 	}
 	d.ofEvent = wire.NewCache(t, func(id wire.EventID) *Part {
 		name := t.Event(id).Name
+		if share, ok := eventname.AcrossPMUs(name); ok {
+			name = share.Whole
+		}
 		return d.part(wire.Opt[string]{Value: name, Known: name != ""})
 	})
 	d.ofThread = wire.NewCache(t, func(id wire.ThreadID) *Part { return d.part(key.valueOf(t.Thread(id))) })
+	if label, ok := rowkey.Field(key).LabelKey(); ok {
+		d.ofLabels = wire.NewCache(t, func(id wire.LabelsID) *Part { return d.part(rowkey.LabelValues(t.Labels(id), label)) })
+	}
 	defer j.In.OnGenerationEnd(d.flush)()
 	if err := cmp.Or(j.In.Each(d.add), d.events.Unmatched()); err != nil {
 		d.Close()
@@ -75,6 +84,7 @@ type divider struct {
 	byValue  map[wire.Opt[string]]*Part
 	ofEvent  *wire.Cache[wire.EventID, *Part]
 	ofThread *wire.Cache[wire.ThreadID, *Part]
+	ofLabels *wire.Cache[wire.LabelsID, *Part] // nil unless the key is a label
 
 	// The batch.
 	rows     []wire.Sample
@@ -98,9 +108,12 @@ func (d *divider) add(s *wire.Sample) error {
 		return nil
 	}
 	var p *Part
-	if d.key == ByEvent {
+	switch {
+	case d.key == ByEvent:
 		p = d.ofEvent.Get(s.Event)
-	} else {
+	case d.ofLabels != nil:
+		p = d.ofLabels.Get(s.Labels)
+	default:
 		p = d.ofThread.Get(s.Thread)
 	}
 	if len(d.List) > maxParts {

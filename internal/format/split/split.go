@@ -1,4 +1,4 @@
-// Package split divides a stream into one for each event, process, thread or command name.
+// Package split divides a stream into one for each event, process, thread, command name or value of a label.
 //
 // There may be thousands of values, so it keeps no file or Writer open for each.
 // It gathers a batch of rows, and appends those of each value to one spool as a
@@ -6,9 +6,11 @@
 package split
 
 import (
+	"errors"
 	"io"
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
@@ -24,6 +26,15 @@ const (
 	ByTID   Key = "tid"
 	ByComm  Key = "comm"
 )
+
+// ParseKey reads the value of --split, which may also be "label:KEY".
+func ParseKey(text string) (Key, error) {
+	label, isLabel := rowkey.Field(text).LabelKey()
+	if !slices.Contains([]Key{ByEvent, ByPID, ByTID, ByComm}, Key(text)) && (!isLabel || label == "") {
+		return "", errors.New("want one of event, pid, tid, comm, label:KEY")
+	}
+	return Key(text), nil
+}
 
 // Part is the rows that have one value.
 type Part struct {

@@ -23,6 +23,7 @@ type Events struct {
 	measure  Measure
 	log      *diag.Log
 	tables   *wire.Tables
+	field    *fieldWeigher // if weights come from a field
 
 	groups  []*Group
 	byKey   map[string]*Group
@@ -49,6 +50,9 @@ func NewEvents(q Query) *Events {
 		byKey: map[string]*Group{}, byEvent: map[eventKey]*Group{},
 		shared: map[string][]sharedEvent{}, left: map[string]bool{},
 	}
+	if q.WeightField != "" {
+		e.field = newFieldWeigher(e.tables, q.WeightField)
+	}
 	e.members = wire.NewCache(e.tables, e.memberOf)
 	e.isBase = wire.NewCache(e.tables, func(id wire.LabelsID) bool {
 		return slices.ContainsFunc(e.tables.Labels(id), func(l wire.Label) bool {
@@ -65,6 +69,12 @@ func (e *Events) memberOf(id wire.EventID) member {
 	if len(e.patterns) > 0 && !slices.ContainsFunc(e.patterns, matches) {
 		e.left[event.Name] = true
 		return member{}
+	}
+	if len(e.patterns) == 0 && event.Derived && event.Name == eventname.OnCPU {
+		return member{} // it repeats a recorded event
+	}
+	if e.field != nil {
+		event.Unit, event.Period = e.field.name, 0
 	}
 	key := eventKey{event.Name, event.Unit}
 	if e.byEvent[key] == nil {
@@ -137,6 +147,11 @@ func (e *Events) Add(s *wire.Sample) (*Group, error) {
 	if g == nil {
 		return nil, nil
 	}
+	if e.field != nil {
+		if has, err := e.field.weigh(s, g); !has {
+			return nil, err
+		}
+	}
 	var err error
 	s.Weight, err = m.conversion.Apply(s.Weight)
 	if err != nil {
@@ -156,6 +171,12 @@ func (e *Events) Add(s *wire.Sample) (*Group, error) {
 // Unmatched ends the input: it settles each group's name, and whether it is the default.
 // It returns an error if the stream had events and --event matched none.
 func (e *Events) Unmatched() error {
+	if e.field != nil && len(e.groups) > 0 {
+		e.groups = slices.DeleteFunc(e.groups, func(g *Group) bool { return !e.field.groups[g] })
+		if len(e.groups) == 0 {
+			return e.field.absence()
+		}
+	}
 	for _, g := range e.groups {
 		g.settleName(e.patterns)
 	}
@@ -163,8 +184,12 @@ func (e *Events) Unmatched() error {
 	if len(e.groups) > 0 || len(e.left) == 0 {
 		return nil
 	}
-	return fmt.Errorf("no event matches --event %s; the stream has %s",
+	err := fmt.Errorf("no event matches --event %s; the stream has %s",
 		strings.Join(e.patterns, ","), diag.List(slices.Sorted(maps.Keys(e.left)), maxListed))
+	if slices.ContainsFunc(e.patterns, eventname.AsksForWaits) {
+		return fmt.Errorf("%w; %s", err, eventname.HowToRecordWaits)
+	}
+	return err
 }
 
 // applyDeclarations gives the groups the order and the default that their recordings name.
@@ -241,7 +266,7 @@ func (e *Events) One() (*Group, error) {
 func (e *Events) explain(groups []*Group) {
 	var uncounted []string
 	for _, g := range groups {
-		if len(g.wholes()) > 1 {
+		if len(g.wholes()) > 1 && g.Event.Name != eventname.Wall {
 			e.log.Notef("adding up the events %s", diag.List(g.Names(), maxListed))
 		}
 		if g.FinestUnit() != g.Event.Unit {

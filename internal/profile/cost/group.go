@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/profile/eventname"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -65,7 +66,7 @@ const maxJoinedNames = 16
 
 func (g *Group) settleName(patterns []string) {
 	names := g.wholes()
-	if len(names) > maxJoinedNames {
+	if len(names) > maxJoinedNames || slices.Equal(patterns, []string{eventname.Wall}) {
 		names = patterns
 	}
 	g.Event.Name = strings.Join(names, "+")

@@ -18,7 +18,9 @@ type Query struct {
 	Log     *diag.Log
 	Events  []string // patterns; see [Events]
 	Measure Measure
-	Memory  spill.Bytes // for all that is gathered
+	// WeightField, if set, names the field whose value takes the place of each sample's weight.
+	WeightField string
+	Memory      spill.Bytes // for all that is gathered
 }
 
 // Measure is the quantity that a one-number format shows.

@@ -7,8 +7,9 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
-// Keep lists the fields that a caller of [EachSum] looks at, beside event and stack.
-type Keep struct{ Thread, Labels, CPU, Cut bool }
+// Keep lists the fields that a caller of [EachSum] looks at, beside event, stack and
+// [wire.Sample.Fields].
+type Keep struct{ Thread, Labels, CPU, Cut, Time bool }
 
 // Context is what summed rows agree in, beside their code. Fields that are not kept are zero.
 type Context struct {
@@ -92,6 +93,12 @@ func (m *RowCache) Add(s *wire.Sample) error {
 		return nil
 	}
 	context, totals := m.keep.contextOf(s), spill.TotalsOf(s)
+	if len(s.Fields) > 0 || m.keep.Time { // such rows are all different
+		m.row = context.Row()
+		m.row.Stack, m.row.Count, m.row.Weight = s.Stack, s.Count, s.Weight
+		m.row.Time, m.row.Fields = s.Time, s.Fields
+		return m.visit(&m.row)
+	}
 	// Most stacks of a large profile never come again, and now is when they are in the processor's cache.
 	if s.Stack > m.newest {
 		m.newest = s.Stack

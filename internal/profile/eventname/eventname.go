@@ -19,7 +19,12 @@ const modifierLetters = "ukhIGHpPSDWebRX"
 // "cpu_core/cycles/", but "cycles:u" does not match "cycles:k".
 // The pattern may have the wildcards of a shell, as in "sched:*".
 func Match(pattern, name string) bool {
-	if matchesGlob(pattern, name) {
+	switch {
+	case pattern == Wall && isPartOfWall(name), pattern == OffCPU && IsOffCPU(name):
+		return true
+	case name == OnCPU:
+		return pattern == name // a wildcard would count running time twice
+	case matchesGlob(pattern, name):
 		return true
 	}
 	wanted, event := parse(pattern), parse(name)

@@ -19,6 +19,8 @@ type Table struct {
 
 // Row is a row of a [Table].
 type Row struct {
+	// Before, lowest first, counts for more than the costs. It puts a table in time order.
+	Before int64
 	Costs  [2]wire.Weight
 	Key    string
 	Totals spill.Totals
@@ -48,6 +50,7 @@ func (t *Table) Add(section string, row Row, part wire.Weight) error {
 }
 
 func (r *Row) code(k *sortkey.Key) {
+	sortkey.Signed(k, &r.Before)
 	sortkey.Descending(k, &r.Costs[0])
 	sortkey.Descending(k, &r.Costs[1])
 	sortkey.Rest(k, &r.Key)
