@@ -42,11 +42,13 @@ func (w *windows) of(s *wire.Sample) (start wire.Opt[wire.Nanos], closesEarlier 
 
 func (w *windows) warn(log *diag.Log) {
 	if w.untimed > 0 {
-		log.Warnf("--window: %s had no time, and went into no window; it was not recorded, or an earlier prof-agg dropped it",
+		log.Warnf("--window: %s had no time, and went into no window; it was not recorded, "+
+			"or an earlier prof-agg dropped it",
 			diag.Count(w.untimed, "row"))
 	}
 	if w.straddling > 0 {
-		log.Warnf("--window: %s spanned more than one window, and went into the first; use a multiple of the earlier --window",
+		log.Warnf("--window: %s spanned more than one window, and went into the first; "+
+			"use a multiple of the earlier --window",
 			diag.Count(w.straddling, "row"))
 	}
 }

@@ -46,8 +46,9 @@ var fields = [fieldCount]struct{ one, many, whyMissing string }{
 	modeField:   {"a privilege level", "modes", "the format has none"},
 	objectField: {"an object", "sampled objects", "the format has none"},
 	nameField:   {"a name", "sampled functions", ""},
-	clockField:  {"a time of day", "times", "record with perf record -k monotonic, or give times from the first sample"},
-	timeField:   {"a time", "times", "the format has none, or " + droppedByAgg},
+	clockField: {"a time of day", "times",
+		"record with perf record -k monotonic, or give times from the first sample"},
+	timeField: {"a time", "times", "the format has none, or " + droppedByAgg},
 }
 
 // maxValues bounds the values of one field that are counted, as they are only for a message.

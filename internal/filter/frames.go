@@ -45,7 +45,8 @@ func newFrameJudge(t *wire.Tables, o *Options) *frameJudge {
 	j := &frameJudge{tables: t}
 	for _, p := range []framePatterns{
 		{o.Focus, "--focus", focused}, {o.Ignore, "--ignore", ignored}, {o.Hide, "--hide", hidden},
-		{o.ShowFrom, "--show-from", shownFrom}, {o.PruneFrom, "--prune-from", prunedFrom}, {o.Renames.from, "--rename", renamed},
+		{o.ShowFrom, "--show-from", shownFrom}, {o.PruneFrom, "--prune-from", prunedFrom},
+		{o.Renames.from, "--rename", renamed},
 	} {
 		if p.Patterns != nil {
 			j.patterns = append(j.patterns, p)

@@ -52,8 +52,9 @@ type FieldTests []fieldTest
 
 type fieldTest struct {
 	name, operator, value string
-	number                wire.Opt[wire.Weight] // value, if it is one; a Weight holds every signed and unsigned 64-bit number
-	pattern               Patterns
+	// value, if it is one; a Weight holds every signed and unsigned 64-bit number
+	number  wire.Opt[wire.Weight]
+	pattern Patterns
 }
 
 // Add adds a comparison such as "count>=4096" or "filename~^/etc".

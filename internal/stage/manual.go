@@ -84,5 +84,6 @@ func writeMan(b *strings.Builder, c *Command, flags []option.Flag) {
 	}
 	b.WriteString(".SH EXIT STATUS\n" +
 		"0 done; 1 failed; 2 wrong usage; 3 prof\\-cmp found a regression; 130 interrupted.\n" +
-		".SH SEE ALSO\nprof\\-read(1), prof\\-filter(1), prof\\-sym(1), prof\\-agg(1), prof\\-write(1), prof\\-cmp(1)\n")
+		".SH SEE ALSO\nprof\\-read(1), prof\\-filter(1), prof\\-sym(1), prof\\-agg(1), prof\\-write(1), " +
+		"prof\\-cmp(1)\n")
 }

@@ -46,7 +46,8 @@ func (b *bench) close() { _ = os.RemoveAll(b.scratch) }
 func (b *bench) build() error { return b.buildInto(b.scratch) }
 
 func (b *bench) buildInto(folder string, flags ...string) error {
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-o", folder + "/"}, flags, []string{"./cmd/..."})...)
+	cmd := exec.Command("go",
+		slices.Concat([]string{"build", "-trimpath", "-o", folder + "/"}, flags, []string{"./cmd/..."})...)
 	cmd.Dir, cmd.Env, cmd.Stderr = b.root, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("building the commands: %w", err)
@@ -142,7 +143,8 @@ func (b *bench) sampleCount(name string) (int64, error) {
 	if count, ok := b.samples[name]; ok {
 		return count, nil
 	}
-	j := job("prof-read --leaf-only " + name + " | prof-agg --by none --frames dso | prof-write --format folded --weight count > OUT/counts")
+	j := job("prof-read --leaf-only " + name +
+		" | prof-agg --by none --frames dso | prof-write --format folded --weight count > OUT/counts")
 	if _, err := b.runner().run(j); err != nil {
 		return 0, err
 	}

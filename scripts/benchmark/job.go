@@ -95,7 +95,9 @@ func (r runner) runPipeline(pipeline string, m *measurement) error {
 	started, err := startAll(stages, output)
 	for _, cmd := range started {
 		failure := cmd.Wait()
-		use := stageUse{program: filepath.Base(cmd.Path), stderr: strings.TrimSpace(cmd.Stderr.(*bytes.Buffer).String())}
+		use := stageUse{
+			program: filepath.Base(cmd.Path), stderr: strings.TrimSpace(cmd.Stderr.(*bytes.Buffer).String()),
+		}
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w: %.500s", use.program, failure, use.stderr))
 			continue

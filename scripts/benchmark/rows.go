@@ -49,22 +49,37 @@ func speedRows() []row {
 	const folded = "folded,0,caller,function,count"
 	const foldedPeer = "perf report -g folded"
 	return []row{
-		against("folded-build", convert("build.data", "folded"), foldedPeer, perfReport("build.data", folded), faster(8)),
-		against("folded-steady", convert("steady.data", "folded"), foldedPeer, perfReport("steady.data", folded), faster(4)),
+		against("folded-build", convert("build.data", "folded"), foldedPeer, perfReport("build.data", folded),
+			faster(12)),
+		against("folded-steady", convert("steady.data", "folded"), foldedPeer, perfReport("steady.data", folded),
+			faster(6)),
 		against("folded-loop", convert("loop.data", "folded"), foldedPeer, perfReport("loop.data", folded), faster(1)),
-		against("flamegraph-build", convert("build.data", "flamegraph"), foldedPeer, perfReport("build.data", folded), faster(8)),
-		against("report-build", convert("build.data", "report"), "perf report -g none", perfReport("build.data", "none"), faster(1.25)),
+		against("flamegraph-build", convert("build.data", "flamegraph"), foldedPeer, perfReport("build.data", folded),
+			faster(12)),
+		against("filter-agg-build",
+			"prof-read build.data | prof-filter --mode user,kernel | prof-agg | prof-write --format folded",
+			foldedPeer, perfReport("build.data", folded), faster(6)),
+		against("filter-sym-agg-build",
+			"prof-read build.data | prof-filter --mode user,kernel | prof-sym | prof-agg | prof-write --format folded",
+			foldedPeer, perfReport("build.data", folded), faster(4)),
+		{name: "parallel-build", ours: "prof-read build.data -o OUT/build.prof", targets: []target{wallOverCPU(0.65)}},
+		against("report-build", convert("build.data", "report"), "perf report -g none",
+			perfReport("build.data", "none"), faster(1.5)),
 		against("text-build", convert("build.txt", "folded"), "zstd -1", "zstd -1 -c build.txt", faster(1)),
 		against("unwind-native", convert("native.data", "folded"),
-			"samply import", "samply import --save-only -o OUT/profile.json.gz native.data", faster(1)),
+			"samply import", "samply import --save-only -o OUT/profile.json.gz native.data", faster(2)),
 		against("inlined-native", "prof-read native.data | prof-sym | prof-write --format folded",
 			"perf script", "perf script -i native.data", faster(15)),
-		against("autofdo-branches", convert("branches/perf.data", "autofdo --binary branches/app"), "perf script, llvm-profgen",
+		against("autofdo-branches", convert("branches/perf.data", "autofdo --binary branches/app"),
+			"perf script, llvm-profgen",
 			"perf script -i branches/perf.data --show-mmap-events -F ip,brstack > OUT/branches.txt && "+
-				"llvm-profgen-19 --perfscript=OUT/branches.txt --binary=branches/app --format=text --output=OUT/autofdo.txt", faster(5)),
+				"llvm-profgen-19 --perfscript=OUT/branches.txt --binary=branches/app --format=text "+
+				"--output=OUT/autofdo.txt", faster(5)),
 		against("compare-build", "prof-cmp build.data build2.data",
-			"folded output of both", convert("build.data", "folded")+" && "+convert("build2.data", "folded"), faster(1), within(512*mebibyte)),
-		against("size-build", "prof-read build.data > OUT/build.prof", "zstd -3", "zstd -3 -c build.data > OUT/build.zst", smaller(0.7)),
+			"folded output of both", convert("build.data", "folded")+" && "+convert("build2.data", "folded"), faster(1),
+			within(512*mebibyte)),
+		against("size-build", "prof-read build.data > OUT/build.prof", "zstd -3",
+			"zstd -3 -c build.data > OUT/build.zst", smaller(0.5)),
 		against("allocation-steady", everyStage("steady.data"),
 			"the same on steady-short.data", everyStage("steady-short.data"), allocatesPerSample(0.01)),
 	}
@@ -88,7 +103,10 @@ func memoryRows() []row {
 	for _, budget := range []byteCount{defaultBudget, leastBudget} {
 		name := func(kind, trace string) string { return fmt.Sprintf("%s-%s-%dM", kind, trace, budget/mebibyte) }
 		bounded := func(label, trace string) row {
-			return row{name: name("stages", label), ours: everyStage(trace).withBudget(budget), targets: []target{within(budget)}}
+			return row{
+				name: name("stages", label), ours: everyStage(trace).withBudget(budget),
+				targets: []target{within(budget)},
+			}
 		}
 		growing := func(kind string, on func(trace string) job) row {
 			return row{
@@ -116,7 +134,8 @@ func startRows() []row {
 	} {
 		name, _, _ := strings.Cut(command, " ")
 		rows = append(rows, row{
-			name: "start-" + name, ours: job("prof-" + command), targets: []target{quickerThan(10 * time.Millisecond)}, leastRuns: 51,
+			name: "start-" + name, ours: job("prof-" + command), targets: []target{quickerThan(10 * time.Millisecond)},
+			leastRuns: 51,
 		})
 	}
 	return rows

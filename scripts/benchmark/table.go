@@ -72,7 +72,8 @@ func (b *bench) method(results []result) string {
 			"a job is not repeated after %v. Peaks are the greatest of any run.", b.runs, patience),
 	}
 	if floor, err := b.runner().run("true"); err == nil {
-		notes = append(notes, fmt.Sprintf("A program inherits the benchmark's own peak, so none can read less than about %s MiB.", mebibytes(floor.peak())))
+		notes = append(notes, fmt.Sprintf("A program inherits the benchmark's own peak, "+
+			"so none can read less than about %s MiB.", mebibytes(floor.peak())))
 	}
 	traces := map[string]bool{}
 	for _, r := range results {

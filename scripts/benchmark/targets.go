@@ -23,6 +23,15 @@ func faster(times float64) target {
 	}
 }
 
+// wallOverCPU wants the work to be spread over the cores.
+func wallOverCPU(limit float64) target {
+	return func(_ *bench, r *result) (check, error) {
+		ratio := r.ours.wall.Seconds() / r.ours.cpu.Seconds()
+		return check{fmt.Sprintf("wall time is %.2f of CPU time", ratio), fmt.Sprintf("≤ %g", limit), ratio <= limit},
+			nil
+	}
+}
+
 func quickerThan(limit time.Duration) target {
 	return func(_ *bench, r *result) (check, error) {
 		return check{seconds(r.ours.wall), "< " + seconds(limit), r.ours.wall < limit}, nil
@@ -51,7 +60,8 @@ func growsTenfoldBy(limit float64) target {
 	return func(b *bench, r *result) (check, error) {
 		long, short, err := b.sampleCounts(r.row)
 		growth := r.ours.wall.Seconds() / r.peer.wall.Seconds() * 10 * float64(short) / float64(long)
-		return check{fmt.Sprintf("%.1fx the time per 10x the samples", growth), fmt.Sprintf("≤ %gx", limit), growth <= limit}, err
+		return check{fmt.Sprintf("%.1fx the time per 10x the samples", growth), fmt.Sprintf("≤ %gx", limit),
+			growth <= limit}, err
 	}
 }
 
@@ -78,7 +88,8 @@ func allocatesPerSample(limit float64) target {
 func (b *bench) sampleCounts(r row) (long, short int64, err error) {
 	long, longErr := b.sampleCount(r.traces()[0])
 	short, shortErr := b.sampleCount(r.traces()[1])
-	if err = errors.Join(longErr, shortErr); err == nil && long <= short {
+	err = errors.Join(longErr, shortErr)
+	if err == nil && long <= short {
 		err = fmt.Errorf("%s is no longer than %s; delete both", r.traces()[0], r.traces()[1])
 	}
 	return long, short, err

@@ -38,6 +38,7 @@ func Write(j *render.Job) error {
 		return err
 	}
 	writeProfile(j.Out, b.root)
+	j.CommentIfIncomplete()
 	return nil
 }
 
@@ -66,10 +67,12 @@ func newBuilder(binary *branch.Binary) (*builder, error) {
 		return nil, fmt.Errorf("%s has no debug information; %s", binary.Path, buildAdvice)
 	}
 	if binary.ELF.Section(".pseudo_probe_desc") != nil {
-		return nil, fmt.Errorf("%s has pseudo probes, and clang would ignore a profile of lines for it; build it without -fpseudo-probe-for-profiling, and record again", binary.Path)
+		return nil, fmt.Errorf("%s has pseudo probes, and clang would ignore a profile of lines for it; "+
+			"build it without -fpseudo-probe-for-profiling, and record again", binary.Path)
 	}
 	_, flowSensitive := binary.Symbol("__llvm_fs_discriminator__")
-	return &builder{disassembler: disassembler{binary: binary, decode: decode}, root: newFunction(), flowSensitive: flowSensitive}, nil
+	return &builder{disassembler: disassembler{binary: binary, decode: decode}, root: newFunction(),
+		flowSensitive: flowSensitive}, nil
 }
 
 // addRanges adds every instruction of the functions that ran, since a count of 0 tells the compiler what is cold.
@@ -195,16 +198,20 @@ func (b *builder) report(log *diag.Log) error {
 	case b.overflowed:
 		return wire.ErrOverflow
 	case b.executed == 0:
-		return fmt.Errorf("the branch stacks show no code running in %s; record with perf record -b, which keeps all branches", path)
+		return fmt.Errorf("the branch stacks show no code running in %s; record with perf record -b, "+
+			"which keeps all branches", path)
 	case b.executed == b.lineless+b.startless:
-		return fmt.Errorf("the code that ran in %s lacks the debug information that a profile refers to; %s", path, buildAdvice)
+		return fmt.Errorf("the code that ran in %s lacks the debug information that a profile refers to; %s", path,
+			buildAdvice)
 	}
 	if lacking := b.lineless + b.startless; lacking > b.executed/20 {
-		log.Warnf("%.0f%% of what ran in %s lacks the debug information that a profile refers to; if that code is yours, %s",
+		log.Warnf("%.0f%% of what ran in %s lacks the debug information that a profile refers to; "+
+			"if that code is yours, %s",
 			100*float64(lacking)/float64(b.executed), path, buildAdvice)
 	}
 	if b.undecoded > 0 {
-		log.Warnf("%s has unknown instructions in %s; the lines between each and the next branch may lack their counts", path, diag.Count(b.undecoded, "place"))
+		log.Warnf("%s has unknown instructions in %s; the lines between each and the next branch may lack their counts",
+			path, diag.Count(b.undecoded, "place"))
 	}
 	return nil
 }

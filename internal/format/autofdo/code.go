@@ -27,7 +27,9 @@ type disassembler struct {
 
 // instructions returns those of f, with the counts of its ranges, which are
 // sorted. It also returns the total count of the ranges that cannot have run.
-func (d *disassembler) instructions(f *branch.Function, ranges []branch.Range) (list []instruction, impossible uint64, err error) {
+func (d *disassembler) instructions(
+	f *branch.Function, ranges []branch.Range,
+) (list []instruction, impossible uint64, err error) {
 	code := d.binary.BytesAt(uint64(f.Start), f.Size)
 	if uint64(len(code)) != f.Size {
 		return nil, 0, fmt.Errorf("%s is damaged: it lacks the code of %s", d.binary.Path, f.Names[0])
@@ -55,7 +57,8 @@ func (d *disassembler) instructions(f *branch.Function, ranges []branch.Range) (
 	}
 
 	find := func(a branch.Address) (int, bool) {
-		return slices.BinarySearchFunc(list, a, func(i instruction, a branch.Address) int { return cmp.Compare(i.address, a) })
+		return slices.BinarySearchFunc(list, a,
+			func(i instruction, a branch.Address) int { return cmp.Compare(i.address, a) })
 	}
 	// Counts are first held as differences, so that a long range costs no more than a short one.
 	for _, r := range ranges {

@@ -96,7 +96,9 @@ func (f *function) writeBody(out *bufio.Writer, indent string) {
 		}
 		out.WriteByte('\n')
 	}
-	for _, s := range f.sites(func(a, b site) int { return cmp.Or(a.compare(b.place), strings.Compare(a.name, b.name)) }) {
+	for _, s := range f.sites(func(a, b site) int {
+		return cmp.Or(a.compare(b.place), strings.Compare(a.name, b.name))
+	}) {
 		fmt.Fprintf(out, "%s%v: %s:%d\n", indent, s.place, branch.Word(s.name), f.inlined[s].total)
 		f.inlined[s].writeBody(out, indent+" ")
 	}

@@ -53,7 +53,8 @@ func writeSamples(j *render.Job, binary *branch.Binary, counts *branch.Counts) e
 	if err := binary.NeedFunctions(); err != nil {
 		return err
 	}
-	j.Log.Notef("the input has no branch stacks in %s, so this is the no_lbr form, which llvm-bolt takes with --data, not --pa", binary.Path)
+	j.Log.Notef("the input has no branch stacks in %s, so this is the no_lbr form, "+
+		"which llvm-bolt takes with --data, not --pa", binary.Path)
 	fmt.Fprintf(j.Out, "no_lbr %s:\n", branch.Word(counts.Event))
 	names := newNamer(binary)
 	var nameless uint64

@@ -178,5 +178,8 @@ func (t *table) write(group *cost.Group) error {
 	if note := t.limit.Note(t.distinct); note != "" {
 		t.Out.WriteString(texttable.Faint.Apply(note, t.Terminal) + "\n")
 	}
+	if note := t.Incomplete(); note != "" {
+		t.Out.WriteString("\n" + texttable.Yellow.Apply(note, t.Terminal) + "\n")
+	}
 	return err
 }

@@ -38,7 +38,10 @@ type legacy struct {
 }
 
 func (p *profile) writeLegacy() error {
-	l := legacy{profile: p, branches: map[transfer]uint64{}, fallthroughs: map[transfer]uint64{}, heats: make([]heat, len(p.Blocks))}
+	l := legacy{
+		profile: p, branches: map[transfer]uint64{}, fallthroughs: map[transfer]uint64{},
+		heats: make([]heat, len(p.Blocks)),
+	}
 	for _, j := range p.counts.Jumps {
 		l.addJump(j)
 	}
@@ -115,7 +118,8 @@ func (l *legacy) warmFallthroughs() {
 func (l *legacy) writeTransfers(title string, counts map[transfer]uint64, numbers []symbolNumber) {
 	fmt.Fprintln(l.Out, title)
 	for _, t := range slices.SortedFunc(maps.Keys(counts), func(a, b transfer) int {
-		return cmp.Or(cmp.Compare(numbers[a.from], numbers[b.from]), cmp.Compare(numbers[a.to], numbers[b.to]), strings.Compare(a.mark, b.mark))
+		return cmp.Or(cmp.Compare(numbers[a.from], numbers[b.from]), cmp.Compare(numbers[a.to], numbers[b.to]),
+			strings.Compare(a.mark, b.mark))
 	}) {
 		fmt.Fprintf(l.Out, "%d %d %d%s\n", numbers[t.from], numbers[t.to], counts[t], t.mark)
 	}
@@ -147,8 +151,10 @@ func (l *legacy) summarize(symbols int, hot []blockmap.FunctionIndex) {
 	}
 	share := func(count uint64) float64 { return 100 * float64(count) / float64(l.branchCount) }
 	l.Log.Notef("read %s; wrote %s, %s and %s", diag.Count(l.In.Tables().Sources(), "recording"),
-		diag.Count(symbols, "symbol"), diag.Count(len(l.branches), "branch"), diag.Count(len(l.fallthroughs), "fallthrough"))
-	l.Log.Notef("branch counts: %d in all, %.1f%% unmapped, %.1f%% crossing functions", l.branchCount, share(l.unmappedCount), share(l.crossingCount))
+		diag.Count(symbols, "symbol"), diag.Count(len(l.branches), "branch"), diag.Count(len(l.fallthroughs),
+			"fallthrough"))
+	l.Log.Notef("branch counts: %d in all, %.1f%% unmapped, %.1f%% crossing functions", l.branchCount,
+		share(l.unmappedCount), share(l.crossingCount))
 	l.Log.Notef("fallthroughs: %d rejected for crossing functions", l.crossingFallthroughs)
 	l.Log.Notef("functions: %d in all, %d with samples", functions, len(hot))
 	l.Log.Notef("blocks: %d in all, %d in hot functions, %d with samples, %d of these only inside a fallthrough",

@@ -34,7 +34,8 @@ func (p *profile) tellApart(functions []*hotFunction) {
 				f.module = p.moduleOf(f.Function)
 				if f.module == "" || f.module != branch.Word(f.module) || f.module == p.moduleOf(other) {
 					f.clustered = false
-					p.Log.Repeatf("leaving the blocks of %s as they are, since another function has its name; build with -g or -funique-internal-linkage-names", name)
+					p.Log.Repeatf("leaving the blocks of %s as they are, since another function has its name; "+
+						"build with -g or -funique-internal-linkage-names", name)
 				}
 			}
 		}

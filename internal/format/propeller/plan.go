@@ -36,7 +36,8 @@ func (p *profile) plan() ([]*hotFunction, []layout.Edge, error) {
 		}
 	}
 	if len(indexes) == 0 {
-		return nil, nil, fmt.Errorf("no recorded branch lies in a function of %s; check that it is the build that was recorded", p.Binary)
+		return nil, nil, fmt.Errorf("no recorded branch lies in a function of %s; "+
+			"check that it is the build that was recorded", p.Binary)
 	}
 	var functions []*hotFunction
 	for _, f := range slices.Sorted(maps.Keys(indexes)) {
@@ -93,7 +94,8 @@ func (p *profile) writeClusters() error {
 		return err
 	}
 	if !slices.ContainsFunc(functions, func(f *hotFunction) bool { return f.Blocks > 0 }) {
-		return fmt.Errorf("none of the functions that ran in %s has a map of its basic blocks; %s", p.Binary, rebuildAdvice)
+		return fmt.Errorf("none of the functions that ran in %s has a map of its basic blocks; %s", p.Binary,
+			rebuildAdvice)
 	}
 	p.Out.WriteString("v1\n")
 	for _, f := range functions {

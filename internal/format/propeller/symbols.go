@@ -27,7 +27,9 @@ func (p *profile) namedSymbols() []namedSymbol {
 	var all, merged []namedSymbol
 	for _, s := range p.binary.ELF.Sections {
 		if s.Flags&elf.SHF_EXECINSTR != 0 {
-			all = append(all, namedSymbol{branch.Function{Names: []string{s.Name}, Start: branch.Address(s.Addr)}, noFunction})
+			all = append(all, namedSymbol{
+				branch.Function{Names: []string{s.Name}, Start: branch.Address(s.Addr)}, noFunction,
+			})
 		}
 	}
 	for i, f := range p.Functions {

@@ -4,6 +4,7 @@ package render
 
 import (
 	"bufio"
+	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/profile/cost"
@@ -28,5 +29,21 @@ type Job struct {
 func (j *Job) Query() cost.Query {
 	return cost.Query{
 		In: j.In, Log: j.Log, Events: j.Events, Measure: j.Measure, WeightField: j.WeightField, Memory: j.Memory,
+	}
+}
+
+// Incomplete returns the sentence for a profile that has gaps, or "". The input must have been read to its end.
+func (j *Job) Incomplete() string {
+	gaps := cost.Gaps(j.In.Tables().TotalAccount())
+	if gaps == nil {
+		return ""
+	}
+	return "Incomplete: " + strings.Join(gaps, "; ")
+}
+
+// CommentIfIncomplete writes that sentence as a line that begins with "#".
+func (j *Job) CommentIfIncomplete() {
+	if note := j.Incomplete(); note != "" {
+		j.Out.WriteString("# " + note + "\n")
 	}
 }

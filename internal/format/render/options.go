@@ -58,7 +58,8 @@ func (o *Options) Flags(set Shared) []option.Flag {
 			flags = append(flags, flag)
 		}
 	}
-	add(EventFlag, option.Events("show the event `NAME`; the events of one unit that it matches are added up", &o.Events))
+	add(EventFlag,
+		option.Events("show the event `NAME`; the events of one unit that it matches are added up", &o.Events))
 	add(WeightFlag, WeightOption(&o.Measure, &o.WeightField))
 	add(TopFlag, option.Int("top", "show the first `N` rows; 0 shows all (default: all, but a screenful on a terminal)",
 		0, math.MaxInt, &o.Top).Then(func() { o.Top = cmp.Or(o.Top, -1) }))

@@ -59,7 +59,8 @@ func (o Options) WriteCSV(j *render.Job) error {
 	return out.Error()
 }
 
-// isNumericField reports whether a cell is a field's number, which a spreadsheet should take as one even if it is negative.
+// isNumericField reports whether a cell is a field's number, which a
+// spreadsheet should take as one even if it is negative.
 func isNumericField(column rowkey.Field, cell string) bool {
 	if _, isField := column.FieldName(); !isField {
 		return false

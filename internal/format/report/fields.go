@@ -31,7 +31,9 @@ type fields struct {
 }
 
 func newFields(t *wire.Tables, by []rowkey.Field) *fields {
-	f := &fields{seen: map[rowkey.Field]bool{}, tables: t, origins: timeline.NewOrigins(t), names: rowkey.NewFieldNames(t)}
+	f := &fields{
+		seen: map[rowkey.Field]bool{}, tables: t, origins: timeline.NewOrigins(t), names: rowkey.NewFieldNames(t),
+	}
 	if len(by) == 0 || slices.Contains(by, rowkey.Function) {
 		by = append(slices.Clip(by), rowkey.DSO, level, rowkey.Function)
 	}

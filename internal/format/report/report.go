@@ -30,9 +30,9 @@ func (o Options) Write(j *render.Job) error {
 	if err := r.writeTables(ranking.LimitOf(j.Top, j.Terminal, screenful)); err != nil {
 		return err
 	}
-	if gaps := cost.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
+	if note := j.Incomplete(); note != "" {
 		j.Out.WriteByte('\n')
-		r.writeLine(texttable.Yellow, "Incomplete: "+strings.Join(gaps, "; "))
+		r.writeLine(texttable.Yellow, note)
 	}
 	return nil
 }

@@ -23,10 +23,12 @@ func chooseScale(j *render.Job, g *cost.Group, samples *timeline) (scale, error)
 		return byWeight, nil
 	}
 	if g.Negative && (j.Measure == cost.ByPeriod || g.Totals.Uncounted) {
-		return scale{}, errors.New("speedscope cannot show negative weights, which this profile has; --format flamegraph can")
+		return scale{},
+			errors.New("speedscope cannot show negative weights, which this profile has; --format flamegraph can")
 	}
 	unit := j.Measure.Unit(g)
-	perSecond, isTime := map[string]float64{wire.UnitNanoseconds: 1e9, "microseconds": 1e6, "milliseconds": 1e3, "seconds": 1}[unit]
+	perSecond, isTime := map[string]float64{wire.UnitNanoseconds: 1e9, "microseconds": 1e6, "milliseconds": 1e3,
+		"seconds": 1}[unit]
 	switch {
 	case isTime && !rows.untimed:
 		return scale{"seconds", perSecond, byWeight.weigh}, nil
@@ -51,7 +53,8 @@ func chooseScale(j *render.Job, g *cost.Group, samples *timeline) (scale, error)
 		return byWeight, nil
 	}
 	if !g.Event.RunningTime {
-		j.Log.Notef("%s is not known to measure running time, so the seconds only reflect the spacing of its samples; --weight count shows their number", g.Event.Name)
+		j.Log.Notef("%s is not known to measure running time, so the seconds only reflect the spacing of its "+
+			"samples; --weight count shows their number", g.Event.Name)
 	}
 	return scale{"seconds", 1e9, func(s *sample) wire.Weight {
 		// After a longer gap the thread has not been running, and the sample stands for one interval only.
@@ -85,7 +88,8 @@ func (h *histogram) add(s *sample) error {
 func (h *histogram) median() uint64 {
 	var seen uint64
 	for bucket, n := range h.counts {
-		if seen += n; n > 0 && 2*seen >= h.count {
+		seen += n
+		if n > 0 && 2*seen >= h.count {
 			return uint64(math.Round(h.sums[bucket] / float64(n)))
 		}
 	}

@@ -38,7 +38,11 @@ func Write(j *render.Job) error {
 
 	w := writer{out: j.Out, toTerminal: j.Terminal != nil, scale: scale, event: group.Event.Name}
 	w.out.WriteString(`{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"profpipe","name":`)
-	w.writeString(titleOf(j.In.Tables(), group))
+	title := titleOf(j.In.Tables(), group)
+	if note := j.Incomplete(); note != "" {
+		title += " (" + note + ")"
+	}
+	w.writeString(title)
 	w.out.WriteString(`,"profiles":[`)
 	w.startProfile()
 	defer func() { w.weights.Close() }()
@@ -105,7 +109,8 @@ func (w *writer) addSample(s *sample) (err error) {
 		return err
 	}
 	weight := w.scale.weigh(s)
-	if w.total, err = w.total.Add(weight); err != nil {
+	w.total, err = w.total.Add(weight)
+	if err != nil {
 		return err
 	}
 	w.number = w.appendWeight(w.number, weight)

@@ -47,7 +47,9 @@ func Divide(j *render.Job, key Key) (*Parts, error) {
 	})
 	d.ofThread = wire.NewCache(t, func(id wire.ThreadID) *Part { return d.part(key.valueOf(t.Thread(id))) })
 	if label, ok := rowkey.Field(key).LabelKey(); ok {
-		d.ofLabels = wire.NewCache(t, func(id wire.LabelsID) *Part { return d.part(rowkey.LabelValues(t.Labels(id), label)) })
+		d.ofLabels = wire.NewCache(t, func(id wire.LabelsID) *Part {
+			return d.part(rowkey.LabelValues(t.Labels(id), label))
+		})
 	}
 	defer j.In.OnGenerationEnd(d.flush)()
 	if err := cmp.Or(j.In.Each(d.add), d.events.Unmatched()); err != nil {
@@ -122,7 +124,8 @@ func (d *divider) add(s *wire.Sample) error {
 	}
 	if s.Kind == wire.KindSample {
 		var err error
-		if p.Samples, err = p.Samples.Add(spill.TotalsOf(s).Samples()); err != nil {
+		p.Samples, err = p.Samples.Add(spill.TotalsOf(s).Samples())
+		if err != nil {
 			return err
 		}
 	}

@@ -30,10 +30,13 @@ type Names struct {
 // NewNames chooses the names. Where values would share one, a value that needed
 // no change keeps it, and the others get "~2", "~3" and so on, in sorted order.
 func NewNames(prefix string, parts []*Part) *Names {
-	n := &Names{paths: map[*Part]string{}, taken: map[string]bool{}, last: map[string]int{}, written: map[string][]string{}}
+	n := &Names{
+		paths: map[*Part]string{}, taken: map[string]bool{}, last: map[string]int{}, written: map[string][]string{},
+	}
 	var changed []*Part
 	for _, p := range parts {
-		if n.paths[p] = pathOf(prefix, p); p.Value.Known && n.paths[p] == prefix+"."+p.Value.Value {
+		n.paths[p] = pathOf(prefix, p)
+		if p.Value.Known && n.paths[p] == prefix+"."+p.Value.Value {
 			n.taken[n.paths[p]] = true
 		} else {
 			changed = append(changed, p)
@@ -78,7 +81,8 @@ func (n *Names) claim(wanted string) string {
 func pathOf(prefix string, p *Part) string {
 	folder, name := filepath.Split(prefix + ".")
 	value := strings.Map(func(r rune) rune {
-		if r == ':' || r == '/' || r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if r == ':' || r == '/' || r == utf8.RuneError ||
+			unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			return '_'
 		}
 		return r
@@ -89,7 +93,8 @@ func pathOf(prefix string, p *Part) string {
 	if room := max(maxName-len(name), 0); len(value) > room {
 		value = strings.ToValidUTF8(value[:room], "")
 	}
-	if name += value; value == "" || name == ".." {
+	name += value
+	if value == "" || name == ".." {
 		name += "_"
 	}
 	return folder + name

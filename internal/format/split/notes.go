@@ -24,7 +24,8 @@ func (n *Notes) About(path string, write func(*diag.Log) error) error {
 	err := write(log)
 	log.Flush()
 	for line := range strings.Lines(said.String()) {
-		if n.count++; n.count <= maxNotes {
+		n.count++
+		if n.count <= maxNotes {
 			n.log.Notef("%s", strings.TrimSuffix(line, "\n"))
 		}
 	}

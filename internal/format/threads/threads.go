@@ -37,9 +37,9 @@ func Write(j *render.Job) error {
 		j.Out.WriteByte('\n')
 		l.writeLine(texttable.Faint, fmt.Sprintf("The first %d symbols of each thread; --top 0 shows all", screenful))
 	}
-	if gaps := cost.Gaps(j.In.Tables().TotalAccount()); gaps != nil {
+	if note := j.Incomplete(); note != "" {
 		j.Out.WriteByte('\n')
-		l.writeLine(texttable.Yellow, "Incomplete: "+strings.Join(gaps, "; "))
+		l.writeLine(texttable.Yellow, note)
 	}
 	return err
 }
@@ -95,7 +95,8 @@ func (l *listing) writeHeading(key string) {
 	codeThread(sortkey.Read(s.thread), &thread)
 	sums := cost.Group{Event: l.group.Event, Totals: s.totals}
 	l.Out.WriteByte('\n')
-	l.writeLine(texttable.Bold, fmt.Sprintf("%s: %s, %.2f%%", titleOf(thread), sums.Summary(), cost.Share(s.cost, l.whole)))
+	l.writeLine(texttable.Bold,
+		fmt.Sprintf("%s: %s, %.2f%%", titleOf(thread), sums.Summary(), cost.Share(s.cost, l.whole)))
 	l.layout.WriteTitles(l.Out)
 }
 

@@ -31,7 +31,8 @@ const (
 var ErrNoSamples = errors.New("the input has no samples; check the recording, and any prof-filter before this command")
 
 // ErrNoBranchStacks reports input that was recorded without them.
-var ErrNoBranchStacks = errors.New("the input has no branch stacks; record with perf record -b, on a processor that keeps them")
+var ErrNoBranchStacks = errors.New("the input has no branch stacks; record with perf record -b, " +
+	"on a processor that keeps them")
 
 // tally is the counts of one group of events.
 type tally struct {
@@ -77,16 +78,19 @@ func Collect(q cost.Query, b *Binary, evidence Evidence) (*Counts, error) {
 	case evidence == StacksOnly && !c.anyJumps:
 		return nil, fmt.Errorf("%w; plain samples serve only --format bolt", ErrNoBranchStacks)
 	case len(c.tallies) > 0:
-		return nil, fmt.Errorf("%s was sampled, but no recorded branch lies in it; record with perf record -b, which keeps all branches", b.Path)
+		return nil, fmt.Errorf("%s was sampled, but no recorded branch lies in it; record with perf record -b, "+
+			"which keeps all branches", b.Path)
 	default:
 		return nil, c.Absence()
 	}
 	c.WarnOfDoubts(q.Log)
 	if c.filtered {
-		q.Log.Warnf("only some kinds of branch were recorded, which does not show what code ran between them; record with perf record -b")
+		q.Log.Warnf("only some kinds of branch were recorded, which does not show what code ran between them; " +
+			"record with perf record -b")
 	}
 	t := c.tallies[group]
-	const thin = "the profile is thin, with only %s in %s, so code that matters may be taken for cold; record for longer, or add more recordings"
+	const thin = "the profile is thin, with only %s in %s, so code that matters may be taken for cold; " +
+		"record for longer, or add more recordings"
 	if t.jumpTotal > 0 && t.jumpTotal < thinJumps {
 		q.Log.Warnf(thin, diag.Count(t.jumpTotal, "branch"), b.Path)
 	} else if t.jumpTotal == 0 && t.hitTotal < thinHits {
@@ -111,7 +115,8 @@ func Largest(counts map[*cost.Group]uint64, noun string, log *diag.Log) *cost.Gr
 		return nil
 	}
 	if len(names) > 1 {
-		log.Notef("this format holds one event: using %s and leaving out %s; choose with --event", names[0], diag.List(names[1:], 20))
+		log.Notef("this format holds one event: using %s and leaving out %s; choose with --event", names[0],
+			diag.List(names[1:], 20))
 	}
 	return groups[0]
 }
@@ -123,7 +128,8 @@ func (c *collector) tally(group *cost.Group, count uint64) (*tally, error) {
 		t = &tally{jumps: map[Pair]Jump{}, ranges: map[Pair]uint64{}, hits: map[Address]uint64{}}
 		c.tallies[group] = t
 	}
-	if t.total += count; t.total < count {
+	t.total += count
+	if t.total < count {
 		return nil, wire.ErrOverflow
 	}
 	return t, nil
@@ -206,7 +212,8 @@ func (t *tally) counts(event string) *Counts {
 // WarnOfMisfits warns if more of the ranges are impossible than faults of the hardware explain.
 func (b *Binary) WarnOfMisfits(log *diag.Log, impossible, all uint64) {
 	if impossible > all/10 {
-		log.Warnf("%.0f%% of the recorded ranges cannot have run in %s, and are left out; check that it is the build that was recorded, and that perf record -b kept all branches",
+		log.Warnf("%.0f%% of the recorded ranges cannot have run in %s, and are left out; "+
+			"check that it is the build that was recorded, and that perf record -b kept all branches",
 			100*float64(impossible)/float64(all), b.Path)
 	}
 }

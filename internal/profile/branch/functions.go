@@ -30,7 +30,8 @@ func (b *Binary) load() error {
 		return errors.New("a debug file, which has no code; give --binary the program itself, unstripped")
 	}
 	var err error
-	if b.Symbols, err = b.ELF.Symbols(); err != nil && !errors.Is(err, elf.ErrNoSymbols) {
+	b.Symbols, err = b.ELF.Symbols()
+	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
 		return err
 	}
 	for _, s := range b.Symbols {
@@ -66,7 +67,8 @@ func isFunction(s elf.Symbol) bool {
 // or else the name itself.
 func ParentOf(name string) (parent string, split bool) {
 	for _, suffix := range [...]string{".cold", ".eh"} {
-		if parent, split = strings.CutSuffix(name, suffix); split {
+		parent, split = strings.CutSuffix(name, suffix)
+		if split {
 			return parent, true
 		}
 	}

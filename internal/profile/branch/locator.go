@@ -51,7 +51,8 @@ func (l *Locator) match(id wire.ObjectID) placing {
 		return placing{}
 	}
 	match := l.binary.Match(o)
-	name := [...]string{Unrelated: path.Base(o.Path), OtherBuild: o.BuildID, SameName: o.Path, SameBuild: o.BuildID}[match]
+	name := [...]string{Unrelated: path.Base(o.Path), OtherBuild: o.BuildID, SameName: o.Path,
+		SameBuild: o.BuildID}[match]
 	if len(l.seen[match]) < maxListed {
 		l.seen[match][name] = true
 	}
@@ -88,7 +89,8 @@ func (l *Locator) locate(id wire.FrameID) Address {
 
 func (l *Locator) list(m Match) string { return diag.List(slices.Sorted(maps.Keys(l.seen[m])), 5) }
 
-const placingAdvice = "it is not the file that was recorded, or the input is text without the mappings that perf script --show-mmap-events prints"
+const placingAdvice = "it is not the file that was recorded, or the input is text without the mappings that perf " +
+	"script --show-mmap-events prints"
 
 // Absence explains why no frame lay in the binary.
 func (l *Locator) Absence() error {
@@ -97,12 +99,15 @@ func (l *Locator) Absence() error {
 	case l.unplaced:
 		return fmt.Errorf("the addresses recorded for %s have no place in it: %s", b.Path, placingAdvice)
 	case len(l.seen[OtherBuild]) > 0:
-		return fmt.Errorf("%s has the build ID %s, but the recording has %s; give --binary the build that was recorded or, if the code is the same, add --ignore-build-id",
+		return fmt.Errorf("%s has the build ID %s, but the recording has %s; "+
+			"give --binary the build that was recorded or, if the code is the same, add --ignore-build-id",
 			b.Path, b.BuildID, l.list(OtherBuild))
 	case len(l.seen[Unrelated]) > 0:
-		return fmt.Errorf("no samples lie in %s, by build ID or by name; give --binary one of the files that were sampled: %s", b.Path, l.list(Unrelated))
+		return fmt.Errorf("no samples lie in %s, by build ID or by name; "+
+			"give --binary one of the files that were sampled: %s", b.Path, l.list(Unrelated))
 	}
-	return fmt.Errorf("no samples lie in %s: the input does not say which file any address is in; give prof-read the perf.data itself", b.Path)
+	return fmt.Errorf("no samples lie in %s: the input does not say which file any address is in; "+
+		"give prof-read the perf.data itself", b.Path)
 }
 
 // WarnOfDoubts says what was left out or mixed, although some frames lay in the binary.

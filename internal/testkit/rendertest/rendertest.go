@@ -43,8 +43,10 @@ func CPUClock() wire.Event {
 // HostileNames returns names that would act on a page, a picture or a terminal.
 func HostileNames() []string {
 	return []string{
-		`</script><script>document.title='run'</script>`, `<!--<script>`, `]]><img src=x onerror="document.title='run'">`,
-		`"quoted" 'too' & \back`, "=1+1", "two\nlines", "\x1b[31mred", "not\xffUTF-8", "nul\x00", "\u202eright to left", "{{data}}", "__proto__", "日本語",
+		`</script><script>document.title='run'</script>`, `<!--<script>`,
+		`]]><img src=x onerror="document.title='run'">`,
+		`"quoted" 'too' & \back`, "=1+1", "two\nlines", "\x1b[31mred", "not\xffUTF-8", "nul\x00", "\u202eright to left",
+		"{{data}}", "__proto__", "日本語",
 	}
 }
 
@@ -56,7 +58,8 @@ func (r Recording) Stream(t testing.TB) []byte {
 		stream.Rows = append(stream.Rows, streamtest.Row{
 			Event:  cmp.Or(s.Event, CPUClock()),
 			Thread: wire.Thread{Source: 1, PID: unlessZero(s.PID), TID: unlessZero(s.TID), Comm: unlessZero(s.Comm)},
-			Stack:  s.frames(), Time: unlessZero(s.Time), Count: wire.Some(max(s.Count, 1)), Weight: wire.WeightOfInt(s.Weight),
+			Stack:  s.frames(), Time: unlessZero(s.Time), Count: wire.Some(max(s.Count, 1)),
+			Weight: wire.WeightOfInt(s.Weight),
 		})
 	}
 	return stream.Bytes(t)

@@ -23,7 +23,9 @@ func File(data []byte) *ingest.Input {
 
 // RunReader returns the stream that a job makes of an input, and its messages.
 // If it fails, the stream holds what was written until then.
-func RunReader(run func(*ingest.Job) error, in *ingest.Input, o ingest.Options) (stream []byte, messages string, err error) {
+func RunReader(
+	run func(*ingest.Job) error, in *ingest.Input, o ingest.Options,
+) (stream []byte, messages string, err error) {
 	var said strings.Builder
 	log := diag.New(&said, "read", false)
 	stream, err = Build(func(w *wire.Writer) error { return run(&ingest.Job{Options: o, Input: in, Out: w, Log: log}) })

@@ -65,34 +65,44 @@ func (g generator) number() uint64 {
 func (g generator) time() wire.Nanos { return wire.Nanos(g.number()) }
 
 func (g generator) text() string {
-	return oneOf(g, "", "a", "a b", "a;b", "a\x00", "a\x00\x01", "\xff\n", "std::map<int, é>", fmt.Sprint("f", g.IntN(1000)), fmt.Sprint("g", g.IntN(10)))
+	return oneOf(g, "", "a", "a b", "a;b", "a\x00", "a\x00\x01", "\xff\n", "std::map<int, é>",
+		fmt.Sprint("f", g.IntN(1000)), fmt.Sprint("g", g.IntN(10)))
 }
 
 func (g generator) account() wire.Account {
 	return wire.Account{
-		Elapsed: wire.Nanos(g.Int64N(1e12)), Lost: g.Uint64N(3), Skipped: g.Uint64N(3), UnparsedLines: g.Uint64N(3), CutStacks: g.Uint64N(3),
-		CutShort: g.flag(), Interrupted: g.flag(),
+		Elapsed: wire.Nanos(g.Int64N(1e12)), Lost: g.Uint64N(3), Skipped: g.Uint64N(3), UnparsedLines: g.Uint64N(3),
+		CutStacks: g.Uint64N(3),
+		CutShort:  g.flag(), Interrupted: g.flag(),
 	}
 }
 
 func (g generator) thread(sources int) wire.Thread {
 	pid := func() wire.PID { return wire.PID(g.number()) }
 	return wire.Thread{
-		Source: wire.SourceID(g.IntN(sources + 1)), PID: maybe(g, pid()), TID: maybe(g, pid()), Comm: maybe(g, g.text()),
+		Source: wire.SourceID(g.IntN(sources + 1)), PID: maybe(g, pid()), TID: maybe(g, pid()),
+		Comm:      maybe(g, g.text()),
 		StartTime: maybe(g, g.time()), Ancestors: several(g, 2, pid),
 	}
 }
 
 func (g generator) frame() Frame {
 	f := Frame{
-		Object: oneOf(g, wire.Object{}, wire.Object{Path: "/bin/app", BuildID: "ab01"}, wire.Object{Path: "/opt/app", BuildID: "ab01"},
+		Object: oneOf(g, wire.Object{}, wire.Object{Path: "/bin/app", BuildID: "ab01"},
+			wire.Object{Path: "/opt/app", BuildID: "ab01"},
 			wire.Object{Path: g.text()}, wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel, Anchor: "_text"},
-			wire.Object{Path: "[ext4]", Kind: wire.ObjectModule}, wire.Object{Path: "/tmp/perf-7.map", Kind: wire.ObjectJIT}),
-		Start: g.number(), Limit: g.number(), MapOffset: g.number(), Address: maybe(g, g.number()), Offset: maybe(g, g.number()),
-		Mode: wire.Mode(g.IntN(int(wire.ModeGuestKernel) + 1)), Return: g.flag(),
+			wire.Object{Path: "[ext4]", Kind: wire.ObjectModule}, wire.Object{
+				Path: "/tmp/perf-7.map", Kind: wire.ObjectJIT,
+			}),
+		Start: g.number(), Limit: g.number(), MapOffset: g.number(), Address: maybe(g, g.number()),
+		Offset: maybe(g, g.number()),
+		Mode:   wire.Mode(g.IntN(int(wire.ModeGuestKernel) + 1)), Return: g.flag(),
 	}
 	f.Lines = several(g, 3, func() Line {
-		function := wire.Function{Name: g.text(), LinkageName: g.text(), File: g.text(), StartLine: uint32(g.number()), Start: maybe(g, g.number())}
+		function := wire.Function{
+			Name: g.text(), LinkageName: g.text(), File: g.text(), StartLine: uint32(g.number()),
+			Start: maybe(g, g.number()),
+		}
 		return Line{function, uint32(g.number()), uint32(g.number()), uint32(g.number())}
 	})
 	return f
@@ -100,7 +110,9 @@ func (g generator) frame() Frame {
 
 func (g generator) labels() []wire.Label {
 	labels := several(g, oneOf(g, 0, 0, 3), func() wire.Label {
-		return oneOf(g, wire.Label{Key: "host", Text: g.text()}, wire.Label{Key: g.text(), Number: wire.Some(int64(g.number())), Unit: g.text()})
+		return oneOf(g, wire.Label{Key: "host", Text: g.text()}, wire.Label{
+			Key: g.text(), Number: wire.Some(int64(g.number())), Unit: g.text(),
+		})
 	})
 	slices.SortStableFunc(labels, func(a, b wire.Label) int { return cmp.Compare(a.Key, b.Key) })
 	return labels
@@ -110,11 +122,15 @@ func (g generator) row(frames []Frame, threads []wire.Thread) Row {
 	frame := func() Frame { return oneOf(g, frames...) }
 	branch := func() Branch { return Branch{frame(), frame(), wire.BranchFlags(g.IntN(16)), uint16(g.number())} }
 	r := Row{
-		Event: oneOf(g, wire.Event{Name: "cycles", Unit: wire.UnitCount, Period: 1000}, wire.Event{Name: "cycles", Unit: wire.UnitCount, Period: 1000},
+		Event: oneOf(g, wire.Event{Name: "cycles", Unit: wire.UnitCount, Period: 1000}, wire.Event{
+			Name: "cycles", Unit: wire.UnitCount, Period: 1000,
+		},
 			wire.Event{Name: "cpu-clock", Unit: wire.UnitNanoseconds, Frequency: 99, RunningTime: true}, wire.Event{}),
 		Thread: oneOf(g, threads...), Labels: g.labels(), CPU: maybe(g, uint32(g.number())),
-		Time: maybe(g, g.time()), Duration: oneOf(g, wire.Opt[wire.Nanos]{}, maybe(g, g.time())), Count: maybe(g, g.Uint64N(1<<30)),
-		Weight: oneOf(g, wire.WeightOf(1), wire.WeightOf(g.number()), wire.WeightOfInt(-g.Int64N(9)), wire.WeightFromBits(g.Int64N(1<<30)-1<<29, g.Uint64())),
+		Time: maybe(g, g.time()), Duration: oneOf(g, wire.Opt[wire.Nanos]{}, maybe(g, g.time())),
+		Count: maybe(g, g.Uint64N(1<<30)),
+		Weight: oneOf(g, wire.WeightOf(1), wire.WeightOf(g.number()), wire.WeightOfInt(-g.Int64N(9)),
+			wire.WeightFromBits(g.Int64N(1<<30)-1<<29, g.Uint64())),
 	}
 	if g.IntN(8) == 0 {
 		r.Kind, r.Branches = oneOf(g, wire.KindBranch, wire.KindRange), []Branch{branch()}

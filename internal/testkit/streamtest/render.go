@@ -14,15 +14,20 @@ import (
 )
 
 // RunWriter returns what a format's writer makes of streams, and its messages.
-func RunWriter(write func(*render.Job) error, o render.Options, streams ...[]byte) (output []byte, messages string, err error) {
+func RunWriter(
+	write func(*render.Job) error, o render.Options, streams ...[]byte,
+) (output []byte, messages string, err error) {
 	return RunJob(write, render.Job{Options: o}, streams...)
 }
 
 // RunJob is [RunWriter] for a job that has more than options, such as a terminal.
-func RunJob(write func(*render.Job) error, j render.Job, streams ...[]byte) (output []byte, messages string, err error) {
+func RunJob(
+	write func(*render.Job) error, j render.Job, streams ...[]byte,
+) (output []byte, messages string, err error) {
 	var out, said bytes.Buffer
 	j.In, j.Out, j.Log = NewReader(streams...), bufio.NewWriter(&out), diag.New(&said, "prof-write", false)
-	if err = write(&j); err == nil {
+	err = write(&j)
+	if err == nil {
 		err = j.Out.Flush()
 	}
 	j.Log.Flush()
@@ -38,7 +43,9 @@ func Render(t testing.TB, write func(*render.Job) error, o render.Options, strea
 }
 
 // WriteRows is [RunWriter] for rows, whose sources are dropped.
-func WriteRows(write func(*render.Job) error, rows []Row, o render.Options) (output []byte, messages string, err error) {
+func WriteRows(
+	write func(*render.Job) error, rows []Row, o render.Options,
+) (output []byte, messages string, err error) {
 	stream, err := Build(func(w *wire.Writer) error {
 		for _, r := range rows {
 			r.Thread.Source = 0

@@ -121,18 +121,25 @@ func (r Row) Write(w *wire.Writer) error {
 	}
 	s.Stack = w.AddStack(frames)
 	for _, b := range r.Branches {
-		s.Branches = append(s.Branches, wire.Branch{From: b.From.add(w), To: b.To.add(w), Flags: b.Flags, Cycles: b.Cycles})
+		s.Branches = append(s.Branches, wire.Branch{
+			From: b.From.add(w), To: b.To.add(w), Flags: b.Flags, Cycles: b.Cycles,
+		})
 	}
 	return w.Write(&s)
 }
 
 func (f Frame) add(w *wire.Writer) wire.FrameID {
 	frame := wire.Frame{
-		Mapping: w.AddMapping(wire.Mapping{Object: w.AddObject(f.Object), Start: f.Start, Limit: f.Limit, Offset: f.MapOffset}),
-		Address: f.Address, Offset: f.Offset, Mode: f.Mode, Return: f.Return, Kind: f.Kind, CallerInDoubt: f.CallerInDoubt,
+		Mapping: w.AddMapping(wire.Mapping{
+			Object: w.AddObject(f.Object), Start: f.Start, Limit: f.Limit, Offset: f.MapOffset,
+		}),
+		Address: f.Address, Offset: f.Offset, Mode: f.Mode, Return: f.Return, Kind: f.Kind,
+		CallerInDoubt: f.CallerInDoubt,
 	}
 	for _, l := range f.Lines {
-		frame.Lines = append(frame.Lines, wire.Line{Function: w.AddFunction(l.Function), Line: l.Line, Column: l.Column, Discriminator: l.Discriminator})
+		frame.Lines = append(frame.Lines, wire.Line{
+			Function: w.AddFunction(l.Function), Line: l.Line, Column: l.Column, Discriminator: l.Discriminator,
+		})
 	}
 	return w.AddFrame(frame)
 }
@@ -187,7 +194,8 @@ func frameOf(t *wire.Tables, id wire.FrameID) Frame {
 	m := t.Mapping(f.Mapping)
 	frame := Frame{
 		Object: t.Object(m.Object), Start: m.Start, Limit: m.Limit, MapOffset: m.Offset,
-		Address: f.Address, Offset: f.Offset, Mode: f.Mode, Return: f.Return, Kind: f.Kind, CallerInDoubt: f.CallerInDoubt,
+		Address: f.Address, Offset: f.Offset, Mode: f.Mode, Return: f.Return, Kind: f.Kind,
+		CallerInDoubt: f.CallerInDoubt,
 	}
 	for _, l := range f.Lines {
 		frame.Lines = append(frame.Lines, Line{t.Function(l.Function), l.Line, l.Column, l.Discriminator})

@@ -43,10 +43,14 @@ func WritePerfData(path string, s Sampling, traces ...*Trace) error {
 				sample.IP, sample.Branches = trace.Branches[end-1].To, sample.Branches[:0]
 				for _, taken := range slices.Backward(trace.Branches[max(end-s.Depth, 0):end]) {
 					sample.Branches = append(sample.Branches,
-						perfdatatest.Branch{From: taken.From, To: taken.To, Mispredicted: taken.Mispredicted, Predicted: !taken.Mispredicted})
+						perfdatatest.Branch{
+							From: taken.From, To: taken.To, Mispredicted: taken.Mispredicted,
+							Predicted: !taken.Mispredicted,
+						})
 				}
 				sample.Time++
-				if b.Sample(sample); sample.Time%samplesPerRound == 0 {
+				b.Sample(sample)
+				if sample.Time%samplesPerRound == 0 {
 					b.Round()
 				}
 			}
@@ -59,14 +63,17 @@ func WritePerfData(path string, s Sampling, traces ...*Trace) error {
 func start(b *perfdatatest.Builder, time uint64, task perfdatatest.Task, mappings []Mapping) error {
 	b.Exec(time, task, filepath.Base(mappings[0].Path))
 	for _, m := range mappings {
-		b.Mmap(time, perfdatatest.Mmap{Task: task, Start: m.Start, Length: m.Limit - m.Start, Offset: m.Offset, Path: m.Path})
+		b.Mmap(time, perfdatatest.Mmap{
+			Task: task, Start: m.Start, Length: m.Limit - m.Start, Offset: m.Offset, Path: m.Path,
+		})
 		file, err := object.Open(m.Path)
 		if err != nil {
 			return err
 		}
 		file.Close()
 		id, _ := hex.DecodeString(file.BuildID)
-		if len(id) > 0 && !slices.ContainsFunc(b.BuildIDs, func(known perfdatatest.BuildID) bool { return known.Path == m.Path }) {
+		if len(id) > 0 &&
+			!slices.ContainsFunc(b.BuildIDs, func(known perfdatatest.BuildID) bool { return known.Path == m.Path }) {
 			b.BuildIDs = append(b.BuildIDs, perfdatatest.BuildID{Path: m.Path, ID: id})
 		}
 	}

@@ -78,7 +78,8 @@ func Load(b *branch.Binary) (*Map, error) {
 	for i, f := range b.Functions {
 		m.Functions[i].Function = f
 	}
-	if m.addRecords(records); !m.Detailed {
+	m.addRecords(records)
+	if !m.Detailed {
 		m.addLabels(b)
 	}
 	m.finish()
@@ -134,7 +135,8 @@ func (m *Map) finish() {
 // sort puts the empty blocks of an address first, and otherwise keeps the compiler's order.
 func (m *Map) sort() {
 	slices.SortStableFunc(m.Blocks, func(a, b Block) int {
-		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(min(a.Size, 1), min(b.Size, 1)), cmp.Compare(a.Function, b.Function))
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(min(a.Size, 1), min(b.Size, 1)),
+			cmp.Compare(a.Function, b.Function))
 	})
 }
 
@@ -154,7 +156,8 @@ func (m *Map) Source(a branch.Address) BlockIndex {
 // Target is Source for an address that was jumped to, which enters any empty blocks there first.
 func (m *Map) Target(a branch.Address) BlockIndex {
 	i := m.Source(a)
-	for !m.labelled && i != None && m.Preceding(i) != None && m.Blocks[i-1].Start == a && m.Blocks[i-1].Flags&FallsThrough != 0 {
+	for !m.labelled && i != None && m.Preceding(i) != None && m.Blocks[i-1].Start == a &&
+		m.Blocks[i-1].Flags&FallsThrough != 0 {
 		i--
 	}
 	return i

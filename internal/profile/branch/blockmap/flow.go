@@ -101,7 +101,8 @@ func (m *Map) isReturn(p branch.Pair) bool {
 	function := m.Blocks[caller].Function
 	// The unwinder and the kernel enter blocks that no call comes before.
 	if to := m.Target(p.To); to != None && to != caller &&
-		(m.Blocks[to].Function != function || m.Blocks[to].Flags&LandingPad != 0 || m.Blocks[caller].Flags&FallsThrough == 0) {
+		(m.Blocks[to].Function != function || m.Blocks[to].Flags&LandingPad != 0 ||
+			m.Blocks[caller].Flags&FallsThrough == 0) {
 		return false
 	}
 	from := m.Source(p.From)

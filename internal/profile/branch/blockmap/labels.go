@@ -32,7 +32,8 @@ func (m *Map) addLabels(b *branch.Binary) {
 		})
 		owner := namesakes[max(after-1, 0)]
 		if f := &m.Functions[owner]; f.Names[0] != name {
-			f.Names = append([]string{name}, slices.DeleteFunc(slices.Clone(f.Names), func(n string) bool { return n == name })...)
+			f.Names = append([]string{name},
+				slices.DeleteFunc(slices.Clone(f.Names), func(n string) bool { return n == name })...)
 		}
 		block := Block{Start: branch.Address(s.Value), Size: clamp(s.Size), ID: ID(len(letters))}
 		if strings.ContainsAny(letters[:1], "rL") {

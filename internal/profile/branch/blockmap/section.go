@@ -66,7 +66,8 @@ func (d *decoder) record() ([]Block, error) {
 	// Records carry no length, so what is not understood cannot be skipped.
 	const advice = "build with clang 22 or older, or update profpipe"
 	if !d.old {
-		if d.version = uint8(d.Unsigned(1)); d.version > newestVersion {
+		d.version = uint8(d.Unsigned(1))
+		if d.version > newestVersion {
 			return nil, fmt.Errorf("version %d is unknown, the newest being %d; %s", d.version, newestVersion, advice)
 		}
 		if d.version >= 5 {
