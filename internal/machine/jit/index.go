@@ -15,6 +15,7 @@ type code struct {
 	time        wire.Nanos
 	name        string // "" where a function has moved away
 	lines       []line // by offset
+	ehFrame     string
 }
 
 // line is the source of the code from an offset up to the next line's.
@@ -27,8 +28,9 @@ type line struct {
 func (c *code) covers(address uint64) bool { return address-c.start < c.size }
 
 func (c *code) symbolAt(address uint64) Symbol {
-	symbol := Symbol{Name: c.name, Start: c.start}
-	if after := sort.Search(len(c.lines), func(i int) bool { return c.lines[i].offset > address-c.start }); after > 0 {
+	symbol := Symbol{Name: c.name, Start: c.start, Size: c.size, EHFrame: c.ehFrame}
+	after := sort.Search(len(c.lines), func(i int) bool { return c.lines[i].offset > address-c.start })
+	if after > 0 {
 		symbol.File, symbol.Line = c.lines[after-1].file, c.lines[after-1].number
 	}
 	return symbol

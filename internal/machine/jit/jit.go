@@ -27,6 +27,9 @@ type Symbol struct {
 	Start uint64 // the function's address
 	File  string // "" if unknown
 	Line  uint32
+	Size  uint64
+	// EHFrame holds the function's unwinding rules, if its jitdump has them.
+	EHFrame string
 }
 
 // MapPath returns the path that stands for a process's anonymous code, as its object.
@@ -86,7 +89,8 @@ func (p *Process) Advance(now wire.Nanos) (changed bool) {
 	if !p.polledAt.Known || now-p.polledAt.Value >= pollInterval {
 		p.poll()
 	}
-	if changed = p.stale || now < p.valid.from || now >= p.valid.until; changed {
+	changed = p.stale || now < p.valid.from || now >= p.valid.until
+	if changed {
 		p.valid, p.stale = always(), false
 	}
 	return changed
@@ -130,8 +134,8 @@ func (p *Process) Close() {
 	anyFound := slices.ContainsFunc(p.sources, func(s *source) bool { return s.path != "" })
 	if p.missed && !anyFound && len(p.sources) > 0 {
 		log.Repeatf("JIT code of process %d has no names: found no %s; have the runtime write it "+
-			"(node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit), or put it beside the recording",
-			p.pid, p.sources[0].recorded)
+			"(node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit), "+
+			"or put it beside the recording", p.pid, p.sources[0].recorded)
 	}
 	for _, s := range p.sources {
 		s.report(log)

@@ -26,8 +26,9 @@ const (
 	recordLoad       = 0
 	recordMove       = 1
 	recordLines      = 2
+	recordUnwinding  = 4
 
-	// maxLinesRecord is the largest line table of one function, in bytes.
+	// maxLinesRecord is the largest table of lines or unwinding rules of one function, in bytes.
 	maxLinesRecord = 16 << 20
 
 	// V8 is known by the padding in its header. It adds the size of an ELF header
@@ -49,6 +50,7 @@ type dumpParser struct {
 
 	lines   []line // for the next load
 	linesOf uint64 // at this address
+	ehFrame string // for the next load too
 }
 
 func (d *dumpParser) timed() bool { return !d.cycleTimes }
@@ -85,7 +87,8 @@ func (d *dumpParser) next(r *bufio.Reader, left int64, to *index) (int64, error)
 	if err != nil {
 		return 0, err
 	}
-	kind, size, time := d.order.Uint32(head), int64(d.order.Uint32(head[4:])), wire.Nanos(d.order.Uint64(head[8:]))
+	kind, size := d.order.Uint32(head), int64(d.order.Uint32(head[4:]))
+	time := wire.Nanos(d.order.Uint64(head[8:]))
 	if size > left {
 		return 0, nil
 	}
@@ -107,6 +110,8 @@ func (d *dumpParser) next(r *bufio.Reader, left int64, to *index) (int64, error)
 		d.move(body, time, to)
 	case recordLines:
 		d.linesOf, d.lines = d.order.Uint64(body), d.parseLines(body)
+	case recordUnwinding:
+		d.ehFrame = d.parseUnwinding(body)
 	}
 	return size, err
 }
@@ -120,6 +125,8 @@ func extent(kind uint32) (least, most int64) {
 		return recordHeaderSize + 48, recordHeaderSize + 48
 	case recordLines:
 		return recordHeaderSize + 16, maxLinesRecord
+	case recordUnwinding:
+		return recordHeaderSize + 24, maxLinesRecord
 	}
 	return recordHeaderSize, recordHeaderSize
 }
@@ -154,14 +161,26 @@ func (d *dumpParser) header(r *bufio.Reader, left int64) (int64, error) {
 func (d *dumpParser) load(body []byte, time wire.Nanos, to *index) error {
 	name, _, ended := bytes.Cut(body[40:], []byte{0})
 	if !ended {
-		return fmt.Errorf("a function's name has no end within its record, or within the limit of %d MiB", maxName>>20)
+		return fmt.Errorf("a function's name has no end within its record, or within the limit of %d MiB",
+			maxName>>20)
 	}
 	c := code{start: d.order.Uint64(body[16:]), size: d.order.Uint64(body[24:]), time: time, name: string(name)}
+	c.ehFrame, d.ehFrame = d.ehFrame, ""
 	if d.linesOf == c.start {
 		c.lines, d.lines = d.lines, nil
 	}
 	d.add(d.order.Uint64(body[32:]), c, to)
 	return nil
+}
+
+// parseUnwinding reads three sizes: of the tables, of the .eh_frame_hdr among them, and of their copy in memory.
+// It returns the .eh_frame, which runtimes write first, as perf expects, though the specification has it second.
+func (d *dumpParser) parseUnwinding(body []byte) string {
+	size, headerSize, tables := d.order.Uint64(body), d.order.Uint64(body[8:]), body[24:]
+	if size > uint64(len(tables)) || headerSize > size {
+		return ""
+	}
+	return unique.Make(string(tables[:size-headerSize])).Value() // Python's functions all have the same
 }
 
 // move reads a pid, a tid, an address, the old and new addresses, a size and an index.
@@ -178,7 +197,8 @@ func (d *dumpParser) move(body []byte, time wire.Nanos, to *index) {
 
 func (d *dumpParser) add(codeIndex uint64, c code, to *index) {
 	id := to.count()
-	if to.add(c); to.count() > id {
+	to.add(c)
+	if to.count() > id {
 		d.byIndex[codeIndex] = id
 	}
 }

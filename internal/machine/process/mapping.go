@@ -6,7 +6,6 @@ import (
 	"github.com/profpipe/profpipe/internal/machine/jit"
 	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
-	"github.com/profpipe/profpipe/internal/machine/unwind"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -49,11 +48,7 @@ type file struct {
 
 	located bool
 	symbols *symbolize.Object
-	rules   *rules
 }
-
-// rules holds the unwinding table of a binary, which is nil if that was not found.
-type rules struct{ table *unwind.Table }
 
 // maxFiles bounds the index by which processes share objects. It only saves memory, so it can be dropped.
 const maxFiles = 4096

@@ -5,26 +5,32 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/machine/unwind"
 	"github.com/profpipe/profpipe/wire"
 )
 
 // unwinding is the part of a View that finds callers in copies of stacks.
 type unwinding struct {
-	unwinder unwind.Unwinder
-	found    []unwind.Frame
-	roles    []Role // by frame
-	rules    map[*symbolize.Object]*rules
-	missing  map[string]bool // files for want of which a stack was cut short
+	unwinder       unwind.Unwinder
+	found          []unwind.Frame
+	roles          []Role       // by frame
+	arch           *unwind.Arch // of the present sample
+	compiledTables map[compiledRules]*unwind.Table
+	missing        map[string]bool // files for want of which a stack was cut short
 }
 
 // AppendUnwound appends the user frames of the present sample, and reports whether they reach the root.
 func (v *View) AppendUnwound(frames []wire.FrameID, s *unwind.Sample) ([]wire.FrameID, bool) {
 	var stop unwind.Stop
+	v.arch = s.Arch
 	v.found, stop = v.unwinder.Append(v.found[:0], s, (*codeSpace)(v))
-	for _, f := range v.found {
-		frames = append(frames, v.Frame(f.Address, wire.ModeUser, f.Return))
+	doubtful := v.unwinder.Doubtful()
+	for i, f := range v.found {
+		link := ExactLink
+		if len(doubtful) > 0 && doubtful[0] == i {
+			link, doubtful = DoubtfulLink, doubtful[1:]
+		}
+		frames = append(frames, v.LinkedFrame(f.Address, wire.ModeUser, f.Return, link))
 	}
 	if stop == unwind.BinaryMissing && len(v.found) > 0 {
 		if r := v.region(v.found[len(v.found)-1].Address, wire.ModeUser); r != nil && len(v.missing) < maxFiles {
@@ -51,6 +57,9 @@ func (s *codeSpace) Code(address uint64) unwind.Code {
 	if r == nil || r.file.nature == notToBeNamed {
 		return unwind.Code{}
 	}
+	if code, ok := v.compiledCode(r, address); ok {
+		return code
+	}
 	table := v.tableOf(r.file)
 	return unwind.Code{
 		Start: r.start, Limit: r.limit, Offset: r.offset,
@@ -58,23 +67,48 @@ func (s *codeSpace) Code(address uint64) unwind.Code {
 	}
 }
 
-// tableOf returns the rules of a file, or nil if it was not found.
-func (v *View) tableOf(f *file) *unwind.Table {
-	if f.rules == nil {
-		f.rules = v.rulesOf(v.locate(f).symbols)
-	}
-	return f.rules.table
+// compiledRules is what the rules of a compiled function follow from.
+type compiledRules struct {
+	arch    *unwind.Arch
+	ehFrame string
+	size    uint64
 }
 
-func (u *unwinding) rulesOf(o *symbolize.Object) *rules {
-	if u.rules[o] == nil {
-		if u.rules == nil {
-			u.rules = map[*symbolize.Object]*rules{}
-		}
-		u.rules[o] = new(rules)
-		if o != nil && o.ELF() != nil {
-			u.rules[o].table = unwind.NewTable(o.ELF(), o.DebugELF)
-		}
+// compiledCode returns the function at an address, if it may be described by a jitdump.
+func (v *View) compiledCode(r *region, address uint64) (unwind.Code, bool) {
+	p := v.process
+	if !r.file.mayBeCompiled() || len(p.jit.dumps)+len(p.jit.inheritedDumps) == 0 {
+		return unwind.Code{}, false
 	}
-	return u.rules[o]
+	v.compiledPlace(v.mapping(r)) // opens the process's files
+	owner := p.pid
+	if r.file.nature == anonymous {
+		owner = r.file.owner
+	}
+	function, found := p.jit.lookup(&v.JIT, p, owner, address)
+	if !found && r.file.nature != anonymous {
+		return unwind.Code{}, false
+	}
+	if function.EHFrame == "" {
+		// The next function of the mapping may have rules, so the answer is for this address alone.
+		return unwind.Code{Start: address, Limit: address + 1, Anonymous: true}, true
+	}
+	key := compiledRules{v.arch, function.EHFrame, function.Size}
+	table := v.compiledTables[key]
+	if table == nil {
+		if v.compiledTables == nil || len(v.compiledTables) == maxFiles {
+			v.compiledTables = map[compiledRules]*unwind.Table{}
+		}
+		table = unwind.NewCompiledTable(key.arch, key.ehFrame, key.size)
+		v.compiledTables[key] = table
+	}
+	return unwind.Code{Start: function.Start, Limit: function.Start + function.Size, Table: table, Anonymous: true}, true
+}
+
+// tableOf returns the rules of a file, or nil if it was not found.
+func (v *View) tableOf(f *file) *unwind.Table {
+	if v.locate(f).symbols == nil {
+		return nil
+	}
+	return f.symbols.Rules()
 }

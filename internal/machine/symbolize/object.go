@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 
 	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/internal/machine/unwind"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -13,6 +14,7 @@ type Object struct {
 	recorded   wire.Object
 	build      *object.Build
 	dwarfFile  *object.File // the file whose DWARF was asked for, if any
+	rules      wire.Opt[*unwind.Table]
 	stripped   wire.Opt[bool]
 
 	// added holds the functions that Lines has given to one generation of a writer.

@@ -33,6 +33,15 @@ type Arch struct {
 	// addressBits lists the sizes of an address space, widest first. A signed
 	// return address has its authentication code in the bits above.
 	addressBits []uint8
+	// preserved lists the registers that a function keeps for its caller.
+	preserved []register
+
+	// execute applies one instruction to a path, and endsInCall looks at the last of some.
+	execute    func(p *path, code []byte) (next flow, target uint64)
+	endsInCall func(code []byte) bool
+	// setsFrame lists the instructions with which compilers point the frame pointer at a new frame.
+	setsFrame []string
+	ret       string
 
 	// sigreturn is the code to which a signal handler returns. There the stack
 	// holds the interrupted registers, in the order of context, from contextOffset on.
@@ -43,13 +52,19 @@ type Arch struct {
 
 var amd64 = Arch{
 	machine: elf.EM_X86_64,
-	sp:      7, fp: 6, pc: 16, link: 16,
+	sp:      amd64SP, fp: amd64FP, pc: amd64PC, link: amd64PC,
 	sampled: []register{
 		0, 3, 2, 1, 4, 5, 6, 7, 16, // ax, bx, cx, dx, si, di, bp, sp, ip
 		untracked, untracked, untracked, untracked, untracked, untracked, untracked, // flags, segments
 		8, 9, 10, 11, 12, 13, 14, 15,
 	},
-	addressBits:   []uint8{64},
+	addressBits: []uint8{64},
+	preserved:   []register{3, 6, 12, 13, 14, 15},
+	execute:     executeAMD64,
+	endsInCall:  endsInCallAMD64,
+	// mov %rsp, %rbp, and up to Go 1.20 lea N(%rsp), %rbp
+	setsFrame:     []string{"\x48\x89\xe5", "\x48\x8d\x6c\x24", "\x48\x8d\xac\x24"},
+	ret:           "\xc3",
 	sigreturn:     "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", // mov $15, %rax; syscall
 	context:       []register{8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16},
 	contextOffset: 40, // of uc_mcontext in ucontext_t
@@ -62,9 +77,15 @@ var arm64Registers = [...]register{
 
 var arm64 = Arch{
 	machine: elf.EM_AARCH64,
-	sp:      31, fp: 29, pc: 32, link: 30,
-	sampled:       arm64Registers[:],
-	addressBits:   []uint8{52, 48, 47, 42, 39},
+	sp:      arm64SP, fp: 29, pc: 32, link: arm64Link,
+	sampled:     arm64Registers[:],
+	addressBits: []uint8{52, 48, 47, 42, 39},
+	preserved:   []register{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
+	execute:     executeARM64,
+	endsInCall:  endsInCallARM64,
+	// mov x29, sp, and Go's sub x29, sp, #8
+	setsFrame:     []string{"\xfd\x03\x00\x91", "\xfd\x23\x00\xd1"},
+	ret:           "\xc0\x03\x5f\xd6",
 	sigreturn:     "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
 	context:       arm64Registers[:],
 	contextOffset: 128 + 184, // past siginfo_t, of uc_mcontext.regs in ucontext_t

@@ -183,7 +183,7 @@ func (c *capture) function(address uint64) string {
 }
 
 func (c *capture) symbolAt(offset uint64) string {
-	segment := NewTable(c.binary, nil).segmentAt(offset)
+	segment := NewTable(c.binary, nil).code.segmentAt(offset)
 	for _, s := range c.symbols {
 		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && offset-segment.Off+segment.Vaddr-s.Value < s.Size {
 			name, _, _ := strings.Cut(s.Name, ".") // less a suffix such as .constprop.0

@@ -1,5 +1,10 @@
 package unwind
 
+import (
+	"bytes"
+	"math"
+)
+
 // Linkage tells what a chain of frame pointers, as perf record -g takes it, has after a frame.
 type Linkage uint8
 
@@ -16,20 +21,67 @@ const (
 	Outermost
 )
 
-// LinkageAt returns the linkage of a frame whose address is a file offset. It remembers nothing.
+// LinkageAt returns the linkage of a frame whose address is a file offset. Ask once for each frame.
 func (t *Table) LinkageAt(inFile Frame) Linkage {
-	if t.isGo && inFile.Return {
-		return Framed // every Go function that makes a call has a frame
-	}
 	address, ok := t.addressOf(inFile.instruction())
 	if !ok {
 		return UnknownLinkage
 	}
+	if t.isGo {
+		if linkage := t.goLinkage(inFile); linkage != UnknownLinkage {
+			return linkage
+		}
+	}
 	rules, ok := t.declaredRow(address)
+	if !ok && !inFile.Return {
+		rules, ok = t.inferRow(inFile)
+	}
 	if !ok {
 		return UnknownLinkage
 	}
 	return t.linkage(&rules, inFile)
+}
+
+// goLinkage goes by the prologue, which Go's assembler writes in one way. That is
+// quicker than Go's rules, which are compressed, and which stripped programs lack.
+func (t *Table) goLinkage(inFile Frame) Linkage {
+	if inFile.Return {
+		return Framed // every function that makes a call has a frame
+	}
+	if t.Function == nil {
+		return UnknownLinkage
+	}
+	name, entry := t.Function(inFile.Address)
+	if name == "" {
+		return UnknownLinkage
+	}
+	from, known := t.framedFrom[entry]
+	if !known {
+		const longestPrologue = 64
+		from = math.MaxUint64
+		if at := t.arch.indexSetsFrame(t.code.at(entry, longestPrologue)); at >= 0 {
+			from = entry + uint64(at) + 1
+		}
+		t.framedFrom[entry] = from
+	}
+	switch ret := t.arch.ret; {
+	case inFile.Address >= from && string(t.code.at(inFile.Address, uint64(len(ret)))) != ret:
+		return Framed
+	case t.arch.callPushes():
+		return Frameless
+	}
+	return InLinkRegister
+}
+
+// indexSetsFrame returns the position in some code of an instruction that sets the frame pointer, or -1.
+func (a *Arch) indexSetsFrame(code []byte) int {
+	first := -1
+	for _, instruction := range a.setsFrame {
+		if at := bytes.Index(code, []byte(instruction)); at >= 0 && (first < 0 || at < first) {
+			first = at
+		}
+	}
+	return first
 }
 
 func (t *Table) linkage(rules *row, inFile Frame) Linkage {
@@ -45,6 +97,8 @@ func (t *Table) linkage(rules *row, inFile Frame) Linkage {
 		return Framed
 	case rules.regs[t.arch.fp].kind == savedAtExpression:
 		return Framed // gcc has realigned the stack, which it does by the frame pointer
+	case !t.arch.callPushes() && !inFile.Return && t.arch.indexSetsFrame(t.code.at(inFile.Address, 4)) == 0:
+		return InLinkRegister
 	case t.isGo && rules.cfa.offset > wordSize:
 		return Framed // Go's rules do not mention the frame pointer
 	case t.arch.savesFrameRecord(rules) && !t.arch.callPushes():

@@ -22,12 +22,24 @@ type rule struct {
 	offset   int32 // for an expression, its position in the row's section
 }
 
+// origin tells where a row comes from, and so how far it can be trusted.
+type origin uint8
+
+const (
+	declared      origin = iota // by the binary, or known from the layout of its stubs
+	inferred                    // from the instructions up to a return
+	assumed                     // nothing is known, so the return address may still be on top of the stack
+	planted                     // no call returns here: the address was put at the root of a new stack
+	framePointing               // the row is empty, but the function is known to have set the frame pointer
+)
+
 // row holds the rules in force at one address.
 type row struct {
 	cfa          rule
 	regs         [registerCount + 1]rule
 	changed      uint64 // a bit for each register whose rule is not unchanged
 	returnColumn register
+	origin       origin
 	signal       bool     // the caller was interrupted, and made no call
 	section      *section // holds the expressions
 }

@@ -1,26 +1,20 @@
 package unwind
 
-import (
-	"debug/elf"
-	"strings"
-)
+import "bytes"
 
 // This file has the rules of code that linkers, kernels and C libraries supply
 // without call frame information, or with the wrong one.
 
 // inSigreturn reports whether a frame, whose address is a file offset, is a signal's trampoline.
-func (a *Arch) inSigreturn(segment *elf.Prog, inFile Frame) bool {
+func (t *Table) inSigreturn(inFile Frame) bool {
 	// A handler returns to the first instruction. A sample may also fall on the
 	// second, or just after it while the kernel is at work.
-	size := uint64(len(a.sigreturn))
-	at := inFile.Address - segment.Off
-	start := at
+	size := uint64(len(t.arch.sigreturn))
+	var behind uint64
 	if !inFile.Return {
-		start -= min(at, size)
+		behind = uint64(len(t.code.before(inFile.Address, size)))
 	}
-	code := make([]byte, at-start+size)
-	n, _ := segment.ReadAt(code, int64(start)) // short at the segment's end
-	return strings.Contains(string(code[:n]), a.sigreturn)
+	return bytes.Contains(t.code.at(inFile.Address-behind, behind+size), []byte(t.arch.sigreturn))
 }
 
 // signalRow returns the rules of a signal's trampoline.
@@ -107,6 +101,6 @@ func (a *Arch) mendResolver(r *row) {
 // which a process starts. Those of the dynamic linker have no rules.
 func (t *Table) inEntryPoint(offset uint64) bool {
 	const longest = 128
-	segment := t.segmentAt(offset)
+	segment := t.code.segmentAt(offset)
 	return segment != nil && t.binary.Entry != 0 && offset-segment.Off+segment.Vaddr-t.binary.Entry < longest
 }

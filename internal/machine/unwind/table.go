@@ -1,10 +1,12 @@
 package unwind
 
 import (
+	"bytes"
 	"debug/elf"
 	"io"
 	"sync"
 
+	"github.com/profpipe/profpipe/internal/machine/callchain"
 	"github.com/profpipe/profpipe/internal/machine/cursor"
 )
 
@@ -14,19 +16,32 @@ const maxSection = 512 << 20
 
 // Table holds the unwinding rules of one binary. It is not safe for concurrent use.
 type Table struct {
+	// Function, if set, returns the name and the file offset of the function that holds a file offset, or "".
+	Function func(offset uint64) (name string, entry uint64)
+
 	binary *elf.File
+	code   codeWindow
 	arch   *Arch // nil if not supported
 	isGo   bool
 	// sections are tried in order, and each is read when those before it first fail.
 	sections []func() *section
 	rows     map[uint64]*row // by file offset, doubled, plus 1 for a return address
 	distinct map[row]*row    // thousands of addresses share a row
+	// framedFrom gives, by the offset of a Go function, that from which it has a frame.
+	framedFrom map[uint64]uint64
+}
+
+func newTable(binary *elf.File, arch *Arch) *Table {
+	return &Table{
+		binary: binary, code: codeWindow{binary: binary}, arch: arch,
+		rows: map[uint64]*row{}, distinct: map[row]*row{}, framedFrom: map[uint64]uint64{},
+	}
 }
 
 // NewTable returns the rules of a binary, which it reads when they are first needed.
 // debug, which may be nil, returns its separate debug file or nil.
 func NewTable(binary *elf.File, debug func() *elf.File) *Table {
-	t := &Table{binary: binary, arch: archOf(binary), rows: map[uint64]*row{}, distinct: map[row]*row{}}
+	t := newTable(binary, archOf(binary))
 	t.isGo = binary.Section(".go.buildinfo") != nil
 	t.addSection(func() section { return ehFrame(binary) })
 	t.addSection(func() section { return debugFrame(binary) })
@@ -66,31 +81,74 @@ func (t *Table) intern(r row) *row {
 }
 
 func (t *Table) compile(inFile Frame) (row, bool) {
-	segment := t.segmentAt(inFile.instruction())
-	if segment == nil || t.arch == nil {
+	address, ok := t.addressOf(inFile.instruction())
+	if !ok {
 		return row{}, false
 	}
 	// This comes first, as some trampolines have the rules of an ordinary function.
-	if t.arch.inSigreturn(segment, inFile) {
+	if t.inSigreturn(inFile) {
 		return t.arch.signalRow(), true
 	}
-	address := inFile.instruction() - segment.Off + segment.Vaddr
+	rules, ok := t.declaredRow(address)
+	if inFile.Return && !rules.signal && t.isPlanted(inFile.Address, address) {
+		root := row{returnColumn: t.arch.link, origin: planted}
+		root.set(root.returnColumn, rule{kind: undefined})
+		return root, true
+	}
+	if ok {
+		t.arch.mendResolver(&rules)
+		return rules, true
+	}
+	return t.undeclaredRow(inFile)
+}
+
+// isPlanted reports whether a return address, given as an offset and less one as an
+// address, was put on the stack by the code that made a coroutine, and not by a call.
+func (t *Table) isPlanted(offset, address uint64) bool {
+	if !t.isGo {
+		return !t.followsCall(offset)
+	}
+	// Go also plants addresses in the middle of a stack, to preempt. That at the root is one byte into a function.
 	for _, section := range t.sections {
-		if rules, ok := section().rowAt(address); ok {
-			t.arch.mendResolver(&rules)
-			if t.isGo && inFile.Return && section().find(address).start == address {
-				// No call is one byte long. Go plants such an address at the root of a goroutine.
-				rules.set(rules.returnColumn, rule{kind: undefined})
-			}
-			return rules, true
+		if f := section().find(address); f != nil {
+			return f.start == address
 		}
 	}
-	return t.stubRow(address)
+	return false
+}
+
+// followsCall is false if the code before a file offset can be read, and is no call.
+func (t *Table) followsCall(offset uint64) bool {
+	const longestCall = 7 // without its prefixes
+	code := t.code.before(offset, longestCall)
+	return len(code) == 0 || t.arch.endsInCall(code)
+}
+
+// undeclaredRow returns the best rules that can be had for code that comes with none.
+func (t *Table) undeclaredRow(inFile Frame) (row, bool) {
+	if t.isGo && t.goLinkage(inFile) == Framed {
+		return row{origin: framePointing}, true
+	}
+	if rules, ok := t.inferRow(inFile); ok {
+		return rules, true
+	}
+	rules := t.arch.entryRow(0)
+	rules.origin = assumed
+	return rules, !inFile.Return && t.arch.callPushes() && len(t.code.at(inFile.Address, 1)) > 0
+}
+
+// startsThread reports whether a file offset lies in a function with which threads begin.
+func (t *Table) startsThread(offset uint64) bool {
+	if t.Function == nil {
+		return false
+	}
+	name, _ := t.Function(offset)
+	return callchain.StartsThread(name)
 }
 
 // addressOf returns the address of the code at a file offset.
 func (t *Table) addressOf(offset uint64) (uint64, bool) {
-	segment := t.segmentAt(offset)
+	segment := t.code.segmentAt(offset)
 	if segment == nil || t.arch == nil {
 		return 0, false
 	}
@@ -105,16 +163,6 @@ func (t *Table) declaredRow(address uint64) (row, bool) {
 		}
 	}
 	return t.stubRow(address)
-}
-
-// segmentAt returns the executable segment that holds a file offset, or nil.
-func (t *Table) segmentAt(offset uint64) *elf.Prog {
-	for _, p := range t.binary.Progs {
-		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && offset-p.Off < p.Filesz {
-			return p
-		}
-	}
-	return nil
 }
 
 func debugFrame(f *elf.File) section {
@@ -153,8 +201,10 @@ func ehFrame(f *elf.File) section {
 }
 
 // readUpTo returns as much as can be read, since the entries before any damage
-// are good. The size is untrusted, so memory is taken only as data arrives.
+// are good. The size is untrusted, so beyond that of a large program, memory is taken as data arrives.
 func readUpTo(r io.Reader, size uint64) []byte {
-	data, _ := io.ReadAll(io.LimitReader(r, int64(min(size, maxSection))))
-	return data
+	const trusted = 16 << 20
+	data := bytes.NewBuffer(make([]byte, 0, min(size, trusted)+bytes.MinRead))
+	_, _ = data.ReadFrom(io.LimitReader(r, int64(min(size, maxSection))))
+	return data.Bytes()
 }

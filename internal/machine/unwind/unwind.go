@@ -2,7 +2,8 @@
 // as perf record --call-graph dwarf takes them.
 //
 // A [Table] turns the call frame information of a binary into one row of rules
-// for each address that is asked about. An [Unwinder] applies a row to get from
+// for each address that is asked about. Where a binary has none, it infers them from the instructions.
+// An [Unwinder] applies a row to get from
 // the registers of a frame to those of its caller, until it meets the root.
 package unwind
 
@@ -42,6 +43,8 @@ type Code struct {
 
 func (c *Code) holds(address uint64) bool { return c.Start <= address && address < c.Limit }
 
+func (c *Code) offsetOf(address uint64) uint64 { return address - c.Start + c.Offset }
+
 // lacksFile reports whether the code comes from a file that was not found.
 func (c *Code) lacksFile() bool { return c.Limit != 0 && c.Table == nil && !c.Anonymous }
 
@@ -73,6 +76,7 @@ type Unwinder struct {
 	walker    walker
 	stops     [goOn]uint64
 	guessed   uint64 // stacks that frame pointers led through a missing file
+	doubted   uint64 // other stacks in which a caller may have been skipped
 	smallDump int    // the largest dump that was too small
 }
 
@@ -83,9 +87,14 @@ func (u *Unwinder) Append(dst []Frame, s *Sample, space Space) ([]Frame, Stop) {
 	u.stops[stop]++
 	if u.walker.guessed {
 		u.guessed++
+	} else if len(u.walker.doubtful) > 0 {
+		u.doubted++
 	}
 	if stop == DumpTooSmall {
 		u.smallDump = max(u.smallDump, s.DumpSize)
 	}
 	return dst, stop
 }
+
+// Doubtful returns the positions, in what Append last returned, of the frames whose callers may have been skipped.
+func (u *Unwinder) Doubtful() []int { return u.walker.doubtful }

@@ -28,12 +28,15 @@ type walker struct {
 
 	chained bool // a frame pointer led to this frame
 	guessed bool // a frame pointer led out of a missing file
+	// doubtful lists the positions of the frames whose callers may have been skipped.
+	doubtful []int
+	inDoubt  bool // the present frame is one
 	// blame is why the last value could not be had.
 	blame Stop
 }
 
 func (w *walker) walk(dst []Frame, s *Sample, space Space) ([]Frame, Stop) {
-	w.chained, w.guessed = false, false
+	w.chained, w.guessed, w.doubtful = false, false, w.doubtful[:0]
 	if s.Arch == nil {
 		return dst, Unsupported
 	}
@@ -43,7 +46,8 @@ func (w *walker) walk(dst []Frame, s *Sample, space Space) ([]Frame, Stop) {
 		return dst, Unsupported
 	}
 	w.frame = Frame{Address: pc}
-	if w.base, ok = w.regs.get(s.Arch.sp); !ok || s.Is32Bit {
+	w.base, ok = w.regs.get(s.Arch.sp)
+	if !ok || s.Is32Bit {
 		return append(dst, w.frame), Unsupported
 	}
 	w.arch, w.space, w.stack, w.dumpSize = s.Arch, space, s.Stack, s.DumpSize
@@ -56,8 +60,16 @@ func (w *walker) walk(dst []Frame, s *Sample, space Space) ([]Frame, Stop) {
 			w.frame.Return = false
 		}
 		dst = append(dst, w.frame)
-		if stop := w.step(rules); stop != goOn {
+		table, offset := w.code.Table, w.code.offsetOf(w.frame.instruction())
+		stop := w.step(rules)
+		if (stop == NoRule || stop == OtherStack) && table != nil && table.startsThread(offset) {
+			return dst, Root
+		}
+		if stop != goOn {
 			return dst, stop
+		}
+		if w.inDoubt {
+			w.doubtful = append(w.doubtful, len(dst)-1)
 		}
 	}
 	return dst, NoRule
@@ -68,7 +80,7 @@ func (w *walker) rules() *row {
 	if w.code.Table == nil {
 		return nil
 	}
-	offset := w.frame.Address - w.code.Start + w.code.Offset
+	offset := w.code.offsetOf(w.frame.Address)
 	if rules := w.code.Table.rowAt(Frame{offset, w.frame.Return}); rules != nil && w.code.Table.arch == w.arch {
 		return rules
 	}
@@ -77,8 +89,21 @@ func (w *walker) rules() *row {
 
 // step moves on to the caller.
 func (w *walker) step(rules *row) Stop {
-	w.blame = NoRule
-	if rules != nil {
+	w.blame, w.inDoubt = NoRule, false
+	// A function that is not in a call may have no frame, and the frame pointer is then its caller's.
+	mayLackFrame := !w.frame.Return && !w.code.Anonymous
+	switch {
+	case rules == nil:
+	case rules.origin == framePointing:
+		mayLackFrame = false
+	case rules.origin == planted && w.chained:
+		return NoRule // a frame pointer that was none has led here
+	case rules.origin == inferred, rules.origin == assumed:
+		if stop := w.tryStep(rules); stop != NoRule {
+			w.inDoubt = rules.origin == assumed
+			return stop
+		}
+	default:
 		if rules.regs[rules.returnColumn].kind == undefined {
 			return Root
 		}
@@ -99,8 +124,27 @@ func (w *walker) step(rules *row) Stop {
 	if lacksFile && stop != goOn {
 		return BinaryMissing
 	}
-	w.guessed = w.guessed || lacksFile
+	w.guessed, w.inDoubt = w.guessed || lacksFile, mayLackFrame
 	return stop
+}
+
+// tryStep steps by rules that may be wrong. Unless they lead to the end of a call, it changes nothing.
+func (w *walker) tryStep(rules *row) Stop {
+	cfa, ok := w.frameAddress(rules)
+	if !ok {
+		return NoRule
+	}
+	before := *w
+	switch stop := w.stepByRules(rules, cfa); {
+	case stop == goOn && (w.code.Table == nil || w.code.Table.arch != w.arch):
+		return goOn
+	case stop == goOn && w.code.Table.followsCall(w.code.offsetOf(w.frame.Address)):
+		return goOn
+	case stop == DumpTooSmall, stop == StackUnread:
+		return stop
+	}
+	*w = before
+	return NoRule
 }
 
 // frameAddress returns the canonical frame address: the stack pointer before the call.
@@ -115,9 +159,7 @@ func (w *walker) frameAddress(rules *row) (uint64, bool) {
 		// A step by frame pointer loses arm64's stack pointer, but the rules tell
 		// where in the frame the record lies that the frame pointer points to.
 		fp, ok := w.regs.get(w.arch.fp)
-		saved, link := rules.regs[w.arch.fp], rules.regs[w.arch.link]
-		isRecord := saved.kind == savedAtOffset && link == rule{kind: savedAtOffset, offset: saved.offset + wordSize}
-		return fp - uint64(saved.offset), ok && isRecord && rules.cfa.register == w.arch.sp
+		return fp - uint64(rules.regs[w.arch.fp].offset), ok && w.arch.savesFrameRecord(rules) && rules.cfa.register == w.arch.sp
 	}
 	return 0, false
 }
@@ -187,6 +229,7 @@ func (w *walker) restore(rules *row, reg register, cfa uint64) (uint64, bool) {
 // stepByFramePointer follows the frame pointer to a record of the caller's frame pointer and address.
 func (w *walker) stepByFramePointer() Stop {
 	fp, ok := w.regs.get(w.arch.fp)
+	// The code that starts a thread clears the frame pointer.
 	if ok && fp == 0 && (w.chained || w.inEntryPoint()) {
 		return Root
 	}
@@ -208,7 +251,7 @@ func (w *walker) stepByFramePointer() Stop {
 }
 
 func (w *walker) inEntryPoint() bool {
-	return w.code.Table != nil && w.code.Table.inEntryPoint(w.frame.Address-w.code.Start+w.code.Offset)
+	return w.code.Table != nil && w.code.Table.inEntryPoint(w.code.offsetOf(w.frame.Address))
 }
 
 // enter makes a caller the present frame. An address outside all code is no
