@@ -6,7 +6,6 @@ package callchain
 
 import (
 	"math/bits"
-	"path"
 	"strings"
 )
 
@@ -50,7 +49,10 @@ func StartsThread(function string) bool {
 // InCLibrary reports whether a path is that of the C library or the dynamic linker. Threads start in those,
 // in functions that have neither frame pointers nor, as distributions ship them, names.
 func InCLibrary(file string) bool {
-	name := path.Base(file)
+	name := file[strings.LastIndexByte(file, '/')+1:]
+	if !strings.HasPrefix(name, "l") {
+		return false
+	}
 	for _, prefix := range [...]string{"libc.so", "libc-", "libpthread", "ld-", "ld.so"} {
 		if strings.HasPrefix(name, prefix) && strings.Contains(name, ".so") {
 			return true

@@ -13,18 +13,18 @@ func (o *Object) Rules() *unwind.Table {
 	o.rules.Known = true
 	if binary := o.ELF(); binary != nil {
 		o.rules.Value = unwind.NewTable(binary, o.DebugELF)
-		o.rules.Value.Function = o.symbolAt
+		o.rules.Value.SymbolAt = o.symbolAt
 	}
 	return o.rules.Value
 }
 
-// symbolAt returns the name and the offset of the function that holds an offset, or "".
-func (o *Object) symbolAt(offset uint64) (name string, entry uint64) {
+// symbolAt returns the function that holds an offset.
+func (o *Object) symbolAt(offset uint64) unwind.Symbol {
 	if symbol, start := o.build.Symbol(offset); symbol != nil {
-		return symbol.Name, start
+		return unwind.Symbol{Name: symbol.Name, Entry: start, Size: symbol.Size}
 	}
 	f := o.function(offset)
-	return f.Name, f.Start.Value
+	return unwind.Symbol{Name: f.Name, Entry: f.Start.Value}
 }
 
 // hasFrame reports whether the code at an offset is known to have set the frame pointer.
@@ -33,7 +33,4 @@ func (o *Object) hasFrame(offset uint64, f wire.Frame) bool {
 }
 
 // NameAt returns the symbol of the function at an offset, or "". It counts nothing towards the summary.
-func (o *Object) NameAt(offset uint64) string {
-	name, _ := o.symbolAt(offset)
-	return name
-}
+func (o *Object) NameAt(offset uint64) string { return o.symbolAt(offset).Name }

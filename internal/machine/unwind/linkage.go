@@ -2,7 +2,6 @@ package unwind
 
 import (
 	"bytes"
-	"math"
 )
 
 // Linkage tells what a chain of frame pointers, as perf record -g takes it, has after a frame.
@@ -42,37 +41,6 @@ func (t *Table) LinkageAt(inFile Frame) Linkage {
 	return t.linkage(&rules, inFile)
 }
 
-// goLinkage goes by the prologue, which Go's assembler writes in one way. That is
-// quicker than Go's rules, which are compressed, and which stripped programs lack.
-func (t *Table) goLinkage(inFile Frame) Linkage {
-	if inFile.Return {
-		return Framed // every function that makes a call has a frame
-	}
-	if t.Function == nil {
-		return UnknownLinkage
-	}
-	name, entry := t.Function(inFile.Address)
-	if name == "" {
-		return UnknownLinkage
-	}
-	from, known := t.framedFrom[entry]
-	if !known {
-		const longestPrologue = 64
-		from = math.MaxUint64
-		if at := t.arch.indexSetsFrame(t.code.at(entry, longestPrologue)); at >= 0 {
-			from = entry + uint64(at) + 1
-		}
-		t.framedFrom[entry] = from
-	}
-	switch ret := t.arch.ret; {
-	case inFile.Address >= from && string(t.code.at(inFile.Address, uint64(len(ret)))) != ret:
-		return Framed
-	case t.arch.callPushes():
-		return Frameless
-	}
-	return InLinkRegister
-}
-
 // indexSetsFrame returns the position in some code of an instruction that sets the frame pointer, or -1.
 func (a *Arch) indexSetsFrame(code []byte) int {
 	first := -1
@@ -95,7 +63,7 @@ func (t *Table) linkage(rules *row, inFile Frame) Linkage {
 		return Frameless
 	case rules.cfa.kind == inRegister && rules.cfa.register == t.arch.fp:
 		return Framed
-	case rules.regs[t.arch.fp].kind == savedAtExpression:
+	case rules.cfa.kind == valueOfExpression && rules.regs[t.arch.fp].kind == savedAtExpression:
 		return Framed // gcc has realigned the stack, which it does by the frame pointer
 	case !t.arch.callPushes() && !inFile.Return && t.arch.indexSetsFrame(t.code.at(inFile.Address, 4)) == 0:
 		return InLinkRegister

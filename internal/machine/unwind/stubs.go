@@ -6,7 +6,7 @@ import "bytes"
 // without call frame information, or with the wrong one.
 
 // inSigreturn reports whether a frame, whose address is a file offset, is a signal's trampoline.
-func (t *Table) inSigreturn(inFile Frame) bool {
+func (t *Table) inSigreturn(inFile Frame, address uint64) bool {
 	// A handler returns to the first instruction. A sample may also fall on the
 	// second, or just after it while the kernel is at work.
 	size := uint64(len(t.arch.sigreturn))
@@ -14,7 +14,9 @@ func (t *Table) inSigreturn(inFile Frame) bool {
 	if !inFile.Return {
 		behind = uint64(len(t.code.before(inFile.Address, size)))
 	}
-	return bytes.Contains(t.code.at(inFile.Address-behind, behind+size), []byte(t.arch.sigreturn))
+	at := bytes.Index(t.code.at(inFile.Address-behind, behind+size), []byte(t.arch.sigreturn))
+	isJustAfter := at == 0 && behind == size
+	return at >= 0 && (!isJustAfter || !t.startsFunction(address))
 }
 
 // signalRow returns the rules of a signal's trampoline.

@@ -16,25 +16,31 @@ const maxSection = 512 << 20
 
 // Table holds the unwinding rules of one binary. It is not safe for concurrent use.
 type Table struct {
-	// Function, if set, returns the name and the file offset of the function that holds a file offset, or "".
-	Function func(offset uint64) (name string, entry uint64)
+	// SymbolAt, if set, returns the function that holds a file offset.
+	SymbolAt func(offset uint64) Symbol
 
 	binary *elf.File
 	code   codeWindow
 	arch   *Arch // nil if not supported
 	isGo   bool
 	// sections are tried in order, and each is read when those before it first fail.
-	sections []func() *section
-	rows     map[uint64]*row // by file offset, doubled, plus 1 for a return address
-	distinct map[row]*row    // thousands of addresses share a row
-	// framedFrom gives, by the offset of a Go function, that from which it has a frame.
-	framedFrom map[uint64]uint64
+	sections    []func() *section
+	rows        map[uint64]*row       // by file offset, doubled, plus 1 for a return address
+	distinct    map[row]*row          // thousands of addresses share a row
+	goFunctions map[uint64]goFunction // by file offset
+}
+
+// Symbol is a function of a binary. The zero value is none.
+type Symbol struct {
+	Name  string
+	Entry uint64 // a file offset
+	Size  uint64 // 0 if unknown
 }
 
 func newTable(binary *elf.File, arch *Arch) *Table {
 	return &Table{
 		binary: binary, code: codeWindow{binary: binary}, arch: arch,
-		rows: map[uint64]*row{}, distinct: map[row]*row{}, framedFrom: map[uint64]uint64{},
+		rows: map[uint64]*row{}, distinct: map[row]*row{}, goFunctions: map[uint64]goFunction{},
 	}
 }
 
@@ -86,7 +92,7 @@ func (t *Table) compile(inFile Frame) (row, bool) {
 		return row{}, false
 	}
 	// This comes first, as some trampolines have the rules of an ordinary function.
-	if t.inSigreturn(inFile) {
+	if t.inSigreturn(inFile, address) {
 		return t.arch.signalRow(), true
 	}
 	rules, ok := t.declaredRow(address)
@@ -109,6 +115,11 @@ func (t *Table) isPlanted(offset, address uint64) bool {
 		return !t.followsCall(offset)
 	}
 	// Go also plants addresses in the middle of a stack, to preempt. That at the root is one byte into a function.
+	return t.startsFunction(address)
+}
+
+// startsFunction reports whether the rules of a function begin at an address.
+func (t *Table) startsFunction(address uint64) bool {
 	for _, section := range t.sections {
 		if f := section().find(address); f != nil {
 			return f.start == address
@@ -139,11 +150,14 @@ func (t *Table) undeclaredRow(inFile Frame) (row, bool) {
 
 // startsThread reports whether a file offset lies in a function with which threads begin.
 func (t *Table) startsThread(offset uint64) bool {
-	if t.Function == nil {
-		return false
+	return callchain.StartsThread(t.symbolAt(offset).Name)
+}
+
+func (t *Table) symbolAt(offset uint64) Symbol {
+	if t.SymbolAt == nil {
+		return Symbol{}
 	}
-	name, _ := t.Function(offset)
-	return callchain.StartsThread(name)
+	return t.SymbolAt(offset)
 }
 
 // addressOf returns the address of the code at a file offset.
