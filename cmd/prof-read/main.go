@@ -73,6 +73,9 @@ func (c *command) run(s *stage.Stage) error {
 			return err
 		}
 		defer c.options.Symbols.Close()
+		if s.TellsLaterStages() {
+			c.options.Symbols.Pipeline.Later = w
+		}
 		return c.eachInput(s, w, func(j *ingest.Job) error { return c.formats.Read(j, c.format) })
 	})
 }

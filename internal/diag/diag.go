@@ -37,6 +37,9 @@ func New(out io.Writer, name string, quiet bool) *Log {
 // Discard returns a Log that prints nothing.
 func Discard() *Log { return New(io.Discard, "", true) }
 
+// IsQuiet reports whether the Log prints only errors.
+func (l *Log) IsQuiet() bool { return l.quiet }
+
 // Notef says something that the user asked for or should know, and that is no fault.
 func (l *Log) Notef(format string, args ...any) {
 	if !l.quiet {

@@ -7,7 +7,7 @@ import (
 )
 
 // marks tells which of the patterns on frames match.
-type marks uint8
+type marks uint16
 
 const (
 	focused marks = 1 << iota
@@ -16,7 +16,9 @@ const (
 	shownFrom
 	prunedFrom
 	renamed
-	named // not a pattern: the frame has a function
+	named   // not a pattern: the frame has a function
+	located // nor this: the frame has a source line or inlined functions
+	placed  // nor this: the frame has an offset, by which prof-sym could find those
 
 	// As in pprof, these also match a frame's source file and object.
 	byPathToo = hidden | shownFrom
@@ -66,6 +68,11 @@ func newFrameJudge(t *wire.Tables, o *Options) *frameJudge {
 		for line := range max(len(f.Lines), 1) {
 			all |= j.ofLine(&f, line)
 		}
+		if len(f.Lines) > 1 || len(f.Lines) == 1 && f.Lines[0].Line != 0 {
+			j.seen |= located
+		} else if f.Offset.Known {
+			j.seen |= placed
+		}
 		return all
 	})
 	j.stacks = wire.NewStackCache(t, 0, func(callers marks, frame wire.FrameID) marks {
@@ -114,6 +121,9 @@ func (j *frameJudge) warnOfIdlePatterns(log *diag.Log) {
 	for _, p := range j.patterns {
 		if j.judged && j.seen&(named|p.mark) == 0 {
 			log.Warnf("%s matches names, and no frame has one; run prof-sym before prof-filter", p.flag)
+		} else if j.seen&(placed|located|p.mark) == placed {
+			log.Warnf("%s matches no function, and the stream has no inlined ones; "+
+				"to match those too, run prof-sym before prof-filter", p.flag)
 		}
 	}
 }

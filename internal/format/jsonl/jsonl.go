@@ -32,6 +32,8 @@ func Write(j *render.Job) error {
 	return events.Unmatched()
 }
 
+var kindNames = [...]string{wire.KindSample: "", wire.KindBranch: "branch", wire.KindRange: "range"}
+
 // writer keeps the text of each definition. Each key in it has a comma before it.
 type writer struct {
 	tables  *wire.Tables
@@ -50,7 +52,9 @@ type writer struct {
 func newWriter(j *render.Job) *writer {
 	t := j.In.Tables()
 	w := &writer{tables: t, budget: j.Memory}
-	w.events = wire.NewCache(t, func(id wire.EventID) string { return string(appendText(nil, "event", t.Event(id).Name)) })
+	w.events = wire.NewCache(t, func(id wire.EventID) string {
+		return string(appendText(nil, "event", t.Event(id).Name))
+	})
 	w.threads = wire.NewCache(t, func(id wire.ThreadID) string { return string(appendThread(nil, t.Thread(id))) })
 	w.labels = wire.NewCache(t, func(id wire.LabelsID) string { return string(appendLabels(nil, t.Labels(id))) })
 	w.frames = wire.NewCache(t, func(id wire.FrameID) string { return w.frameText(id, false) })
@@ -65,7 +69,7 @@ func (w *writer) appendRow(b []byte, s *wire.Sample) []byte {
 		w.cached = 0
 	}
 	start := len(b)
-	b = appendText(b, "kind", [...]string{wire.KindSample: "", wire.KindBranch: "branch", wire.KindRange: "range"}[s.Kind])
+	b = appendText(b, "kind", kindNames[s.Kind])
 	b = append(b, w.events.Get(s.Event)...)
 	if s.Count.Known {
 		b = strconv.AppendUint(appendKey(b, "count"), s.Count.Value, 10)
@@ -83,6 +87,7 @@ func (w *writer) appendRow(b []byte, s *wire.Sample) []byte {
 		b = append(b, w.frames.Get(id)...)
 	}
 	b = enclose(b, list, '[', ']')
+	b = appendTrue(b, "cut", s.Cut)
 	if len(s.Branches) > 0 {
 		b = w.appendBranches(b, s.Branches)
 	}
@@ -123,6 +128,7 @@ func (w *writer) frameText(id wire.FrameID, outermostOnly bool) string {
 		}
 		b = appendText(appendText(b, "function", s.Function.Name), "file", s.Function.File)
 		b = appendTrue(appendNonZero(b, "line", s.Line), "inlined", s.Inlined)
+		b = appendTrue(b, "caller_in_doubt", !s.Inlined && w.tables.Frame(id).CallerInDoubt)
 		b = enclose(b, start, '{', '}')
 	}
 	w.scratch = b
@@ -149,13 +155,15 @@ func appendLabels(b []byte, labels []wire.Label) []byte {
 		b = append(appendString(append(b, ','), labels[0].Key), ':')
 		list, n := len(b), 0
 		for ; n < len(labels) && labels[n].Key == labels[0].Key; n++ {
-			if b = append(b, ','); labels[n].Number.Known {
+			b = append(b, ',')
+			if labels[n].Number.Known {
 				b = strconv.AppendInt(b, labels[n].Number.Value, 10)
 			} else {
 				b = appendString(b, labels[n].Text)
 			}
 		}
-		if labels = labels[n:]; n == 1 {
+		labels = labels[n:]
+		if n == 1 {
 			b = append(b[:list], b[list+1:]...)
 		} else {
 			b = enclose(b, list, '[', ']')

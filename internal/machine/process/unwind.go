@@ -81,11 +81,7 @@ func (v *View) compiledCode(r *region, address uint64) (unwind.Code, bool) {
 		return unwind.Code{}, false
 	}
 	v.compiledPlace(v.mapping(r)) // opens the process's files
-	owner := p.pid
-	if r.file.nature == anonymous {
-		owner = r.file.owner
-	}
-	function, found := p.jit.lookup(&v.JIT, p, owner, address)
+	function, found := v.compiledSymbol(r.file, address)
 	if !found && r.file.nature != anonymous {
 		return unwind.Code{}, false
 	}

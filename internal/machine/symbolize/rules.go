@@ -34,3 +34,18 @@ func (o *Object) hasFrame(offset uint64, f wire.Frame) bool {
 
 // NameAt returns the symbol of the function at an offset, or "". It counts nothing towards the summary.
 func (o *Object) NameAt(offset uint64) string { return o.symbolAt(offset).Name }
+
+// isStillInDoubt reports whether a frame's caller remains in doubt, now that its code may be at hand.
+// A reader that had the code itself has already decided.
+func (c *streamCopy) isStillInDoubt(f wire.Frame) bool {
+	source := c.in.Source(c.in.Thread(c.thread).Source)
+	if source.Traits&wire.ObjectsChecked != 0 && len(f.Lines) > 0 || f.Mode > wire.ModeUser {
+		return true
+	}
+	o := c.objects.Get(f.Mapping)
+	if o == nil {
+		return true
+	}
+	offset, ok := o.offsetOf(f, c.in.Mapping(f.Mapping))
+	return !ok || !o.hasFrame(offset, f)
+}

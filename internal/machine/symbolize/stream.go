@@ -11,6 +11,7 @@ import (
 // files, lines and inlined frames to those that have only a name.
 func (s *Symbolizer) Copy(r *wire.Reader, w *wire.Writer) error {
 	c := &streamCopy{Symbolizer: s, in: r.Tables(), out: w, copier: wire.NewCopier(r, w)}
+	s.Pipeline.Earlier = c.in
 	c.copier.MapFrame = c.frame
 	c.objects = wire.NewCache(c.in, func(id wire.MappingID) *Object { return s.ObjectOf(c.in, id, c.thread) })
 	c.functions = wire.NewCacheBetween(c.in, w.Tables(), func(id wire.FunctionID) wire.FunctionID {
@@ -56,6 +57,7 @@ func (s *Symbolizer) ObjectOf(t *wire.Tables, id wire.MappingID, user wire.Threa
 func (c *streamCopy) frame(id wire.FrameID) wire.FrameID {
 	f := c.in.Frame(id)
 	lines := c.better(f)
+	f.CallerInDoubt = f.CallerInDoubt && c.isStillInDoubt(f)
 	if len(lines) == 0 {
 		c.kept = c.kept[:0]
 		for _, l := range f.Lines {

@@ -77,13 +77,16 @@ func (s *Symbolizer) summarizeNameless() {
 	var total uint64
 	frames := map[loss]uint64{}
 	add := func(o *Object, count uint64, problem object.Problem) {
-		if l := (loss{cmp.Or(o.recorded.Path, "[unknown]"), problem}); count > 0 && problem.Cause != "" {
-			if frames[l] == 0 {
-				losses = append(losses, l)
-			}
-			frames[l] += count
-			total += count
+		l := loss{cmp.Or(o.recorded.Path, "[unknown]"), problem}
+		if count == 0 || problem.Cause == "" || s.Pipeline.wasReported(l) {
+			return
 		}
+		if frames[l] == 0 {
+			losses = append(losses, l)
+			s.Pipeline.markReported(l)
+		}
+		frames[l] += count
+		total += count
 	}
 	for _, o := range s.order {
 		if o.nameless > 0 && !o.isOrdinaryLoss() {

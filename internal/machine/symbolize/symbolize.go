@@ -19,6 +19,9 @@ type Options struct {
 
 // Symbolizer names frames from the objects that it finds. It is not safe for concurrent use.
 type Symbolizer struct {
+	// Pipeline is for a command to set before Close.
+	Pipeline Pipeline
+
 	options Options
 	log     *diag.Log
 	finder  *object.Finder

@@ -24,10 +24,19 @@ type Table struct {
 	arch   *Arch // nil if not supported
 	isGo   bool
 	// sections are tried in order, and each is read when those before it first fail.
-	sections    []func() *section
-	rows        map[uint64]*row       // by file offset, doubled, plus 1 for a return address
-	distinct    map[row]*row          // thousands of addresses share a row
+	sections []func() *section
+	rows     map[uint64]*row // by file offset, doubled, plus 1 for a return address
+	distinct map[row]*row    // thousands of addresses share a row
+	// recent spares the few callers that most stacks share a lookup in rows.
+	recent      [1 << recentBits]recentRow
 	goFunctions map[uint64]goFunction // by file offset
+}
+
+const recentBits = 8
+
+type recentRow struct {
+	key   uint64
+	rules *row
 }
 
 // Symbol is a function of a binary. The zero value is none.
@@ -68,6 +77,10 @@ func (t *Table) addSection(read func() section) {
 // rowAt returns the rules for a frame whose address is a file offset, or nil if there are none.
 func (t *Table) rowAt(inFile Frame) *row {
 	key := inFile.Address<<1 | truth(inFile.Return)
+	recent := &t.recent[key*0x9e3779b97f4a7c15>>(64-recentBits)]
+	if recent.key == key && recent.rules != nil {
+		return recent.rules
+	}
 	rules, seen := t.rows[key]
 	if !seen {
 		if compiled, ok := t.compile(inFile); ok {
@@ -75,6 +88,7 @@ func (t *Table) rowAt(inFile Frame) *row {
 		}
 		t.rows[key] = rules
 	}
+	*recent = recentRow{key, rules}
 	return rules
 }
 

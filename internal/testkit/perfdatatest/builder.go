@@ -102,6 +102,7 @@ type Event struct {
 	ReadFormat     uint64
 	BranchSampling uint64
 	Registers      uint64 // the mask of user registers
+	MaxStack       uint16
 }
 
 // IDOf returns the first ID of event i.
@@ -192,5 +193,6 @@ func (b *Builder) attr(event Event) []byte {
 	const clockMonotonic = 1
 	e := b.encoder().u32(event.Type, uint32(b.AttrSize)).u64(event.Config, event.Period, uint64(event.Fields), event.ReadFormat)
 	e.bitFields(uint64(event.Flags), event.Precise, 15, 2).zeros(24).u64(event.BranchSampling, event.Registers).u32(8192, clockMonotonic)
+	e.zeros(12).u16(event.MaxStack)
 	return e.zeros(b.AttrSize).data[:b.AttrSize]
 }

@@ -177,6 +177,7 @@ func (b *Builder) HardwareTrace(trace []byte) {
 type Branch struct {
 	From, To                uint64
 	Mispredicted, Predicted bool
+	NotTaken                bool
 	Cycles                  uint16
 }
 
@@ -192,6 +193,8 @@ type Sample struct {
 	Chain            []uint64
 	Branches         []Branch // newest first
 	Registers        []uint64 // none for a kernel thread
+	Vectors          uint64   // the number of SIMD registers after them
+	Payload          []byte   // of a raw sample
 	Stack            []byte
 }
 
@@ -220,7 +223,9 @@ func (b *Builder) Sample(s Sample) {
 	if fields&Callchain != 0 {
 		e.u64(uint64(len(s.Chain))).u64(s.Chain...)
 	}
-	if fields&Raw != 0 {
+	if fields&Raw != 0 && s.Payload != nil {
+		e.u32(uint32(len(s.Payload))).bytes(s.Payload)
+	} else if fields&Raw != 0 {
 		e.u32(12, filler>>32).u64(filler)
 	}
 	if fields&BranchStack != 0 {
@@ -255,6 +260,9 @@ func (b *Builder) branches(e *encoder, event Event, branches []Branch) {
 		} else if branch.Predicted {
 			flags = 2
 		}
+		if branch.NotTaken {
+			flags |= 1 << 33
+		}
 		e.u64(branch.From, branch.To).bitFields(flags, uint64(branch.Cycles), 4, 16)
 	}
 	counts := func(e Event) bool { return e.BranchSampling&BranchCounters != 0 }
@@ -266,6 +274,9 @@ func (b *Builder) branches(e *encoder, event Event, branches []Branch) {
 func (e *encoder) userState(event Event, s *Sample) {
 	if event.Fields&UserRegisters != 0 && s.Registers == nil {
 		e.u64(0)
+	} else if event.Fields&UserRegisters != 0 && s.Vectors > 0 {
+		const abi64WithSIMD, vectorWords = 6, 2
+		e.u64(abi64WithSIMD).u64(s.Registers...).u64(s.Vectors, vectorWords, 0, 0).zeros(8 * vectorWords * int(s.Vectors))
 	} else if event.Fields&UserRegisters != 0 {
 		const abi64 = 2
 		e.u64(abi64).u64(s.Registers...).zeros(8 * (bits.OnesCount64(event.Registers) - len(s.Registers)))

@@ -136,6 +136,7 @@ type Row struct {
 	Comm           *string
 	Labels         map[string]json.RawMessage
 	Stack          []Frame
+	Cut            bool
 	Branches       []struct {
 		From, To     Frame
 		Mispredicted *bool
@@ -147,6 +148,7 @@ type Frame struct {
 	Address, Offset, DSO, Mode, Function, File string
 	Line                                       int
 	Inlined                                    bool
+	CallerInDoubt                              bool `json:"caller_in_doubt"`
 }
 
 // Rows runs a pipeline that writes a stream, and returns the stream's rows.
