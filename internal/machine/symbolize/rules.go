@@ -23,7 +23,7 @@ func (o *Object) symbolAt(offset uint64) unwind.Symbol {
 	if symbol, start := o.build.Symbol(offset); symbol != nil {
 		return unwind.Symbol{Name: symbol.Name, Entry: start, Size: symbol.Size}
 	}
-	f := o.function(offset)
+	f := o.FunctionAt(offset)
 	return unwind.Symbol{Name: f.Name, Entry: f.Start.Value}
 }
 
@@ -46,6 +46,6 @@ func (c *streamCopy) isStillInDoubt(f wire.Frame) bool {
 	if o == nil {
 		return true
 	}
-	offset, ok := o.offsetOf(f, c.in.Mapping(f.Mapping))
+	offset, ok := o.OffsetOf(f, c.in.Mapping(f.Mapping))
 	return !ok || !o.hasFrame(offset, f)
 }

@@ -69,5 +69,15 @@ func TestLossOfNamesIsToldOnce(t *testing.T) {
 	sh.OK(`gcc -O0 -o app "$TESTDATA/coroutine.c"; ` + record + "-g -- ./app; rm app")
 	sh.Prints("{ prof-read perf.data | prof-sym -o /dev/null; } 2>&1 | grep -c ' in .*/app: '", "1\n")
 	sh.Prints("{ prof-read -q perf.data | prof-sym -o /dev/null; } 2>&1 | grep -c ' in .*/app: '", "1\n")
-	sh.Prints("prof-read perf.data -o saved.prof; prof-sym saved.prof -o /dev/null 2>&1 | grep -c ' in .*/app: '", "1\n")
+	sh.Prints("prof-read perf.data -o saved.prof 2>said; prof-sym saved.prof -o /dev/null 2>&1 | grep -c ' in .*/app: '", "1\n")
+}
+
+func TestFocusSuggestsInlinedFrames(t *testing.T) {
+	sh := recordingShell(t, "gcc")
+	sh.OK(`gcc -O0 -g -o app "$TESTDATA/coroutine.c"; ` + record + "-g -- ./app")
+	sh.Expect("prof-read perf.data | prof-filter --focus absent -o /dev/null", 0, "run prof-sym before prof-filter")
+	said := sh.OK("prof-read perf.data | prof-sym | prof-filter --focus absent -o /dev/null 2>&1")
+	if strings.Contains(said, "run prof-sym") {
+		t.Errorf("after prof-sym, said %s", said)
+	}
 }
