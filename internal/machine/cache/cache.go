@@ -10,6 +10,8 @@
 package cache
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/profpipe/profpipe/internal/spill"
@@ -31,10 +33,16 @@ var (
 	Details = NewPool(16 * spill.MiB)
 	// Tables is for what takes a pass over a whole section or unit.
 	Tables = NewPool(36 * spill.MiB)
+	// Objects is for the files of a recording: where each was found, and its headers.
+	Objects = NewPool(8 * spill.MiB)
 )
 
 // SetBudget divides a budget among the pools.
 func SetBudget(budget spill.Bytes) {
+	const leastObjects = 2 * spill.MiB // for the libraries of a large program
+	objects := max(budget/8, leastObjects)
+	budget = max(budget-objects, 0)
+	Objects.resize(objects)
 	Pages.resize(budget * 3 / 16)
 	Details.resize(budget * 4 / 16)
 	Tables.resize(budget * 9 / 16)
@@ -158,6 +166,26 @@ func (m *Map[K, V]) Load(key K, read func() (value V, size int)) V {
 	return value
 }
 
+// Delete drops a key.
+func (m *Map[K, V]) Delete(key K) {
+	m.pool.lock.Lock()
+	defer m.pool.lock.Unlock()
+	if e := m.entries[key]; e != nil {
+		m.pool.drop(&e.link)
+	}
+}
+
+// Drain empties the Map, and returns the values that it had.
+func (m *Map[K, V]) Drain() (values []V) {
+	m.pool.lock.Lock()
+	defer m.pool.lock.Unlock()
+	for _, e := range slices.Collect(maps.Values(m.entries)) {
+		values = append(values, e.value)
+		m.pool.drop(&e.link)
+	}
+	return values
+}
+
 func (e *entry[K, V]) leaveMap() {
 	m := e.owner
 	delete(m.entries, e.key)
@@ -170,8 +198,6 @@ func (e *entry[K, V]) leaveMap() {
 	m.peak = len(old)
 	if len(old) > 0 {
 		m.entries = make(map[K]*entry[K, V], len(old))
-	}
-	for key, kept := range old {
-		m.entries[key] = kept
+		maps.Copy(m.entries, old)
 	}
 }

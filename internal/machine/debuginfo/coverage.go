@@ -12,7 +12,12 @@ type coverage = span.Store[span.Index[uint64]]
 
 func (d *DWARF) newCoverage(spans iter.Seq[span.Span[uint64]]) *coverage {
 	failed := func(err error) { d.damagedf("its address ranges cannot be sorted: %w", err) }
-	return span.NewStore(span.Source[span.Index[uint64]]{Spans: spans, Table: span.Sorted, Failed: failed})
+	table := func(index span.Index[uint64]) (span.Index[uint64], int) {
+		index = slices.Clone(index) // without spare room
+		index.Sort()
+		return index, index.Size() + d.file.HeldSize() // what is cached of a file keeps that alive
+	}
+	return span.NewStore(span.Source[span.Index[uint64]]{Spans: spans, Table: table, Failed: failed})
 }
 
 // maxClaims bounds the units that are tried for one address. Every unit that

@@ -80,7 +80,8 @@ func (t *GoTable) decode(i int) (f *goFunction, size int) {
 	f.inlined, tree = t.inlineTree(i, t.findTreeBase())
 	f.calls = make([]goCall, 0, len(tree)/int(layout.callSize))
 	for record := range slices.Chunk(tree, int(layout.callSize)) {
-		call := goCall{name: goString(t.names, t.uint32(record, layout.callName)), site: t.uint32(record, layout.callSite)}
+		call := goCall{site: t.uint32(record, layout.callSite)}
+		call.name = goString(t.names, t.uint32(record, layout.callName))
 		if layout.callStartLine != 0 {
 			call.startLine = t.uint32(record, layout.callStartLine)
 		}

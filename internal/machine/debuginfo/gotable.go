@@ -69,7 +69,9 @@ func (t *GoTable) open() bool {
 	case go118:
 		t.layout = &goLayout{funcDataCount: 39, callSize: 20, callName: 12, callSite: 16}
 	case go120:
-		t.layout = &goLayout{startLine: 36, funcDataCount: 43, callSize: 16, callName: 4, callSite: 8, callStartLine: 12}
+		t.layout = &goLayout{
+			startLine: 36, funcDataCount: 43, callSize: 16, callName: 4, callSite: 8, callStartLine: 12,
+		}
 	default:
 		return false
 	}
@@ -166,7 +168,8 @@ func (t *GoTable) Append(chain []Location, address uint64) []Location {
 		if index >= 0 {
 			call = f.calls[index]
 		}
-		chain = append(chain, Location{Name: call.name, StartLine: call.startLine, File: f.paths[file], Line: uint32(line)})
+		l := Location{Name: call.name, StartLine: call.startLine, File: f.paths[file], Line: uint32(line)}
+		chain = append(chain, l)
 		if index < 0 {
 			return chain
 		}

@@ -172,12 +172,13 @@ func (t *lineTable) find(address uint64, outer, inner reference) (at place, foun
 	if t == nil {
 		return at, false
 	}
+	opening := func(s *stretch) uint32 { return t.distance(outer, s.openingFile, s.openingLine) }
 	var best *stretch
 	for i := range t.stretches.Holding(address) {
 		s := &t.stretches[i].Value
 		here := t.placeIn(&t.stretches[i], address)
 		if best == nil || cmp.Or(
-			cmp.Compare(t.distance(outer, s.openingFile, s.openingLine), t.distance(outer, best.openingFile, best.openingLine)),
+			cmp.Compare(opening(s), opening(best)),
 			cmp.Compare(t.distance(inner, here.file, here.line), t.distance(inner, at.file, at.line)),
 			cmp.Compare(s.resume, best.resume),
 		) < 0 {

@@ -81,8 +81,8 @@ func (u *unit) readLineHeader(offset uint64) *lineTable {
 	} else {
 		name := pathColumn{contentPath, formString}
 		t.folders = t.readOldPaths(&w, name)
-		t.files = t.readOldPaths(&w, name,
-			pathColumn{contentFolder, formUdata}, pathColumn{contentTime, formUdata}, pathColumn{contentSize, formUdata})
+		t.files = t.readOldPaths(&w, name, pathColumn{contentFolder, formUdata},
+			pathColumn{contentTime, formUdata}, pathColumn{contentSize, formUdata})
 	}
 	if w.Failed || t.programOffset > t.limit {
 		return nil

@@ -41,7 +41,10 @@ func (l *Location) WithoutPlace() Location {
 
 // IsScoped reports whether the function is one of C++ whose Name needs its scope, for it has no LinkageName.
 func (l *Location) IsScoped() bool {
-	return l.LinkageName == "" && l.Name != "" && l.unit != nil && l.unit.mayBeCPlusPlus() && l.origin.function().isScoped
+	if l.LinkageName != "" || l.Name == "" || l.unit == nil {
+		return false
+	}
+	return l.unit.mayBeCPlusPlus() && l.origin.function().isScoped
 }
 
 // Qualified returns the name of a scoped function with its namespaces and classes, and

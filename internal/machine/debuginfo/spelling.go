@@ -98,7 +98,8 @@ func (s *speller) scopeOf(r reference) string {
 	case dwarf.TagNamespace, dwarf.TagClassType, dwarf.TagStructType, dwarf.TagUnionType:
 		scope = s.spell(parent).name
 	case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine:
-		if r.read(new(entry)) != dwarf.TagSubprogram { // a function that is declared in another belongs to the namespace
+		// A function that is declared inside another does not belong to that.
+		if r.read(new(entry)) != dwarf.TagSubprogram {
 			scope = s.functionAsScope(parent.function())
 		}
 	}

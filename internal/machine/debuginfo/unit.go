@@ -19,7 +19,8 @@ type unit struct {
 	baseAddress   uint64 // from which range lists count
 	bases         bases
 
-	// linked is the unit in the linked file, which has the addresses and the lines: a split unit's skeleton, or else the unit itself.
+	// linked is the unit in the linked file, which has the addresses and the lines:
+	// a split unit's skeleton, or else the unit itself.
 	linked *unit
 }
 

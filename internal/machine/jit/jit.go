@@ -19,6 +19,8 @@ type Search struct {
 	Beside    string // the recording's folder, or ""
 	Monotonic bool   // samples were timed by CLOCK_MONOTONIC, as with perf record -k mono
 	Log       *diag.Log
+
+	archive archive
 }
 
 // Symbol describes the code at an address.
@@ -139,6 +141,10 @@ func (p *Process) Close() {
 	}
 	for _, s := range p.sources {
 		s.report(log)
+		s.index.release()
+	}
+	if err := p.search.archive.err; err != nil {
+		log.Repeatf("the list of JIT code cannot be kept in a temporary file: %v", err)
 	}
 	p.sources = nil
 }

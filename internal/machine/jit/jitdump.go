@@ -43,10 +43,9 @@ type dumpParser struct {
 	cycleTimes bool
 	lineBias   uint64
 
-	at      int64 // of the next record
-	cut     bool  // only part of that record is there
-	body    []byte
-	byIndex map[uint64]codeID
+	at   int64 // of the next record
+	cut  bool  // only part of that record is there
+	body []byte
 
 	lines   []line // for the next load
 	linesOf uint64 // at this address
@@ -149,7 +148,7 @@ func (d *dumpParser) header(r *bufio.Reader, left int64) (int64, error) {
 	} else if size > left {
 		return 0, nil
 	}
-	d.order, d.cycleTimes, d.byIndex = order, order.Uint64(head[32:])&flagCycleTimes != 0, map[uint64]codeID{}
+	d.order, d.cycleTimes = order, order.Uint64(head[32:])&flagCycleTimes != 0
 	if order.Uint32(head[16:]) == v8Padding {
 		d.lineBias = v8LineBias
 	}
@@ -169,7 +168,7 @@ func (d *dumpParser) load(body []byte, time wire.Nanos, to *index) error {
 	if d.linesOf == c.start {
 		c.lines, d.lines = d.lines, nil
 	}
-	d.add(d.order.Uint64(body[32:]), c, to)
+	to.add(c, cellOfSerial(d.order.Uint64(body[32:])))
 	return nil
 }
 
@@ -186,21 +185,10 @@ func (d *dumpParser) parseUnwinding(body []byte) string {
 // move reads a pid, a tid, an address, the old and new addresses, a size and an index.
 func (d *dumpParser) move(body []byte, time wire.Nanos, to *index) {
 	size, codeIndex := d.order.Uint64(body[32:]), d.order.Uint64(body[40:])
-	var c code
-	if id, ok := d.byIndex[codeIndex]; ok {
-		c = to.codes[id]
-	}
+	c := to.withSerial(codeIndex)
 	to.add(code{start: d.order.Uint64(body[16:]), size: size, time: time})
 	c.start, c.size, c.time = d.order.Uint64(body[24:]), size, time
-	d.add(codeIndex, c, to)
-}
-
-func (d *dumpParser) add(codeIndex uint64, c code, to *index) {
-	id := to.count()
-	to.add(c)
-	if to.count() > id {
-		d.byIndex[codeIndex] = id
-	}
+	to.add(c, cellOfSerial(codeIndex))
 }
 
 // parseLines reads an address, a count, and for each line an address, a number, a

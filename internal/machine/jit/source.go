@@ -55,7 +55,9 @@ func (s *source) update(search *Search, pid wire.PID) bool {
 	}
 	// A JVM writes its whole map anew each time it is asked.
 	if s.parser == nil || !bytes.Equal(s.tail, tailOf(f, s.size)) {
+		s.index.release()
 		*s = source{recorded: s.recorded, isDump: s.isDump, path: s.path, reused: s.reused, parser: &mapParser{}}
+		s.index.archive = &search.archive
 		if s.isDump {
 			s.parser = &dumpParser{}
 		}
@@ -161,12 +163,12 @@ func (s *source) find(address uint64, now wire.Nanos, valid *period) *code {
 	if !found {
 		return nil
 	}
-	c := &s.index.codes[id]
+	c := s.index.code(id)
 	if s.timed {
 		valid.from = max(valid.from, c.time)
 	} else if earlier, ok := s.index.latest(address, id); ok && !s.reused {
 		// A name that only grew was read while it was being written.
-		s.reused = !strings.HasPrefix(c.name, s.index.codes[earlier].name)
+		s.reused = !strings.HasPrefix(c.name, s.index.code(earlier).name)
 	}
 	if c.name == "" {
 		return nil
@@ -186,7 +188,8 @@ func (s *source) report(log *diag.Log) {
 	}
 	if s.reused {
 		log.Repeatf("%s: sampled addresses held several functions in turn, and all get the last one's name; "+
-			"to tell them apart, have the runtime write a jitdump timed by CLOCK_MONOTONIC, and record with -k mono", s.path)
+			"to tell them apart, have the runtime write a jitdump timed by CLOCK_MONOTONIC, and record with -k mono",
+			s.path)
 	}
 }
 

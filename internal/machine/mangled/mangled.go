@@ -80,7 +80,7 @@ func AsScope(symbol string) string {
 	return scope
 }
 
-// WithoutClone drops the suffix, such as ".isra.0" or ".cold", by which a compiler tells its copies of a function apart.
+// WithoutClone drops a suffix such as ".isra.0" or ".cold", by which a compiler tells its copies apart.
 func WithoutClone(symbol string) string {
 	from := 0
 	if strings.HasPrefix(symbol, "_ZN") && demangleLegacyRust(symbol) != "" { // its identifiers have full stops

@@ -41,7 +41,7 @@ var descriptors descriptorPool
 var maxOpenFiles = sync.OnceValue(func() int {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // or else one file at a time is open
-	const reserved, plenty = 16, 1 << 16
+	const reserved, plenty = 16, 1 << 12
 	return max(1, (int(min(limit.Cur, plenty))-reserved)/2)
 })
 

@@ -84,6 +84,15 @@ func NewFile(path string, content *io.SectionReader) (f *File, err error) {
 	return f, nil
 }
 
+// HeldSize returns about how many bytes the file's headers take in memory. f may be nil.
+func (f *File) HeldSize() int {
+	const own, perHeader = 1 << 10, 256
+	if f == nil {
+		return 0
+	}
+	return own + perHeader*(len(f.ELF.Sections)+len(f.ELF.Progs))
+}
+
 // Close closes the file.
 func (f *File) Close() {
 	if f.disk != nil {

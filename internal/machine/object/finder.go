@@ -11,10 +11,11 @@ import (
 	"syscall"
 
 	"github.com/profpipe/profpipe/internal/diag/plaintext"
+	"github.com/profpipe/profpipe/internal/machine/cache"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// Finder searches for the files of recorded objects, and opens each only once.
+// Finder searches for the files of recorded objects, and keeps those that were used of late.
 type Finder struct {
 	options  Options
 	host     *host
@@ -27,11 +28,10 @@ type Finder struct {
 	// kallsymsBuild is the kernel that kallsyms has named; the list itself does not say whose it is.
 	kallsymsBuild string
 
-	files     map[string]opened
-	accepted  map[wire.Object]*File // by an Identifier
-	replaced  []*File               // no longer at their paths, but perhaps in use
-	lists     map[string]*kallsyms  // that perf saved, by path
-	looseByID map[string][]string   // the files at the top of the debug folders
+	files     *cache.Map[string, opened]
+	accepted  *cache.Map[wire.Object, *File] // by an Identifier
+	lists     map[string]*kallsyms           // that perf saved, by path
+	looseByID map[string][]string            // the files at the top of the debug folders
 }
 
 type opened struct {
@@ -43,7 +43,8 @@ type opened struct {
 func NewFinder(o Options) (*Finder, error) {
 	f := &Finder{
 		options: o, host: newHost(""), cacheDir: os.Getenv("PERF_BUILDID_DIR"),
-		used: map[*File]bool{}, files: map[string]opened{}, accepted: map[wire.Object]*File{}, lists: map[string]*kallsyms{},
+		used: map[*File]bool{}, lists: map[string]*kallsyms{},
+		files: cache.NewMap[string, opened](cache.Objects), accepted: cache.NewMap[wire.Object, *File](cache.Objects),
 	}
 	if f.cacheDir == "" {
 		if home, err := os.UserHomeDir(); err == nil {
@@ -108,12 +109,13 @@ func checkFolder(flag, path string) error {
 	return nil
 }
 
-// Close closes every file that was found.
+// Close closes the files that it keeps. The others close as their descriptors are needed.
 func (f *Finder) Close() {
-	for _, file := range f.replaced {
+	f.accepted.Drain()
+	for _, file := range f.binaries {
 		file.Close()
 	}
-	for _, o := range f.files {
+	for _, o := range f.files.Drain() {
 		if o.file != nil {
 			o.file.Close()
 		}
@@ -131,18 +133,34 @@ func (f *Finder) UnusedBinaries() (paths []string) {
 }
 
 func (f *Finder) open(path string) (*File, error) {
-	o, known := f.files[path]
-	if o.file != nil && !o.file.disk.isUnchanged(os.Stat(path)) { // as when a live recording spans a rebuild
-		f.replaced, known = append(f.replaced, o.file), false
-		delete(f.files, path)
+	o, known := f.files.Get(path)
+	if i := slices.IndexFunc(f.binaries, func(given *File) bool { return given.Path == path }); i >= 0 && !known {
+		o, known = opened{file: f.binaries[i]}, true
 	}
-	if !known {
-		o.file, o.err = open(path)
-		if !isAbsent(o.err) {
-			f.files[path] = o
-		}
+	// A file changes when a live recording spans a rebuild.
+	if known && (o.file == nil || o.file.disk.isUnchanged(os.Stat(path))) {
+		return o.file, o.err
+	}
+	o.file, o.err = open(path)
+	if isAbsent(o.err) {
+		f.files.Delete(path)
+	} else {
+		f.files.Put(path, o, len(path)+o.file.HeldSize())
 	}
 	return o.file, o.err
+}
+
+// markUsed notes that a file stood in for an object. file may be nil.
+func (f *Finder) markUsed(file *File) {
+	if slices.Contains(f.binaries, file) {
+		f.used[file] = true
+	}
+}
+
+// acceptedFor returns the file that an Identifier has just taken for an object, or nil.
+func (f *Finder) acceptedFor(o wire.Object) *File {
+	file, _ := f.accepted.Get(o)
+	return file
 }
 
 func isAbsent(err error) bool {

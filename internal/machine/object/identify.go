@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/machine/cache"
 	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -30,10 +31,13 @@ type Recording interface {
 type Identifier struct {
 	finder    *Finder
 	recording Recording
-	sightings map[wire.Object]*sighting
+	sightings *cache.Map[wire.Object, *sighting]
 	// madeHere holds, by device, whether the recording's inodes are those of this machine.
 	madeHere map[uint64]bool
 }
+
+// keySize is about what a wire.Object takes as a key in the cache.
+const keySize = 400
 
 // sighting is what was found of one mapped file.
 type sighting struct {
@@ -44,7 +48,8 @@ type sighting struct {
 
 // NewIdentifier returns an Identifier for a recording.
 func (f *Finder) NewIdentifier(r Recording) *Identifier {
-	return &Identifier{finder: f, recording: r, sightings: map[wire.Object]*sighting{}, madeHere: map[uint64]bool{}}
+	sightings := cache.NewMap[wire.Object, *sighting](cache.Objects)
+	return &Identifier{finder: f, recording: r, sightings: sightings, madeHere: map[uint64]bool{}}
 }
 
 // Identify returns an object that was mapped at a time, with its build ID if that can be known.
@@ -108,7 +113,7 @@ func (f *Finder) accept(o wire.Object, s *sighting) wire.Object {
 	} else {
 		o.File = wire.FileID{}
 	}
-	f.accepted[o] = s.mapped
+	f.accepted.Put(o, s.mapped, keySize+len(o.Path))
 	return o
 }
 
@@ -116,10 +121,10 @@ func (f *Finder) accept(o wire.Object, s *sighting) wire.Object {
 func (i *Identifier) sight(o wire.Object, pid wire.PID) *sighting {
 	f, path := i.finder, perfpath.Undeleted(o.Path)
 	isMapped := func(file *File) bool { return file.inode.is(o.File) }
-	s := i.sightings[o]
+	s, _ := i.sightings.Get(o)
 	if s == nil || i.recording.Live() {
 		s = &sighting{}
-		i.sightings[o] = s
+		i.sightings.Put(o, s, keySize+len(o.Path))
 		s.atPath, _ = f.open(path)
 		paths := append([]string{path}, f.options.Binaries...)
 		if f.options.Symfs != "" {

@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/machine/span"
@@ -21,7 +22,7 @@ type Relocation struct {
 func (f *File) Relocations() iter.Seq[Relocation] {
 	return func(yield func(Relocation) bool) {
 		for _, s := range f.ELF.Sections {
-			for _, r := range f.relocationsIn(s) {
+			for r := range f.relocationsIn(s) {
 				if !yield(r) {
 					return
 				}
@@ -30,27 +31,31 @@ func (f *File) Relocations() iter.Seq[Relocation] {
 	}
 }
 
-func (f *File) relocationsIn(s *elf.Section) (relocations []Relocation) {
+// relocationsIn reads a piece at a time, as a large program has millions.
+func (f *File) relocationsIn(s *elf.Section) iter.Seq[Relocation] {
 	const withAddends = elf.SHT_RELA //nolint:misspell // ELF's own name
-	if s == nil || s.Flags&elf.SHF_ALLOC == 0 || s.Type != elf.SHT_REL && s.Type != withAddends {
-		return nil
-	}
-	word := f.WordSize()
-	size, symbolShift := 2*word, 32
-	if s.Type == withAddends {
-		size += word
-	}
-	if word == 4 {
-		symbolShift = 8
-	}
-	for b := f.read(s.Offset, s.FileSize); len(b) >= size; b = b[size:] {
-		r := Relocation{Address: f.Word(b), Symbol: uint32(f.Word(b[word:]) >> symbolShift)}
-		if s.Type == withAddends {
-			r.Addend = f.Word(b[2*word:])
+	return func(yield func(Relocation) bool) {
+		if s == nil || s.Flags&elf.SHF_ALLOC == 0 || s.Type != elf.SHT_REL && s.Type != withAddends {
+			return
 		}
-		relocations = append(relocations, r)
+		word := f.WordSize()
+		size, symbolShift := 2*word, 32
+		if s.Type == withAddends {
+			size += word
+		}
+		if word == 4 {
+			symbolShift = 8
+		}
+		for b := range f.section(s).records(uint64(size)) {
+			r := Relocation{Address: f.Word(b), Symbol: uint32(f.Word(b[word:]) >> symbolShift)}
+			if s.Type == withAddends {
+				r.Addend = f.Word(b[2*word:])
+			}
+			if !yield(r) {
+				return
+			}
+		}
 	}
-	return relocations
 }
 
 // stubTable names the stubs of the procedure linkage table, which have no symbols.
@@ -101,7 +106,8 @@ func (f *File) stubAt(address uint64, local func(uint64) *Symbol) *Symbol {
 	} else if resolver := local(target.Addend); resolver != nil && resolver.Address == target.Addend {
 		name = resolver.Name // an indirect function of this file, as libc's strlen is
 	}
-	if name, _, _ = strings.Cut(name, "@"); name == "" {
+	name, _, _ = strings.Cut(name, "@")
+	if name == "" {
 		return nil
 	}
 	return &Symbol{Name: name + "@plt", Address: stub.Start, Size: stub.Limit - stub.Start}
@@ -155,7 +161,8 @@ func (f *File) addX86Stubs(s *elf.Section, code []byte) {
 		if bytes.HasPrefix(stub, []byte(moveToR11)) && len(stub) >= 6 {
 			stub = stub[6:]
 		}
-		if stub = bytes.TrimPrefix(stub, []byte(bnd)); len(stub) < 6 || stub[0] != 0xff {
+		stub = bytes.TrimPrefix(stub, []byte(bnd))
+		if len(stub) < 6 || stub[0] != 0xff {
 			continue
 		}
 		start, operand := s.Addr+uint64(at), binary.LittleEndian.Uint32(stub[2:])
@@ -197,7 +204,8 @@ func (f *File) addARM64Stubs(s *elf.Section, code []byte) {
 
 // addStubsInOrder serves the architectures whose stubs follow their relocations, if the sizes bear that out.
 func (f *File) addStubsInOrder(s *elf.Section, headerSize, stubSize uint64) {
-	relocations := append(f.relocationsIn(f.ELF.Section(".rela.plt")), f.relocationsIn(f.ELF.Section(".rel.plt"))...)
+	relocations := slices.Collect(f.relocationsIn(f.ELF.Section(".rela.plt")))
+	relocations = slices.AppendSeq(relocations, f.relocationsIn(f.ELF.Section(".rel.plt")))
 	if s.Name != ".plt" || s.Size != headerSize+stubSize*uint64(len(relocations)) {
 		return
 	}

@@ -28,7 +28,7 @@ func (b *Build) Binary() *File {
 		} else {
 			b.binary = b.findByName()
 		}
-		b.finder.used[b.binary] = true
+		b.finder.markUsed(b.binary)
 		if b.binary != nil && !b.inKernel() { // a kernel may be refused for other reasons than its file
 			b.refusal = Problem{}
 		}
@@ -118,7 +118,7 @@ func (b *Build) findByBuildID() *File {
 			return file
 		}
 	}
-	if file := f.accepted[b.recorded]; file != nil && f.options.Symfs == "" { // --symfs may have an unstripped copy
+	if file := f.acceptedFor(b.recorded); file != nil && f.options.Symfs == "" { // --symfs may have an unstripped copy
 		return file
 	}
 	if b.recorded.File.Inode != 0 || b.path() != b.recorded.Path { // what is at the path is at best a twin
@@ -146,7 +146,7 @@ func (b *Build) findByBuildID() *File {
 			return file
 		}
 	}
-	if file := f.accepted[b.recorded]; file != nil {
+	if file := f.acceptedFor(b.recorded); file != nil {
 		return file
 	}
 	if perfpath.IsFile(b.path()) {
@@ -168,14 +168,14 @@ func (b *Build) findByBuildID() *File {
 // first returns the first of the files that exists and passes the test, or nil.
 func (f *Finder) first(paths []string, test func(*File) bool) *File {
 	for _, path := range paths {
-		_, wasOpen := f.files[path]
+		_, wasOpen := f.files.Get(path)
 		file, _ := f.open(path)
 		if file != nil && test(file) {
 			return file
 		}
 		if file != nil && !wasOpen {
 			file.Close()
-			delete(f.files, path)
+			f.files.Delete(path)
 		}
 	}
 	return nil
@@ -193,8 +193,8 @@ func (b *Build) findByName() *File {
 		return b.ownVDSO()
 	case b.inKernel() || !perfpath.IsFile(b.path()):
 		return nil
-	case f.accepted[b.recorded] != nil:
-		return f.accepted[b.recorded]
+	case f.acceptedFor(b.recorded) != nil:
+		return f.acceptedFor(b.recorded)
 	case f.options.Symfs != "" && b.recorded.File.Inode == 0:
 		return nil
 	}
@@ -325,7 +325,7 @@ func (b *Build) findDebug() {
 	}
 	_ = slices.ContainsFunc(f.binaries, take) || takeAny(b.debugPaths(id, link)) || takeAny(f.loose(id)) || takeAny(f.fetch(id, "debuginfo"))
 	if b.debug != nil {
-		f.used[b.debug] = true
+		f.markUsed(b.debug)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -53,7 +54,8 @@ func (f *File) section(header *elf.Section) *Section {
 	s, known := f.sections[header]
 	if !known {
 		var err error
-		if s, err = f.newSection(header); err != nil {
+		s, err = f.newSection(header)
+		if err != nil {
 			f.damagedf("section %s: %w", header.Name, err)
 		}
 		f.sections[header] = s
@@ -128,6 +130,19 @@ func (s *Section) Bytes(offset, size uint64) []byte {
 		return nil
 	}
 	return slices.Concat(head, tail[:size-uint64(len(head))])
+}
+
+// records yields the items of a section that is a table, reading a piece at a time.
+func (s *Section) records(size uint64) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for offset, step := uint64(0), 4096*size; offset < s.Size(); offset += step {
+			for b := s.Bytes(offset, min(step, s.size-offset)); uint64(len(b)) >= size; b = b[size:] {
+				if !yield(b[:size]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // restOfPage returns the bytes from an offset to the end of its page, or nil.

@@ -26,7 +26,8 @@ func (b *Build) Supplement(debug *File) (file *File, name string) {
 		ownName, ownID := file.supplementLink()
 		return file.BuildID == id || ownName == "" && ownID == id
 	}
-	if file = b.finder.first(append(paths, b.finder.loose(id)...), isIt); file == nil {
+	file = b.finder.first(append(paths, b.finder.loose(id)...), isIt)
+	if file == nil {
 		file = b.finder.first(b.finder.fetch(id, "debuginfo"), isIt)
 	}
 	return file, name

@@ -62,12 +62,9 @@ func (s rawSymbol) isFunction() bool {
 // rawSymbols yields a table's entries, reading a piece at a time.
 func (f *File) rawSymbols(table *Section) iter.Seq[rawSymbol] {
 	return func(yield func(rawSymbol) bool) {
-		size := f.symbolSize()
-		for offset, step := uint64(0), 4096*size; offset < table.Size(); offset += step {
-			for b := table.Bytes(offset, min(step, table.Size()-offset)); uint64(len(b)) >= size; b = b[size:] {
-				if !yield(f.decodeSymbol(b)) {
-					return
-				}
+		for b := range table.records(f.symbolSize()) {
+			if !yield(f.decodeSymbol(b)) {
+				return
 			}
 		}
 	}
@@ -76,7 +73,8 @@ func (f *File) rawSymbols(table *Section) iter.Seq[rawSymbol] {
 // symbolSections returns a symbol table and its strings, or nil for both.
 func (f *File) symbolSections(kind elf.SectionType) (table, names *Section) {
 	header := f.ELF.SectionByType(kind)
-	if table = f.section(header); table == nil {
+	table = f.section(header)
+	if table == nil {
 		return nil, nil
 	}
 	link := f.linkedSection(header)
@@ -117,8 +115,11 @@ func (f *File) readSymbolTable(kind elf.SectionType) *SymbolTable {
 	}
 	name := func(offset uint32) string { return names.String(uint64(offset)) }
 	parts := span.NewStore(span.Source[*SymbolTable]{
-		Spans:      f.codeSymbols(kind),
-		Table:      func(spans span.Index[uint64]) (*SymbolTable, int) { return tableOf(spans, name) },
+		Spans: f.codeSymbols(kind),
+		Table: func(spans span.Index[uint64]) (*SymbolTable, int) {
+			part, size := tableOf(spans, name)
+			return part, size + f.HeldSize() // it keeps the file alive
+		},
 		EndsAtNext: func(packed uint64) bool { return unpackEntry(packed).unsized },
 		Failed:     func(err error) { f.damagedf("its symbols cannot be sorted: %w", err) },
 	})

@@ -133,7 +133,8 @@ func (s *Store[T]) sortIntoFile() error {
 	w := blockWriter[T]{store: s}
 	err = sorter.Each(func(path []string, _ int, _ spill.Totals) error {
 		key, order := []byte(path[0]), binary.BigEndian
-		return w.add(Span[uint64]{Start: order.Uint64(key), Limit: order.Uint64(key[16:]), Value: order.Uint64(key[24:])})
+		start, limit := order.Uint64(key), order.Uint64(key[16:])
+		return w.add(Span[uint64]{Start: start, Limit: limit, Value: order.Uint64(key[24:])})
 	})
 	if err != nil {
 		return err
@@ -188,11 +189,4 @@ func (w *blockWriter[T]) flush(next uint64) error {
 	w.carried = len(w.spans)
 	_, err := s.file.Write(w.data)
 	return err
-}
-
-// Sorted is a [Source.Table] for those who need only the spans.
-func Sorted(spans Index[uint64]) (Index[uint64], int) {
-	spans.Sort()
-	spans = slices.Clone(spans) // without spare room
-	return spans, spans.Size()
 }

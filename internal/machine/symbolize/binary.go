@@ -26,7 +26,7 @@ func OpenBinary(path string, log *diag.Log) (*Binary, error) {
 		return nil, err
 	}
 	o := &Object{symbolizer: s, recorded: wire.Object{Path: path, BuildID: f.BuildID}, build: s.finder.Of(f)}
-	s.order = append(s.order, o)
+	o.markUsed()
 	return &Binary{File: f, object: o}, nil
 }
 

@@ -24,7 +24,8 @@ func (o *Object) describedBy(l *debuginfo.Location) wire.Function {
 	})
 }
 
-// scopedFunction names a C++ function that has no linkage name: by the symbol of a copy that was not inlined, if there is one.
+// scopedFunction names a C++ function that has no linkage name.
+// The symbol of a copy that was not inlined comes first, if there is one.
 func (o *Object) scopedFunction(l *debuginfo.Location) wire.Function {
 	s := o.symbolizer
 	if address, found := l.OutOfLine(); found {
@@ -78,9 +79,13 @@ func (o *Object) rival(named wire.Function, described *debuginfo.Location) wire.
 		return wire.Function{}
 	}
 	aliases := o.build.AliasesAt(address)
-	// C gives one function several names on purpose, as with malloc and __libc_malloc, and perf's choice among them stands.
+	if !slices.ContainsFunc(aliases, func(alias string) bool { return !readTheSame(alias, aliases[0]) }) {
+		return wire.Function{}
+	}
+	// C gives one function several names on purpose, as with malloc and __libc_malloc.
+	// Among those, perf's choice stands.
 	isPlain := !mangled.Is(symbol) || !mangled.Is(described.LinkageName) && !described.IsScoped()
-	if len(aliases) < 2 || isPlain && !o.dwarf().IsFolded(address, mangled.WithoutClone(symbol)) {
+	if isPlain && !o.dwarf().IsFolded(address, mangled.WithoutClone(symbol)) {
 		return wire.Function{}
 	}
 	if i := slices.IndexFunc(aliases, func(alias string) bool { return isSymbolOf(alias, described) }); i >= 0 {
@@ -99,10 +104,15 @@ func isSymbolOf(symbol string, l *debuginfo.Location) bool {
 	case l.IsScoped():
 		name, _ := l.Qualified()
 		return bareName(symbol) == bareName(name)
-	case mangled.Is(symbol): // the several symbols of a constructor read the same
-		return mangled.Full.Demangle(original) == mangled.Full.Demangle(mangled.WithoutClone(l.Symbol()))
+	case mangled.Is(symbol):
+		return readTheSame(symbol, l.Symbol())
 	}
 	return bareName(symbol) == bareName(l.Symbol())
+}
+
+// readTheSame reports whether two symbols are of one function of the source, as the several of a constructor are.
+func readTheSame(a, b string) bool {
+	return a == b || mangled.Full.Demangle(mangled.WithoutClone(a)) == mangled.Full.Demangle(mangled.WithoutClone(b))
 }
 
 // Go's linker changes names for the symbol table: it writes a full stop for the middle dot of a local type,

@@ -3,6 +3,8 @@ package symbolize
 import (
 	"debug/elf"
 
+	"github.com/profpipe/profpipe/internal/machine/cache"
+	"github.com/profpipe/profpipe/internal/machine/debuginfo"
 	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/internal/machine/unwind"
 	"github.com/profpipe/profpipe/wire"
@@ -10,17 +12,18 @@ import (
 
 // Object names the code of one object of a recording. It opens its files when they are first needed.
 type Object struct {
-	symbolizer *Symbolizer
-	recorded   wire.Object
-	build      *object.Build
-	dwarfFile  *object.File // the file whose DWARF was asked for, if any
-	rules      wire.Opt[*unwind.Table]
-	stripped   wire.Opt[bool]
+	symbolizer  *Symbolizer
+	recorded    wire.Object
+	build       *object.Build
+	number      uint64       // tells it from the Symbolizer's other objects without keeping it alive
+	dwarfFile   *object.File // the file whose DWARF was asked for, if any
+	dwarfTables *debuginfo.DWARF
+	goTables    wire.Opt[*debuginfo.GoTable]
+	rules       wire.Opt[*unwind.Table]
+	stripped    wire.Opt[bool]
 
-	// added holds the functions that Lines has given to one generation of a writer.
-	added      map[*object.Symbol]wire.FunctionID
-	writer     *wire.Writer
-	generation uint64
+	unsettled bool // it is in the Symbolizer's list
+	warned    bool // of its debug information
 
 	// These count frames, for the summary.
 	nameless     uint64
@@ -43,25 +46,40 @@ func (o *Object) Identified() wire.Object {
 // It is empty if there is no name, which counts towards the closing summary, so
 // call it once per distinct frame. A call costs two table lookups.
 func (o *Object) Lines(w *wire.Writer, offset uint64, isReturn bool) []wire.Line {
-	if generation := w.Tables().Generation(); o.writer != w || o.generation != generation {
-		o.writer, o.generation, o.added = w, generation, map[*object.Symbol]wire.FunctionID{}
-	}
+	s := o.symbolizer
+	o.markUsed()
 	offset = o.instruction(offset, isReturn)
-	symbol := o.build.SymbolAt(offset)
-	id := o.added[symbol]
+	added, key := s.addedTo(w), addedKey{o.number, o.build.SymbolAt(offset)}
+	id := added[key]
 	if id == 0 {
 		f := o.FunctionAt(offset)
 		if f.Name == "" {
 			o.nameless++
 			return nil
 		}
-		if id = w.AddFunction(f); symbol != nil {
-			o.added[symbol] = id
+		id = w.AddFunction(f)
+		if key.symbol != nil {
+			s.addedTo(w)[key] = id
 		}
 	}
-	s := o.symbolizer
 	s.lines = append(s.lines[:0], wire.Line{Function: id})
 	return s.lines
+}
+
+// addedKey is a symbol of an object.
+type addedKey struct {
+	object uint64
+	symbol *object.Symbol
+}
+
+// addedTo returns the functions that Lines has given to a writer of late.
+func (s *Symbolizer) addedTo(w *wire.Writer) map[addedKey]wire.FunctionID {
+	const entrySize = 256 // with the symbol, which it keeps alive
+	if s.writer != w || len(s.added.Map()) >= s.maxAdded {
+		s.writer, s.added = w, wire.NewMemo[addedKey, wire.FunctionID](w.Tables(), nil)
+		s.maxAdded = int(cache.Details.Budget() / entrySize)
+	}
+	return s.added.Map()
 }
 
 // instruction returns an offset within the instruction that a frame stands for: for a return address, the call.
@@ -70,7 +88,8 @@ func (o *Object) instruction(offset uint64, isReturn bool) uint64 {
 	if !isReturn {
 		return offset
 	}
-	if o.recorded.Kind == wire.ObjectUser && o.build.SymbolAt(offset-1) == nil && o.build.SymbolAt(offset) != nil && !o.lacksSymbols() {
+	followsPadding := o.recorded.Kind == wire.ObjectUser && o.build.SymbolAt(offset-1) == nil
+	if followsPadding && o.build.SymbolAt(offset) != nil && !o.lacksSymbols() {
 		return offset
 	}
 	return offset - 1

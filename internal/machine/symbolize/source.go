@@ -10,28 +10,28 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
+// readerSize is about what a reader of debug information takes, beside what it puts in the cache itself.
+const readerSize = 4 << 10
+
+// goTable returns nil for a program that is not Go's. Objects of one file share it.
 func (o *Object) goTable() *debuginfo.GoTable {
-	s, f := o.symbolizer, o.build.Binary()
-	t, known := s.goTables[f]
-	if !known {
-		t = debuginfo.NewGoTable(f)
-		s.goTables[f] = t
+	if f := o.build.Binary(); !o.goTables.Known && f != nil {
+		o.goTables = wire.Some(o.symbolizer.goTables.Load(f, func() (*debuginfo.GoTable, int) {
+			return debuginfo.NewGoTable(f), 0
+		}))
 	}
-	return t
+	return o.goTables.Value
 }
 
+// dwarf returns nil if there is none. Objects of one file share it.
 func (o *Object) dwarf() *debuginfo.DWARF {
-	s, f := o.symbolizer, o.build.Debug()
-	if f == nil {
-		f = o.build.Binary()
+	if f := cmp.Or(o.build.Debug(), o.build.Binary()); f != o.dwarfFile {
+		o.dwarfFile = f
+		o.dwarfTables = o.symbolizer.dwarfs.Load(f, func() (*debuginfo.DWARF, int) {
+			return debuginfo.NewDWARF(f, o.links(f)), readerSize
+		})
 	}
-	o.dwarfFile = f
-	d, known := s.dwarfs[f]
-	if !known {
-		d = debuginfo.NewDWARF(f, o.links(f))
-		s.dwarfs[f] = d
-	}
-	return d
+	return o.dwarfTables
 }
 
 // links finds the files that a debug file's DWARF refers to.
@@ -59,6 +59,7 @@ func (o *Object) Locate(offset uint64) []debuginfo.Location {
 // Go's own tables come first: they need no decompression, and no debug file.
 func (o *Object) locate(offset uint64, symbol string) []debuginfo.Location {
 	s := o.symbolizer
+	o.markUsed()
 	address, ok := o.build.AddressOf(offset)
 	if !ok || o.build.InPLT(address) {
 		return nil

@@ -13,7 +13,7 @@ func (s *Symbolizer) Copy(r *wire.Reader, w *wire.Writer) error {
 	c := &streamCopy{Symbolizer: s, in: r.Tables(), out: w, copier: wire.NewCopier(r, w)}
 	s.Pipeline.Earlier = c.in
 	c.copier.MapFrame = c.frame
-	c.objects = wire.NewCache(c.in, func(id wire.MappingID) *Object { return s.ObjectOf(c.in, id, c.thread) })
+	c.objects = wire.NewMemo(c.in, func(id wire.MappingID) *Object { return s.ObjectOf(c.in, id, c.thread) })
 	c.functions = wire.NewCacheBetween(c.in, w.Tables(), func(id wire.FunctionID) wire.FunctionID {
 		return w.AddFunction(s.restyled(c.in.Function(id)))
 	})
@@ -33,7 +33,7 @@ type streamCopy struct {
 	in        *wire.Tables
 	out       *wire.Writer
 	copier    *wire.Copier
-	objects   *wire.Cache[wire.MappingID, *Object]
+	objects   *wire.Memo[wire.MappingID, *Object]
 	functions *wire.Cache[wire.FunctionID, wire.FunctionID]
 	thread    wire.ThreadID // of the row being copied
 	kept      []wire.Line
@@ -55,6 +55,10 @@ func (s *Symbolizer) ObjectOf(t *wire.Tables, id wire.MappingID, user wire.Threa
 }
 
 func (c *streamCopy) frame(id wire.FrameID) wire.FrameID {
+	const maxMappings = 256 // each keeps its object alive, and a generation may have tens of thousands
+	if len(c.objects.Map()) > maxMappings {
+		c.objects.Reset()
+	}
 	f := c.in.Frame(id)
 	lines := c.better(f)
 	f.CallerInDoubt = f.CallerInDoubt && c.isStillInDoubt(f)
@@ -85,6 +89,7 @@ func (c *streamCopy) better(f wire.Frame) []wire.Line {
 	if o == nil {
 		return nil
 	}
+	o.markUsed()
 	offset, ok := o.OffsetOf(f, c.in.Mapping(f.Mapping))
 	if !ok {
 		switch {

@@ -2,8 +2,6 @@ package symbolize
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/machine/object"
@@ -14,20 +12,45 @@ import (
 // summaryLength is the number of objects that the summary names.
 const summaryLength = 5
 
-// loss is the frames of one path that lack names for one reason.
-type loss struct {
-	path    string
-	problem object.Problem
-}
-
 func (s *Symbolizer) summarize() {
 	for _, path := range s.finder.UnusedBinaries() {
 		s.log.Warnf("--binary %s was not used: no frame needed it, or the recording has another build ID or, lacking one, another file name", path)
 	}
-	for _, o := range s.order {
-		o.reportDebugInfo()
-	}
+	s.settle()
 	s.summarizeNameless()
+}
+
+// markUsed must precede whatever adds to the object's counts.
+func (o *Object) markUsed() {
+	const maxUnsettled = 256
+	if o.unsettled {
+		return
+	}
+	s := o.symbolizer
+	if len(s.unsettled) == maxUnsettled {
+		s.settle()
+	}
+	o.unsettled = true
+	s.unsettled = append(s.unsettled, o)
+}
+
+// settle moves the counts of the objects into the summary, so that no object need be kept until the end.
+func (s *Symbolizer) settle() {
+	for _, o := range s.unsettled {
+		o.reportDebugInfo()
+		path := cmp.Or(o.recorded.Path, "[unknown]")
+		if o.nameless > 0 {
+			s.losses.add(loss{path, o.build.Problem()}, o.nameless)
+		}
+		s.losses.add(loss{path, object.Problem{
+			Cause: "the recording does not say where it was loaded",
+			Cure:  "read perf.data itself, or text from perf script --show-mmap-events",
+		}}, o.unplaced)
+		o.nameless, o.unplaced, o.lineless, o.contradicted = 0, 0, 0, 0
+		o.unsettled = false
+	}
+	clear(s.unsettled)
+	s.unsettled = s.unsettled[:0]
 }
 
 // reportDebugInfo warns of what cost an object lines and inlined frames.
@@ -45,14 +68,15 @@ func (o *Object) reportDebugInfo() {
 			s.log.Repeatf("no lines for %s in %s: %s; %s", diag.Count(o.lineless, "named frame"), path, problem.Cause, problem.Cure)
 		}
 	}
-	if o.dwarfFile == nil {
+	if o.dwarfFile == nil || o.warned {
 		return
 	}
-	d := s.dwarfs[o.dwarfFile]
+	d := o.dwarfTables
 	damage := o.dwarfFile.Damage
 	if damage == nil && d != nil {
 		damage = d.Damage
 	}
+	o.warned = damage != nil || d != nil && d.MissingSplit != ""
 	if damage != nil {
 		s.log.Repeatf("%s is damaged, so some lines and inlined frames are missing: %v", o.dwarfFile.Path, damage)
 	}
@@ -63,51 +87,26 @@ func (o *Object) reportDebugInfo() {
 	}
 }
 
-// isOrdinaryLoss reports whether the object is one of the system's stripped
-// libraries, and was hardly sampled. Nearly every recording has a few such frames,
-// below main if nowhere else, and a warning that always comes is never read.
-func (o *Object) isOrdinaryLoss() bool {
-	const fewFrames = 50
-	path := strings.TrimPrefix(o.recorded.Path, "/usr")
-	return o.nameless < fewFrames && strings.HasPrefix(path, "/lib") && o.build.Problem().Cause == object.Stripped
-}
-
 func (s *Symbolizer) summarizeNameless() {
-	var losses []loss
-	var total uint64
-	frames := map[loss]uint64{}
-	add := func(o *Object, count uint64, problem object.Problem) {
-		l := loss{cmp.Or(o.recorded.Path, "[unknown]"), problem}
-		if count == 0 || problem.Cause == "" || s.Pipeline.wasReported(l) {
-			return
-		}
-		if frames[l] == 0 {
-			losses = append(losses, l)
+	var worst []loss
+	total := s.losses.forgottenFrames
+	for _, l := range s.losses.worstFirst() {
+		if !s.losses.isOrdinary(l) && !s.Pipeline.wasReported(l) {
 			s.Pipeline.markReported(l)
+			worst = append(worst, l)
+			total += s.losses.frames[l]
 		}
-		frames[l] += count
-		total += count
-	}
-	for _, o := range s.order {
-		if o.nameless > 0 && !o.isOrdinaryLoss() {
-			add(o, o.nameless, o.build.Problem())
-		}
-		add(o, o.unplaced, object.Problem{
-			Cause: "the recording does not say where it was loaded",
-			Cure:  "read perf.data itself, or text from perf script --show-mmap-events",
-		})
 	}
 	if total == 0 {
 		return
 	}
 	s.log.Warnf("no name for %s:", diag.Count(total, "frame"))
-	slices.SortStableFunc(losses, func(a, b loss) int { return cmp.Compare(frames[b], frames[a]) })
-	for i, l := range losses {
-		if i == summaryLength {
-			s.log.Notef("  %d in %s; prof-write --format info lists them", total, diag.Count(len(losses)-i, "other object"))
-			break
-		}
-		s.log.Notef("  %d in %s: %s; %s", frames[l], l.path, l.problem.Cause, l.problem.Cure)
-		total -= frames[l]
+	shown := worst[:min(len(worst), summaryLength)]
+	for _, l := range shown {
+		s.log.Notef("  %d in %s: %s; %s", s.losses.frames[l], l.path, l.problem.Cause, l.problem.Cure)
+		total -= s.losses.frames[l]
+	}
+	if others := len(worst) - len(shown) + s.losses.forgotten; others > 0 {
+		s.log.Notef("  %d in %s; prof-write --format info lists them", total, diag.Count(others, "other object"))
 	}
 }

@@ -26,16 +26,26 @@ type Symbolizer struct {
 	log     *diag.Log
 	finder  *object.Finder
 
-	objects   map[objectKey]*Object
-	order     []*Object
+	// The cache may forget any of these. An Object that is still in use then lives on by itself.
+	objects   *cache.Map[objectKey, *Object]
+	dwarfs    *cache.Map[*object.File, *debuginfo.DWARF]
+	goTables  *cache.Map[*object.File, *debuginfo.GoTable]
 	demangled *cache.Map[string, string]
-	lines     []wire.Line
+	inlined   *cache.Map[debuginfo.Location, wire.Function] // of functions that have no linkage name
+	folded    *cache.Map[foldedKey, wire.Function]
 
-	dwarfs   map[*object.File]*debuginfo.DWARF
-	goTables map[*object.File]*debuginfo.GoTable
-	chain    []debuginfo.Location
-	inlined  *cache.Map[debuginfo.Location, wire.Function] // of functions that have no linkage name
-	folded   *cache.Map[foldedKey, wire.Function]
+	// added holds the functions that [Object.Lines] has given to writer.
+	added    *wire.Memo[addedKey, wire.FunctionID]
+	writer   *wire.Writer
+	maxAdded int
+
+	objectCount uint64
+	unsettled   []*Object // those that were used since their losses were last added up
+	losses      losses
+
+	// Buffers.
+	lines []wire.Line
+	chain []debuginfo.Location
 }
 
 type objectKey struct {
@@ -50,26 +60,31 @@ func New(o Options, log *diag.Log) (*Symbolizer, error) {
 		return nil, err
 	}
 	return &Symbolizer{
-		options: o, log: log, finder: finder, objects: map[objectKey]*Object{}, demangled: cache.NewMap[string, string](cache.Details),
-		dwarfs: map[*object.File]*debuginfo.DWARF{}, goTables: map[*object.File]*debuginfo.GoTable{},
-		inlined: cache.NewMap[debuginfo.Location, wire.Function](cache.Details),
-		folded:  cache.NewMap[foldedKey, wire.Function](cache.Tables),
+		options: o, log: log, finder: finder,
+		objects:   cache.NewMap[objectKey, *Object](cache.Objects),
+		dwarfs:    cache.NewMap[*object.File, *debuginfo.DWARF](cache.Objects),
+		goTables:  cache.NewMap[*object.File, *debuginfo.GoTable](cache.Objects),
+		demangled: cache.NewMap[string, string](cache.Details),
+		inlined:   cache.NewMap[debuginfo.Location, wire.Function](cache.Details),
+		folded:    cache.NewMap[foldedKey, wire.Function](cache.Tables),
 	}, nil
 }
 
 // Object returns the namer of a user, kernel or module object. It costs one map
-// lookup, and equal arguments give the same pointer whatever origin.PID is.
+// lookup, and equal arguments share one Object whatever origin.PID is.
 func (s *Symbolizer) Object(recorded wire.Object, origin object.Origin) *Object {
 	key := objectKey{recorded, origin}
 	key.origin.PID = 0
 	if recorded.BuildID != "" {
 		key.origin = object.Origin{Kallsyms: origin.Kallsyms} // the build ID says all else
 	}
-	o := s.objects[key]
-	if o == nil {
-		o = &Object{symbolizer: s, recorded: recorded, build: s.finder.Find(recorded, origin)}
-		s.objects[key], s.order = o, append(s.order, o)
-	}
+	o := s.objects.Load(key, func() (*Object, int) {
+		const size = 1500 // with its key and its build
+		s.objectCount++
+		build := s.finder.Find(recorded, origin)
+		return &Object{symbolizer: s, number: s.objectCount, recorded: recorded, build: build}, size
+	})
+	o.markUsed()
 	o.build.SeenIn(origin.PID)
 	return o
 }
