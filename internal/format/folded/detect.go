@@ -121,11 +121,12 @@ func isSymbol(text []byte) bool {
 func findPaste(text []byte) ingest.Paste {
 	var margin []byte
 	stacks := 0
+	decorated := bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\u00a0"))
 	for line := range ingest.Lines(text) {
 		if !bytes.Contains(line, []byte(";")) {
 			continue
 		}
-		indentation := ingest.Indentation(line)
+		indentation := ingest.Indentation(ingest.Paste{Decorated: decorated}.Clean(line))
 		if stacks == 0 || stacks == 1 && len(margin) == 0 { // a selection may begin after the first line's margin
 			margin = indentation
 		}
@@ -140,11 +141,5 @@ func findPaste(text []byte) ingest.Paste {
 	if string(margin) == " " {
 		margin = nil
 	}
-	first, _, _ := bytes.Cut(text, []byte("\n"))
-	return ingest.Paste{Margin: string(margin), Decorated: lacksWeight(first) && !lacksWeight(ingest.Plain(first))}
-}
-
-func lacksWeight(text []byte) bool {
-	_, err := parse(text)
-	return errors.Is(err, errNoWeight)
+	return ingest.Paste{Margin: string(margin), Decorated: decorated}
 }

@@ -88,6 +88,8 @@ func TestForms(t *testing.T) {
 		{"lines that end in CR, and a last that ends in LF", "a;b 1\ra;c 2\ra;d 3\n", "a;b 1\na;c 2\na;d 3\n", ""},
 		{"no weight", "a;b 1\na;c\n", "a;b 1\n", `line 2: not understood, and skipped: "a;c"`},
 		{"indented", "    a;b 1\n    a 2\n    a;c 3\n", "a 2\na;b 1\na;c 3\n", ""},
+		{"no-break spaces", "a;b 1\na;c\u00a02\n", "a;b 1\na;c 2\n", ""},
+		{"indented on a web page", "\u00a0 a;b 1\n\u00a0 a;c 2\n", "a;b 1\na;c 2\n", ""},
 		{"quoted in a mail", "> a;b 1\n>\n> a;c 3\n", "a;b 1\na;c 3\n", ""},
 		{"a line of a log", "a;b 1\n10:00:01 done, status 0\na;c 3\n", "a;b 1\na;c 3\n", "line 2: not understood"},
 		{"only some names end in a number", "a;part 1 5\na;part 2 6\na 7\n", "a 7\na;part 1 5\na;part 2 6\n", ""},

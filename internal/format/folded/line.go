@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -31,8 +32,18 @@ func parse(text []byte) (line, error) {
 	return l, err
 }
 
-// cutWeight splits off the number with which text ends.
+// cutWeight splits off the number with which text ends, even if a colour code or a no-break space hides it.
 func cutWeight(text []byte) (line, error) {
+	l, err := cutLastWord(text)
+	if errors.Is(err, errNoWeight) {
+		if plain := ingest.Plain(text); len(plain) < len(text) {
+			return cutLastWord(bytes.TrimRight(plain, " "))
+		}
+	}
+	return l, err
+}
+
+func cutLastWord(text []byte) (line, error) {
 	space := bytes.LastIndexAny(text, " \t")
 	if space < 0 || space == len(text)-1 {
 		return line{}, errNoWeight

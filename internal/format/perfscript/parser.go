@@ -65,9 +65,7 @@ func (p *parser) chunk(c *chunk) error {
 	p.stack.lineFrames = p.stack.lineFrames[:0]
 	for i := range c.lines {
 		if i%prefetchLines == 0 {
-			end := min(i+prefetchLines, len(c.lines))
-			p.stack.cache.prefetch(c.lines[i:end])
-			c.prefetchText(i, end)
+			p.stack.cache.prefetch(c.lines[i:min(i+prefetchLines, len(c.lines))])
 		}
 		var err error
 		switch scanned := &c.lines[i]; {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"runtime"
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
 )
@@ -159,18 +158,6 @@ func (c *chunk) line(i int) []byte {
 		return c.text[:c.lines[0].end]
 	}
 	return c.text[c.lines[i-1].end:c.lines[i].end]
-}
-
-// prefetchText touches the lines from first to end that have no fingerprint, and so will be parsed.
-// Another core read them, and in a loop of their own the cache misses overlap.
-func (c *chunk) prefetchText(first, end int) {
-	var sum byte
-	for i := max(first, 1); i < end; i++ {
-		if c.lines[i].check == 0 && c.lines[i].repeat.lines == 0 {
-			sum += c.text[c.lines[i-1].end] + c.text[c.lines[i].end-1]
-		}
-	}
-	runtime.KeepAlive(sum)
 }
 
 // rest returns what follows the last line.

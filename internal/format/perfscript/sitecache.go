@@ -55,7 +55,8 @@ type siteTraits struct {
 const knownSiteSize = 32
 
 // siteCache is an open-addressed table of sites. It holds no pointers, and when
-// it is full it starts again. What it holds never changes a result.
+// it is full it starts again. What it holds never changes a result. It is not a
+// [spill.Index], as a lookup here is one miss of the processor's cache, and can be prefetched.
 type siteCache struct {
 	hasher   hasher
 	slots    []knownSite
