@@ -132,7 +132,8 @@ func (j *Job) End() error {
 	j.Out.AddAccount(j.source, a)
 	j.source, j.Account, j.first, j.last = 0, wire.Account{}, wire.Opt[wire.Nanos]{}, wire.Opt[wire.Nanos]{}
 	if a.Lost > 0 {
-		j.Log.Repeatf("%s: the kernel lost %s, so totals are low and some names may be missing; record with a larger -m or a lower -F",
+		j.Log.Repeatf("%s: the kernel lost %s, so totals are low and some names may be missing; "+
+			"record with a larger -m or a lower -F",
 			j.Name, diag.Count(a.Lost, "sample"))
 	}
 	if j.Strict && !j.stopped() && (a.CutShort || a.UnparsedLines > 0 || a.Skipped > 0) {
