@@ -29,6 +29,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/format/report"
 	"github.com/profpipe/profpipe/internal/format/speedscope"
+	"github.com/profpipe/profpipe/internal/format/stackdump"
 	"github.com/profpipe/profpipe/internal/format/threads"
 	"github.com/profpipe/profpipe/internal/format/tree"
 	"github.com/profpipe/profpipe/internal/format/v8"
@@ -47,6 +48,7 @@ func NewTable() Table {
 		v8.CPUProfile(),
 		v8.HeapProfile(),
 		v8.Trace(),
+		stackdump.Format(),
 		pprof.Text(),
 		prfpr.Format(),
 		dprof.Format(),
