@@ -75,6 +75,8 @@ func speedRows() []row {
 			"perf script -i branches/perf.data --show-mmap-events -F ip,brstack > OUT/branches.txt && "+
 				"llvm-profgen-19 --perfscript=OUT/branches.txt --binary=branches/app --format=text "+
 				"--output=OUT/autofdo.txt", faster(5)),
+		against("folded-jfr", convert("java.jfr", "folded").withBudget(leastBudget),
+			"jfr print", "jfr print --events jdk.ExecutionSample java.jfr", faster(5), within(leastBudget)),
 		against("compare-build", "prof-cmp build.data build2.data",
 			"folded output of both", convert("build.data", "folded")+" && "+convert("build2.data", "folded"), faster(1),
 			within(512*mebibyte)),

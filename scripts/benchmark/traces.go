@@ -38,6 +38,12 @@ var recipes = map[string]recipe{
 
 	"branches/perf.data": {script: `go run -C "$ROOT" ./internal/testkit/tracetest/mktrace "$PWD/branches"; mv branches/perf.data "$NEW"`},
 
+	// A file is chunks end to end, and each is decoded afresh, so copies of a short recording cost what a long one would.
+	"java.jfr": {script: `java -XX:StartFlightRecording=filename="$SCRATCH/part.jfr",settings=none,` +
+		`+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=1ms "$WORKLOADS/Calls.java" 20
+		cp "$SCRATCH/part.jfr" "$NEW"
+		while [ "$(wc -c < "$NEW")" -lt 100000000 ]; do cat "$SCRATCH/part.jfr" >> "$NEW"; done`},
+
 	"one.folded": {script: `echo 'main;work 1' > "$NEW"`},
 	"one.prof":   {needs: "one.folded", script: `go run -C "$ROOT" ./cmd/prof-read "$PWD/one.folded" > "$NEW"`},
 }

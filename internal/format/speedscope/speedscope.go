@@ -1,5 +1,8 @@
-// Package speedscope writes the file format of the speedscope viewer, whose
+// Package speedscope reads and writes the file format of the speedscope viewer, whose
 // schema is https://www.speedscope.app/file-format-schema.json.
+//
+// To read, scan.go gathers a [document], exporters.go undoes what each exporter puts in names, and rows.go
+// makes rows. To write, timeline.go orders the samples, scale.go weighs them, and frames.go numbers the frames.
 package speedscope
 
 import (
