@@ -45,7 +45,10 @@ var kinds = [...]kind{
 	{typeName: "jdk.CPUTimeSample", event: eventCPUTime, weighing: bySpan, weight: "samplingPeriod", running: true},
 	{typeName: executionSample, event: eventCPU, running: true},
 	{typeName: wallClockSample, event: eventWall},
-	{typeName: "jdk.ObjectAllocationSample", event: eventAlloc, weighing: bySize, weight: "weight", class: "objectClass"},
+	{
+		typeName: "jdk.ObjectAllocationSample", event: eventAlloc,
+		weighing: bySize, weight: "weight", class: "objectClass",
+	},
 	{
 		typeName: "jdk.ObjectAllocationInNewTLAB", event: eventTLAB,
 		weighing: bySize, weight: "tlabSize", class: "objectClass",
@@ -61,7 +64,10 @@ var kinds = [...]kind{
 		weighing: bySpan, weight: "duration", class: "monitorClass", waiting: true,
 	},
 	{typeName: "profiler.NativeLock", event: "native-lock", weighing: bySpan, weight: "duration", waiting: true},
-	{typeName: "jdk.ThreadPark", event: "park", weighing: bySpan, weight: "duration", class: "parkedClass", waiting: true},
+	{
+		typeName: "jdk.ThreadPark", event: "park",
+		weighing: bySpan, weight: "duration", class: "parkedClass", waiting: true,
+	},
 	// Threads in native methods may be blocked there, so this is no CPU time.
 	{typeName: "jdk.NativeMethodSample", event: "native"},
 }

@@ -59,7 +59,7 @@ func openChunk(h header, content *io.SectionReader, memory spill.Bytes) (*Chunk,
 			t.Events++
 		}
 		if c.room < 0 {
-			return nil, fmt.Errorf("a chunk has more than %d stacks and names, which do not fit in memory; raise --memory",
+			return nil, fmt.Errorf("a chunk has over %d stacks and names, too many for memory; raise --memory",
 				memory/constantCost)
 		}
 	}
