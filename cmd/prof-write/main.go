@@ -102,7 +102,7 @@ func (c *command) run(s *stage.Stage) error {
 
 func (c *command) write(s *stage.Stage, job render.Job, path string) error {
 	return s.WriteFile(path, c.format.Binary, func(out *bufio.Writer, terminal *texttable.Terminal) error {
-		job.Out, job.Terminal = out, terminal
+		job.Out, job.Path, job.Terminal = out, path, terminal
 		return c.format.Write(&job)
 	})
 }

@@ -7,20 +7,24 @@
 package format
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/format/autofdo"
 	"github.com/profpipe/profpipe/internal/format/bolt"
 	"github.com/profpipe/profpipe/internal/format/branches"
+	"github.com/profpipe/profpipe/internal/format/callgrind"
 	"github.com/profpipe/profpipe/internal/format/codec"
 	"github.com/profpipe/profpipe/internal/format/dprof"
+	"github.com/profpipe/profpipe/internal/format/firefox"
 	"github.com/profpipe/profpipe/internal/format/flamegraph"
 	"github.com/profpipe/profpipe/internal/format/folded"
 	"github.com/profpipe/profpipe/internal/format/gperftools"
 	"github.com/profpipe/profpipe/internal/format/info"
 	"github.com/profpipe/profpipe/internal/format/jfr"
 	"github.com/profpipe/profpipe/internal/format/jsonl"
+	"github.com/profpipe/profpipe/internal/format/parquet"
 	"github.com/profpipe/profpipe/internal/format/perfdata"
 	"github.com/profpipe/profpipe/internal/format/perfscript"
 	"github.com/profpipe/profpipe/internal/format/pprof"
@@ -62,6 +66,9 @@ func NewTable() Table {
 		flamegraph.Page(),
 		flamegraph.SVG(),
 		speedscope.Format(),
+		firefox.Format(),
+		callgrind.Format(),
+		parquet.Format(),
 		jsonl.Format(),
 		info.Format(),
 
@@ -105,6 +112,11 @@ func (t Table) ForOutput(path string) (*codec.Format, error) {
 			return f, nil
 		}
 		known = append(known, f.Extensions...)
+	}
+	for _, f := range t {
+		if f.FilePrefix != "" && strings.HasPrefix(filepath.Base(path), f.FilePrefix) {
+			return f, nil
+		}
 	}
 	return t.first(func(f *codec.Format) bool { return f.Default }), render.CheckMeansText(path, known)
 }

@@ -41,3 +41,22 @@ func CSVCell(s string) string {
 	}
 	return s
 }
+
+// UTF8 spells each byte that is no part of a character as \xNN, so that names which differ stay
+// apart. Most parsers of protocol buffers refuse a whole file for one string that is not UTF-8.
+func UTF8(text string) []byte {
+	if utf8.ValidString(text) {
+		return []byte(text)
+	}
+	var valid []byte
+	for text != "" {
+		character, size := utf8.DecodeRuneInString(text)
+		if character == utf8.RuneError && size == 1 {
+			valid = fmt.Appendf(valid, `\x%02x`, text[0])
+		} else {
+			valid = append(valid, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return valid
+}

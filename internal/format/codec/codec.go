@@ -38,6 +38,8 @@ type Format struct {
 	Write func(*render.Job) error
 	// Extensions are those of an output file that is meant to be in this format.
 	Extensions []string
+	// FilePrefix, if set, begins the name of such a file, whatever its extension.
+	FilePrefix string
 	// Default is set for the format that is written when nothing names another.
 	Default bool
 	// Shared is the common flags of prof-write that Write honours, and WriteFlags are its own.

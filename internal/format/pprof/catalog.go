@@ -8,8 +8,8 @@ import (
 	"io"
 	"math"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/spool"
@@ -143,25 +143,8 @@ func (c *catalog) indexOf(text string) uint64 {
 }
 
 // labelIndexOf never returns 0, not even for empty text: pprof would take that for no label at all.
-func (c *catalog) labelIndexOf(text string) uint64 { return uint64(c.define(&c.strings, asUTF8(text))) }
-
-// asUTF8 spells each byte that is no part of a character as \xNN, so that names which differ stay
-// apart. Most parsers of protocol buffers refuse a whole file for one string that is not UTF-8.
-func asUTF8(text string) []byte {
-	if utf8.ValidString(text) {
-		return []byte(text)
-	}
-	var valid []byte
-	for text != "" {
-		character, size := utf8.DecodeRuneInString(text)
-		if character == utf8.RuneError && size == 1 {
-			valid = fmt.Appendf(valid, `\x%02x`, text[0])
-		} else {
-			valid = append(valid, text[:size]...)
-		}
-		text = text[size:]
-	}
-	return valid
+func (c *catalog) labelIndexOf(text string) uint64 {
+	return uint64(c.define(&c.strings, safetext.UTF8(text)))
 }
 
 func (c *catalog) function(f wire.Function) definedFunction {

@@ -19,6 +19,8 @@ type Job struct {
 	In  *wire.Reader
 	Out *bufio.Writer
 	Log *diag.Log
+	// Path is the name of the output file, or "" for stdout.
+	Path string
 	// Terminal is set if Out is one.
 	Terminal *texttable.Terminal
 	// AddressBits is set if In is a part of a larger input: it is what that input's widest address needs, 32 or 64.

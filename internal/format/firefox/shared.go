@@ -1,0 +1,207 @@
+package firefox
+
+import (
+	"bufio"
+	"fmt"
+
+	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// category is a place in the list of meta.categories.
+type category uint8
+
+const (
+	otherCategory category = iota
+	userCategory
+	kernelCategory
+	jitCategory
+	runtimeCategory
+	waitingCategory
+)
+
+// The viewer needs a grey one, for what has no other.
+const categories = `[
+{"name":"Other","color":"grey","subcategories":["Other"]},
+{"name":"User","color":"yellow","subcategories":["Other"]},
+{"name":"Kernel","color":"orange","subcategories":["Other"]},
+{"name":"JIT","color":"green","subcategories":["Other"]},
+{"name":"Runtime","color":"purple","subcategories":["Other"]},
+{"name":"Waiting","color":"lightblue","subcategories":["Other"]}]`
+
+func categoryOf(s *callpath.Site) category {
+	switch {
+	case s.Kind == wire.FrameIdle:
+		return waitingCategory
+	case s.Kind == wire.FrameRuntime:
+		return runtimeCategory
+	case s.InKernel():
+		return kernelCategory
+	case s.InJIT():
+		return jitCategory
+	}
+	return userCategory
+}
+
+// shared holds the tables of all threads. The viewer merges calls by their functions, so each of those is
+// listed once. Frames and stacks are listed again in each generation, which changes no figure.
+type shared struct {
+	in *wire.Tables
+
+	strings, sources, resources, functions, frames, stacks *table
+
+	stringIndexes, sourceIndexes, resourceIndexes map[string]int
+	functionIndexes                               map[function]int
+	room                                          spill.Bytes // for those maps
+
+	sites            []callpath.Site
+	running, waiting *wire.StackCache[stackIndex]
+	unknown          stackIndex // of samples that have none
+}
+
+type function struct{ name, file, object string }
+
+// stackIndex is a row of the table of stacks, or noStack.
+type stackIndex int32
+
+const (
+	noStack stackIndex = -1
+	// entryCost is the memory of an entry in a map, beside its text.
+	entryCost = 96
+)
+
+func (i stackIndex) value() value {
+	if i == noStack {
+		return null
+	}
+	return number(i)
+}
+
+func newShared(in *wire.Tables, memory spill.Bytes) *shared {
+	s := &shared{
+		in: in, room: memory, unknown: noStack,
+		strings:   newTable("strings"),
+		sources:   newTable("uuid", "filename"),
+		resources: newTable("lib", "name", "host", "type"),
+		functions: newTable("name", "isJS", "relevantForJS", "resource", "source", "lineNumber", "columnNumber"),
+		frames: newTable("address", "inlineDepth", "category", "subcategory", "func",
+			"nativeSymbol", "innerWindowID", "line", "column"),
+		stacks:        newTable("frame", "prefix"),
+		stringIndexes: map[string]int{}, sourceIndexes: map[string]int{}, resourceIndexes: map[string]int{},
+		functionIndexes: map[function]int{},
+	}
+	s.running, s.waiting = s.newStacks(false), s.newStacks(true)
+	return s
+}
+
+func (s *shared) close() {
+	for _, t := range []*table{s.strings, s.sources, s.resources, s.functions, s.frames, s.stacks} {
+		t.close()
+	}
+}
+
+// newStacks returns the stacks of running threads, or those of waiting ones, whose frames all have that category.
+func (s *shared) newStacks(waiting bool) *wire.StackCache[stackIndex] {
+	type span struct{ first, count int32 }
+	frames := wire.NewCache(s.in, func(id wire.FrameID) span {
+		first := s.frames.length
+		s.addFrames(id, waiting)
+		return span{int32(first), int32(s.frames.length - first)}
+	})
+	return wire.NewStackCache(s.in, noStack, func(stack stackIndex, frame wire.FrameID) stackIndex {
+		added := frames.Get(frame)
+		for i := range added.count {
+			stack = stackIndex(s.stacks.add(number(added.first+i), stack.value()))
+		}
+		return stack
+	})
+}
+
+// stackOf gives a sample that has no stack one nameless frame, as the viewer would leave it out of its totals.
+func (s *shared) stackOf(id wire.StackID, waiting bool) stackIndex {
+	if id == 0 {
+		if s.unknown == noStack {
+			s.addFrames(0, false)
+			s.unknown = stackIndex(s.stacks.add(number(s.frames.length-1), null))
+		}
+		return s.unknown
+	}
+	if waiting {
+		return s.waiting.Get(id)
+	}
+	return s.running.Get(id)
+}
+
+// addFrames adds a row for each function of a frame, from the outermost.
+func (s *shared) addFrames(id wire.FrameID, waiting bool) {
+	s.sites = callpath.AppendSites(s.sites[:0], s.in, id)
+	for depth := range s.sites {
+		site := &s.sites[len(s.sites)-1-depth]
+		kind, line := categoryOf(site), null
+		if waiting {
+			kind = waitingCategory
+		}
+		if site.Line != 0 {
+			line = number(site.Line)
+		}
+		s.frames.add("-1", number(depth), number(kind), "0", number(s.functionOf(site)), null, "0", line, null)
+	}
+}
+
+func (s *shared) functionOf(site *callpath.Site) int {
+	f := function{site.Name(), site.Function.File, site.ObjectName()}
+	return intern(s, s.functionIndexes, f, len(f.name), func() int {
+		source := null
+		if f.file != "" {
+			source = number(intern(s, s.sourceIndexes, f.file, 0, func() int { return s.sources.add(null, s.stringOf(f.file)) }))
+		}
+		const unknownKind = "0" // a library would need an ID by which symbols can be fetched
+		resource := intern(s, s.resourceIndexes, f.object, 0, func() int {
+			return s.resources.add(null, s.stringOf(f.object), null, unknownKind)
+		})
+		return s.functions.add(number(s.strings.add(text(f.name))), "false", "false", number(resource), source, null, null)
+	})
+}
+
+func (s *shared) stringOf(v string) value {
+	return number(intern(s, s.stringIndexes, v, len(v), func() int { return s.strings.add(text(v)) }))
+}
+
+func intern[K comparable](s *shared, indexes map[K]int, key K, size int, add func() int) int {
+	index, ok := indexes[key]
+	if !ok {
+		index = add()
+		indexes[key] = index
+		s.room -= entryCost + spill.Bytes(size)
+	}
+	return index
+}
+
+func (s *shared) checkRoom() error {
+	if s.room >= 0 {
+		return nil
+	}
+	return fmt.Errorf("a Firefox profile lists every function, and more than %d do not fit in memory; raise --memory",
+		s.functions.length)
+}
+
+func (s *shared) write(out *bufio.Writer) error {
+	out.WriteString(`{"nativeSymbols":{"length":0,"libIndex":[],"address":[],"name":[],"functionSize":[]}`)
+	for _, member := range []struct {
+		name string
+		*table
+	}{
+		{"sources", s.sources}, {"resourceTable", s.resources}, {"funcTable", s.functions},
+		{"frameTable", s.frames}, {"stackTable", s.stacks},
+	} {
+		fmt.Fprintf(out, ",\n%q:", member.name)
+		if err := member.write(out, ""); err != nil {
+			return err
+		}
+	}
+	out.WriteString(",\n\"stringArray\":")
+	s.strings.writeColumn(out, 0)
+	out.WriteByte('}')
+	return s.strings.err
+}
