@@ -21,6 +21,7 @@ import (
 type Pool struct {
 	lock         sync.Mutex // also guards the Maps that draw on the pool
 	budget, used spill.Bytes
+	overflowed   bool
 	ring         link // ring.next is the latest entry, and ring.previous the oldest
 }
 
@@ -63,6 +64,13 @@ func (p *Pool) Budget() spill.Bytes {
 	return p.budget
 }
 
+// HasOverflowed reports whether the pool has ever dropped an entry for want of room.
+func (p *Pool) HasOverflowed() bool {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.overflowed
+}
+
 func (p *Pool) resize(budget spill.Bytes) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
@@ -74,6 +82,7 @@ func (p *Pool) resize(budget spill.Bytes) {
 func (p *Pool) trim() {
 	for p.used > p.budget && p.ring.previous != p.ring.next {
 		p.drop(p.ring.previous)
+		p.overflowed = true
 	}
 }
 

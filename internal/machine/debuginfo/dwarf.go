@@ -47,6 +47,9 @@ type DWARF struct {
 	bodies            *cache.Map[uint64, *body]
 	functions         *cache.Map[uint64, *function]
 	spellings         *cache.Map[uint64, spelling]
+
+	shelvedOutlines map[outlineKey]shelvedOutline
+	shelvedLines    map[uint64]cache.Shelved[span.Span[stretch]]
 }
 
 // Links finds the other files over which a file's DWARF is spread. Any of them may be nil.

@@ -151,6 +151,9 @@ func (t *lineTable) index() bool {
 	}
 	t.stretches = slices.Clone(t.stretches) // without spare room
 	t.stretches.Sort()
+	if !m.Failed {
+		t.shelveIndex()
+	}
 	return !m.Failed
 }
 

@@ -59,7 +59,7 @@ func (u *unit) lines() *lineTable {
 	return u.dwarf.lineTables.Load(u.offset, func() (*lineTable, int) {
 		const headerSize = 400
 		t := u.readLineHeader(offset.number)
-		if t == nil || !t.index() {
+		if t == nil || !t.fetchIndex() && !t.index() {
 			u.dwarf.damagedf("the table at %#x of .debug_line cannot be read", offset.number)
 			return nil, 0
 		}

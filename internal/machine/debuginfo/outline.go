@@ -16,6 +16,7 @@ type outline struct {
 	functions span.Index[uint64] // the offsets of the entries that have code
 	copies    []outOfLine        // by origin
 	bookmarks []bookmark
+	parents   []uint64 // of each bookmark in turn, from the root down
 	damaged   bool
 	// hasParameters is false under -g1, where a function without any need not be one that takes none.
 	hasParameters bool
@@ -27,17 +28,27 @@ type outOfLine struct{ origin, address uint64 }
 // bookmark is a place from which a walk can resume. DWARF has no way from an entry to its
 // parent, which only a walk from an earlier place finds.
 type bookmark struct {
-	offset  uint64
-	parents []uint64 // from the root down
+	offset             uint64
+	firstParent, depth int32
 }
 
 const bookmarkDistance = 8 << 10
 
-func (u *unit) outline() *outline { return u.dwarf.outlines.Load(u.offset, u.readOutline) }
+func (u *unit) outline() *outline {
+	return u.dwarf.outlines.Load(u.offset, func() (*outline, int) {
+		o := u.fetchOutline()
+		if o == nil {
+			o = u.readOutline()
+			u.shelveOutline(o)
+		}
+		size := cap(o.bookmarks)*int(unsafe.Sizeof(bookmark{})) + cap(o.copies)*int(unsafe.Sizeof(outOfLine{}))
+		return o, size + 8*cap(o.parents) + o.functions.Size()
+	})
+}
 
-func (u *unit) readOutline() (o *outline, size int) {
+func (u *unit) readOutline() *outline {
 	const maxDepth = 1000
-	o = &outline{}
+	o := &outline{}
 	var (
 		e            entry
 		ranges       []addressRange
@@ -49,9 +60,9 @@ func (u *unit) readOutline() (o *outline, size int) {
 	for w.next() && w.depth < maxDepth {
 		parents = parents[:w.depth]
 		if w.offset >= nextBookmark {
-			o.bookmarks = append(o.bookmarks, bookmark{w.offset, slices.Clone(parents)})
+			o.bookmarks = append(o.bookmarks, bookmark{w.offset, int32(len(o.parents)), int32(len(parents))})
+			o.parents = append(o.parents, parents...)
 			nextBookmark = w.offset + bookmarkDistance
-			size += 8 * len(parents)
 		}
 		parents = append(parents, w.offset)
 		o.hasParameters = o.hasParameters || w.tag == dwarf.TagFormalParameter || w.tag == dwarf.TagBaseType
@@ -69,13 +80,12 @@ func (u *unit) readOutline() (o *outline, size int) {
 	}
 	if w.Failed || w.depth >= maxDepth {
 		u.dwarf.damagedf("the unit at %#x of .debug_info cannot be read", u.offset)
-		return &outline{damaged: true}, 0
+		return &outline{damaged: true}
 	}
 	o.functions = slices.Clone(o.functions) // without spare room
 	o.functions.Sort()
 	slices.SortStableFunc(o.copies, func(a, b outOfLine) int { return cmp.Compare(a.origin, b.origin) })
-	size += cap(o.bookmarks)*int(unsafe.Sizeof(bookmark{})) + cap(o.copies)*int(unsafe.Sizeof(outOfLine{}))
-	return o, size + o.functions.Size()
+	return o
 }
 
 // functionsAt returns the innermost function that holds an address, with those that share its code.
@@ -100,13 +110,14 @@ func (o *outline) copyOf(origin uint64) (address uint64, found bool) {
 
 // parents returns the offsets of the entries around one, from the root down.
 func (r reference) parents() []uint64 {
-	bookmarks := r.unit.outline().bookmarks
+	o := r.unit.outline()
+	bookmarks := o.bookmarks
 	after := sort.Search(len(bookmarks), func(i int) bool { return bookmarks[i].offset > r.offset })
 	if after == 0 {
 		return nil
 	}
 	from := bookmarks[after-1]
-	parents := slices.Clone(from.parents)
+	parents := slices.Clone(o.parents[from.firstParent:][:from.depth])
 	w := r.unit.walk(from.offset)
 	w.nextDepth = len(parents)
 	for w.next() && w.offset <= r.offset {

@@ -19,7 +19,7 @@ func TestUnwindingRecordBelongsToTheNextLoad(t *testing.T) {
 		record(recordUnwinding, "rulesHDR", 8, 3, 8),
 		record(recordLoad, "first\x00", 0, 0x100, 0x100, 8, 1),
 		record(recordLoad, "second\x00", 0, 0x200, 0x200, 8, 2))
-	var found index
+	found := index{archive: &archive{}}
 	if _, err := new(dumpParser).parse(io.NewSectionReader(bytes.NewReader(dump), 0, int64(len(dump))), &found); err != nil {
 		t.Fatal(err)
 	}

@@ -20,7 +20,7 @@ func TestNamesDoNotDependOnMemory(t *testing.T) {
 	w := newWorkshop(t, "g++")
 	w.run(`for n in {1..2000}; do echo "label_$n: .zero 3"; done >labels.s
 		echo '.section .note.GNU-stack, "", %progbits' >>labels.s
-		g++ -O2 -g -gz -DINLINE=inline -DLAMBDA= -o prog scopes.cc labels.s`)
+		g++ -O2 -g -gz -DINLINE=inline -DLAMBDA= -include vector -include string -o prog scopes.cc labels.s`)
 	r := w.everyByte("prog")
 	first := w.frameAt("prog", "label_1").Offset.Value
 	for offset := first; offset < first+6000; offset += 31 {
