@@ -50,6 +50,7 @@ func (s *section) object(v *Object) {
 	number(s, 5, &v.File.Device)
 	number(s, 6, &v.File.Inode)
 	number(s, 7, &v.File.Generation)
+	signed(s, 8, &v.File.Modified)
 }
 
 func (s *section) mapping(v *Mapping, t *Tables) {

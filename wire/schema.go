@@ -60,7 +60,7 @@ var schema = [sectionCount]layout{
 	sourceSection:   {"source", required, columns(10, oneNumber, oneText), 10, true},
 	threadSection:   {"thread", required, columns(8), 8, true},
 	eventSection:    {"event", required, columns(5), 5, true},
-	objectSection:   {"object", required, columns(5, oneNumber, oneNumber, oneNumber), 4, true},
+	objectSection:   {"object", required, columns(5, oneNumber, oneNumber, oneNumber, oneNumber), 4, true},
 	mappingSection:  {"mapping", required, columns(4), 4, true},
 	functionSection: {"function", required, columns(6, oneText), 6, true},
 	frameSection:    {"frame", required, columns(10, oneNumber), 10, true},

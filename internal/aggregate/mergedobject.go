@@ -61,6 +61,7 @@ func (o *mergedObject) code(k *sortkey.Key) {
 	sortkey.Number(k, &o.File.Device)
 	sortkey.Number(k, &o.File.Inode)
 	sortkey.Number(k, &o.File.Generation)
+	sortkey.Signed(k, &o.File.Modified)
 	sortkey.Flag(k, &o.Displaced)
 	sortkey.Flag(k, &o.described)
 	sortkey.Optional(k, &o.bias, sortkey.Number)

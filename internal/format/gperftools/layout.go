@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -164,7 +165,7 @@ func (l layout) lines() []string {
 		uses[r.Name()] += r.uses
 	}
 	for i, r := range l {
-		if addrmap.IsProgram(r.Name()) && (program < 0 || uses[r.Name()] > uses[l[program].Name()]) {
+		if perfpath.IsProgram(r.Name()) && (program < 0 || uses[r.Name()] > uses[l[program].Name()]) {
 			program = i
 		}
 	}

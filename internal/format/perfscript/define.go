@@ -3,6 +3,7 @@ package perfscript
 import (
 	"bytes"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -61,7 +62,7 @@ func (d *definer) text(b []byte) string {
 }
 
 func (d *definer) objectOf(s *site) *lastObject {
-	o, kernelAddress := &d.object, isKernelAddress(s.number.Value)
+	o, kernelAddress := &d.object, perfpath.IsKernelAddress(s.number.Value)
 	if !o.valid || o.kernelAddress != kernelAddress || !bytes.Equal(o.text, s.object) {
 		o.text, o.kernelAddress, o.valid = append(o.text[:0], s.object...), kernelAddress, true
 		o.Object, o.mode = classifyObject(d.text(s.object), kernelAddress)
@@ -83,13 +84,13 @@ func (d *definer) frame(s *site, p place, isReturn bool) wire.Frame {
 	o := d.objectOf(s)
 	f := wire.Frame{Mapping: o.mapping, Mode: o.mode, Address: s.number, Return: isReturn}
 	switch n := s.number.Value; {
-	case s.inObject.Known && hasFileOffsets(o.Object):
+	case s.inObject.Known && perfpath.HasFileOffsets(o.Object):
 		if f.Offset = s.inObject; f.Address == f.Offset && !s.isAddress {
 			f.Address = wire.Opt[uint64]{}
 		}
 	case s.isAddress || !s.number.Known:
 	case p == inChain && !d.addresses && couldBeOffset(o.Object, n),
-		p == inBranch && isLibrary(o.Object) && couldBeOffset(o.Object, n): // brstackoff
+		p == inBranch && perfpath.IsLibrary(o.Object.Path) && couldBeOffset(o.Object, n): // brstackoff
 		f.Address, f.Offset = wire.Opt[uint64]{}, s.number
 	}
 	// Code may have been stopped before it had a frame. Only the object's file can tell, so prof-sym does.

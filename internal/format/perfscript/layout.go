@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 )
 
 // layout is how a text was printed, as its first lines show together. The parser follows
@@ -105,6 +106,6 @@ func (s *site) provesAddresses() bool {
 	if s.isAddress || s.inObject.Known || s.number.Value < libraryLimit {
 		return false
 	}
-	object, _ := classifyObject(string(s.object), isKernelAddress(s.number.Value))
+	object, _ := classifyObject(string(s.object), perfpath.IsKernelAddress(s.number.Value))
 	return provesAddresses(object, s.number.Value)
 }

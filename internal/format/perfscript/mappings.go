@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -46,7 +47,7 @@ func parseMapping(record []byte) (r addrmap.Region, ok bool) {
 		}
 	}
 	r = addrmap.Region{Start: values[0], Limit: values[0] + values[1], Offset: values[2]}
-	r.Object, _ = classifyObject(string(path), isKernelAddress(r.Start))
+	r.Object, _ = classifyObject(string(path), perfpath.IsKernelAddress(r.Start))
 	if id := words[len(words)-1]; hasPrefix(id, "<") && hasSuffix(id, ">") {
 		if _, digits := leadingHex(id[1:]); digits == len(id)-2 {
 			r.Object.BuildID = string(id[1 : 1+digits])
@@ -98,7 +99,7 @@ func (m *mappings) place(id wire.FrameID) wire.FrameID {
 	}
 	t := m.out.Tables()
 	f := t.Frame(id)
-	if r := m.find(f.Address.Value, t.MappedObject(f.Mapping).Path); r != nil && f.Address.Known && hasFileOffsets(r.Object) {
+	if r := m.find(f.Address.Value, t.MappedObject(f.Mapping).Path); r != nil && f.Address.Known && perfpath.HasFileOffsets(r.Object) {
 		at := r.Frame(m.out, f.Address.Value, f.Return)
 		f.Mapping, f.Offset, f.Mode = at.Mapping, at.Offset, wire.ModeUser
 	}

@@ -1,74 +1,45 @@
 package perfscript
 
 import (
-	"path"
+	"fmt"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// isKernelAddress holds for the kernels of x86-64 and arm64. The last page is left
-// out, as a broken call chain is likelier to hold a small negative number.
-func isKernelAddress(n uint64) bool { return n >= 0xffff_0000_0000_0000 && n < 0xffff_ffff_ffff_f000 }
-
-// classifyObject tells what a path in the text stands for. Perf prints the file
-// in which it found a kernel's symbols, where the stream has one name for it.
+// classifyObject tells what a path in the text stands for. Text does not say where a kernel's anchor was.
 func classifyObject(name string, kernelAddress bool) (wire.Object, wire.Mode) {
-	base := path.Base(name)
-	module, isModule := moduleName(base)
-	switch {
-	case name == "" && kernelAddress:
-		return wire.Object{}, wire.ModeKernel
-	case name == "":
-		return wire.Object{}, wire.ModeUnknown
-	case strings.HasPrefix(name, "[guest.kernel"):
-		return wire.Object{Path: name, Kind: wire.ObjectKernel}, wire.ModeGuestKernel
-	case strings.HasPrefix(name, wire.KernelPath), name == "/proc/kcore",
-		base == "vmlinux", strings.HasPrefix(base, "vmlinux-"), strings.HasPrefix(base, "vmlinux."):
-		return wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel}, wire.ModeKernel
-	case isModule:
-		return wire.Object{Path: module, Kind: wire.ObjectModule}, wire.ModeKernel
-	case isUserArea(name):
-		return wire.Object{Path: name}, wire.ModeUser
-	case strings.HasPrefix(base, "perf-") && strings.HasSuffix(base, ".map"), strings.HasPrefix(name, "[JIT]"),
-		strings.HasPrefix(base, "jitted-") && strings.HasSuffix(base, ".so"):
-		return wire.Object{Path: name, Kind: wire.ObjectJIT}, wire.ModeUser
-	case kernelAddress, strings.HasPrefix(name, "bpf_prog_"):
-		return wire.Object{Path: name, Kind: wire.ObjectModule}, wire.ModeKernel
-	}
-	return wire.Object{Path: name}, wire.ModeUser
+	o, mode := perfpath.Classify(name, kernelAddress)
+	o.Anchor = ""
+	return o, mode
 }
 
-// moduleName turns "nf-nat.ko.xz" into "[nf_nat]".
-func moduleName(base string) (string, bool) {
-	for _, suffix := range [...]string{".ko", ".ko.gz", ".ko.xz", ".ko.zst", ".ko.debug"} {
-		if name, ok := strings.CutSuffix(base, suffix); ok {
-			return "[" + strings.ReplaceAll(name, "-", "_") + "]", true
-		}
-	}
-	return "", false
-}
+// chainNumbers is what a version of perf prints for user code in a call chain.
+type chainNumbers uint8
 
-// isUserArea holds for the pages of the kernel's that user code runs in.
-func isUserArea(name string) bool { return name == "[vsyscall]" || name == "[vectors]" }
+const (
+	unknownNumbers chainNumbers = iota
+	printsOffsets
+	printsAddresses
+)
 
-// hasFileOffsets reports whether perf maps the addresses of an object to offsets.
-// It leaves alone those of anonymous memory.
-func hasFileOffsets(o wire.Object) bool {
+// versionKey begins the line of --header that gives perf's version.
+const versionKey = "perf version"
+
+// chainNumbersOf goes by a version: 6.4 turned to addresses. Enterprise kernels keep an old number for a new perf.
+func chainNumbersOf(version string) chainNumbers {
+	var major, minor int
+	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
 	switch {
-	case o.Kind == wire.ObjectJIT:
-		return strings.HasSuffix(o.Path, ".so")
-	case o.Kind != wire.ObjectUser || o.Path == "":
-		return false
-	case o.Path[0] == '[':
-		return strings.HasPrefix(o.Path, "[vdso")
+	case err != nil:
+		return unknownNumbers
+	case major > 6 || major == 6 && minor >= 4:
+		return printsAddresses
+	case strings.Contains(version, ".el"):
+		return unknownNumbers
 	}
-	for _, prefix := range [...]string{"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"} {
-		if strings.HasPrefix(o.Path, prefix) {
-			return false
-		}
-	}
-	return true
+	return printsOffsets
 }
 
 const (
@@ -78,17 +49,13 @@ const (
 	fileLimit = 1 << 32
 )
 
-func isLibrary(o wire.Object) bool {
-	return strings.HasSuffix(o.Path, ".so") || strings.Contains(o.Path, ".so.")
-}
-
 // provesAddresses reports whether a number in a call chain shows that this
-// version of perf prints addresses there, where most print offsets.
+// version of perf prints addresses there, where older ones print offsets.
 func provesAddresses(o wire.Object, n uint64) bool {
-	return n >= libraryLimit && hasFileOffsets(o) && isLibrary(o)
+	return n >= libraryLimit && perfpath.HasFileOffsets(o) && perfpath.IsLibrary(o.Path)
 }
 
 // couldBeOffset reports whether a number in a call chain is taken for an offset, until the contrary is proved.
 func couldBeOffset(o wire.Object, n uint64) bool {
-	return n < fileLimit && hasFileOffsets(o) && !provesAddresses(o, n)
+	return n < fileLimit && perfpath.HasFileOffsets(o) && !provesAddresses(o, n)
 }

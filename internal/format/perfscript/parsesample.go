@@ -74,6 +74,10 @@ func (p *parser) comment(h *header, line []byte) error {
 	if string(key) == firstPreambleKey {
 		p.mappings = mappings{out: p.job.Out}
 	}
+	if string(key) == versionKey && chainNumbersOf(string(value)) == printsAddresses {
+		p.stack.addresses = true
+		p.stack.forget()
+	}
 	if !isDirective {
 		return p.sampler.describe(key, value)
 	}

@@ -10,8 +10,9 @@ import (
 
 // preamble is what perf script --header tells of a recording.
 type preamble struct {
-	source wire.Source
-	events []wire.Event
+	source  wire.Source
+	events  []wire.Event
+	numbers chainNumbers
 }
 
 const (
@@ -27,6 +28,8 @@ func cutComment(line []byte) (key, value []byte) {
 
 func (p *preamble) add(key, value []byte) {
 	switch string(key) {
+	case versionKey:
+		p.numbers = chainNumbersOf(string(value))
 	case "hostname":
 		p.source.Host = string(value)
 	case "os release":

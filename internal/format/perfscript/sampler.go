@@ -168,6 +168,9 @@ func (s *sampler) start(h *header, line []byte, number int64) {
 	}
 	if s.source == 0 {
 		s.preamble.source.FirstTime = s.row.Time
+		if s.preamble.numbers == unknownNumbers {
+			s.preamble.source.Traits |= wire.OffsetsInDoubt
+		}
 		s.source = s.job.Begin(s.preamble.source)
 	}
 	s.row.Event = s.eventOf(h, told)

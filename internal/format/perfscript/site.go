@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -37,7 +38,7 @@ func parseSite(text []byte, objectsUsual bool) (s site, ok bool) {
 	text = text[w.end:]
 	if text, s.inlined = bytes.CutSuffix(text, []byte(inlinedSuffix)); !s.inlined {
 		open, sure := findObject(text)
-		s.guessed = open >= 0 && !sure && !isKernelAddress(n)
+		s.guessed = open >= 0 && !sure && !perfpath.IsKernelAddress(n)
 		if open >= 0 && (!s.guessed || objectsUsual) {
 			s.setObject(text[open+1 : len(text)-1])
 			text = text[:open]

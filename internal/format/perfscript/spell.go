@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -168,15 +169,15 @@ func (s *speller) escapeFully(name string) string {
 // frameNumber returns the number that opens a frame's lines: as in perf, an
 // offset in a file where there is one. Suffix goes after the object.
 func frameNumber(f wire.Frame, object wire.Object) (number, suffix string) {
-	object, _ = classifyObject(object.Path, isKernelAddress(f.Address.Value))
+	object, _ = classifyObject(object.Path, perfpath.IsKernelAddress(f.Address.Value))
 	n, pad := f.Address.Value, byte(' ')
 	switch {
-	case f.Offset.Known && hasFileOffsets(object):
+	case f.Offset.Known && perfpath.HasFileOffsets(object):
 		if n = f.Offset.Value; n == 0 || !couldBeOffset(object, n) {
 			suffix = "+0x" + strconv.FormatUint(n, 16)
 		}
 	case !f.Address.Known:
-	case n == 0 || hasFileOffsets(object):
+	case n == 0 || perfpath.HasFileOffsets(object):
 		pad = '0'
 	}
 	return string(appendPadded([]byte("\t"), n, 16, addressWidth, pad)), suffix
@@ -225,7 +226,7 @@ func (s *speller) branchEnd(f wire.Frame) []byte {
 	switch {
 	case path == "":
 		return append(b, "("+unknown+")"...)
-	case f.Offset.Known && hasFileOffsets(object):
+	case f.Offset.Known && perfpath.HasFileOffsets(object):
 		return fmt.Appendf(b, "(%s+%#x)", path, f.Offset.Value)
 	}
 	return fmt.Appendf(b, "(%s)", path)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/spill/spool"
 )
 
@@ -39,7 +40,7 @@ func (s *mappingSet) of(at addrmap.Location) *mapping {
 			fields: numbers{
 				definitionID: s.lastID, mappingStart: at.Start, mappingLimit: at.Limit, mappingOffset: at.Offset,
 			},
-			file: at.Name(), buildID: at.Object.BuildID, isProgram: addrmap.IsProgram(at.Name()),
+			file: at.Name(), buildID: at.Object.BuildID, isProgram: perfpath.IsProgram(at.Name()),
 			position: uint32(len(s.list)),
 		}
 		s.byRegion[at.Region] = m

@@ -3,9 +3,7 @@
 package addrmap
 
 import (
-	"path"
-	"strings"
-
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -21,24 +19,20 @@ func (r *Region) Bias() uint64 { return r.Start - r.Offset }
 
 // ObjectNamed returns the object that a mapping's name stands for.
 func ObjectNamed(name string, start uint64) wire.Object {
-	if anchor, ok := strings.CutPrefix(name, wire.KernelPath); ok {
-		return wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel, Anchor: anchor}
+	o, _ := perfpath.Classify(name, perfpath.IsKernelAddress(start))
+	if o.Kind == wire.ObjectJIT {
+		o.Kind = wire.ObjectUser // in a list of mappings these are files like any other
 	}
-	if inKernel := start >= 1<<63; inKernel && strings.HasPrefix(name, "[") && name != "[vsyscall]" {
-		return wire.Object{Path: name, Kind: wire.ObjectModule}
-	}
-	return wire.Object{Path: name}
+	return o
 }
 
 // Name is the inverse of [ObjectNamed]. Like perf, it puts the anchor after the kernel's path.
-func (r *Region) Name() string { return r.Object.Path + r.Object.Anchor }
-
-// IsProgram reports whether a mapping's name is that of a file, and no library's.
-// pprof takes the first such mapping for the program that the user names.
-func IsProgram(name string) bool {
-	base := path.Base(strings.TrimSuffix(name, " (deleted)"))
-	return name != "" && name[0] != '[' && !strings.HasPrefix(name, "//") &&
-		!strings.Contains(base+".", ".so.") && !strings.HasSuffix(base, ".map")
+// A file that is not the one at its path is marked as the kernel does, so that no tool takes names from there.
+func (r *Region) Name() string {
+	if r.Object.Displaced {
+		return perfpath.Undeleted(r.Object.Path) + perfpath.Deleted
+	}
+	return r.Object.Path + r.Object.Anchor
 }
 
 // Instruction returns an address within the instruction that a frame stands for.

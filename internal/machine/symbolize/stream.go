@@ -12,13 +12,14 @@ import (
 func (s *Symbolizer) Copy(r *wire.Reader, w *wire.Writer) error {
 	c := &streamCopy{Symbolizer: s, in: r.Tables(), out: w, copier: wire.NewCopier(r, w)}
 	s.Pipeline.Earlier = c.in
+	c.readings = map[wire.SourceID]reading{}
 	c.copier.MapFrame = c.frame
 	c.objects = wire.NewMemo(c.in, func(id wire.MappingID) *Object { return s.ObjectOf(c.in, id, c.thread) })
 	c.functions = wire.NewCacheBetween(c.in, w.Tables(), func(id wire.FunctionID) wire.FunctionID {
 		return w.AddFunction(s.restyled(c.in.Function(id)))
 	})
 	err := r.Each(func(row *wire.Sample) error {
-		c.thread = row.Thread
+		c.thread, c.stack, c.examined = row.Thread, row.Stack, 0
 		return c.copier.Copy(row)
 	})
 	if err != nil {
@@ -37,6 +38,17 @@ type streamCopy struct {
 	functions *wire.Cache[wire.FunctionID, wire.FunctionID]
 	thread    wire.ThreadID // of the row being copied
 	kept      []wire.Line
+
+	stack, examined wire.StackID // that of the row, and the same once it has been searched for a reading
+	readings        map[wire.SourceID]reading
+}
+
+// maxIdentified bounds the paths whose build IDs are remembered.
+const maxIdentified = 1 << 13
+
+type pathInSource struct {
+	source wire.SourceID
+	path   string
 }
 
 // ObjectOf returns the namer of a stream's mapping, going by a thread that uses it, or nil for JIT code.
@@ -47,9 +59,16 @@ func (s *Symbolizer) ObjectOf(t *wire.Tables, id wire.MappingID, user wire.Threa
 	}
 	thread := t.Thread(user)
 	source := t.Source(thread.Source)
-	origin := object.Origin{PID: thread.PID.Value, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Vetted: source.Traits&wire.ObjectsChecked != 0}
+	origin := object.Origin{PID: thread.PID.Value, Arch: source.Arch, Release: source.Kernel, Host: source.Host}
+	origin.Vetted = source.Traits&wire.ObjectsChecked != 0
 	if m := t.Mapping(id); m.Start != 0 && !perfpath.IsFile(recorded.Path) {
 		origin.Base, origin.Size = m.Start-m.Offset, m.Limit-m.Start
+	}
+	place := pathInSource{thread.Source, recorded.Path}
+	if recorded.Displaced {
+		origin.Rival = s.identified[place]
+	} else if origin.Vetted && recorded.BuildID != "" && len(s.identified) < maxIdentified {
+		s.identified[place] = recorded.BuildID
 	}
 	return s.Object(recorded, origin)
 }
@@ -59,9 +78,13 @@ func (c *streamCopy) frame(id wire.FrameID) wire.FrameID {
 	if len(c.objects.Map()) > maxMappings {
 		c.objects.Reset()
 	}
-	f := c.in.Frame(id)
-	lines := c.better(f)
-	f.CallerInDoubt = f.CallerInDoubt && c.isStillInDoubt(f)
+	recorded := c.in.Frame(id)
+	f, settled := c.settleOffset(recorded)
+	var lines []wire.Line
+	if settled {
+		lines = c.better(f, f.Offset != recorded.Offset)
+		f.CallerInDoubt = f.CallerInDoubt && c.isStillInDoubt(f)
+	}
 	if len(lines) == 0 {
 		c.kept = c.kept[:0]
 		for _, l := range f.Lines {
@@ -75,12 +98,16 @@ func (c *streamCopy) frame(id wire.FrameID) wire.FrameID {
 }
 
 // better returns new lines for a frame, or nothing if it is to keep its own.
-func (c *streamCopy) better(f wire.Frame) []wire.Line {
+// moved says that its offset was corrected, so the start of its function is wrong too.
+func (c *streamCopy) better(f wire.Frame, moved bool) []wire.Line {
 	var known wire.Function
 	if len(f.Lines) > 0 {
 		if known = c.in.Function(f.Lines[0].Function); len(f.Lines) > 1 || f.Lines[0].Line != 0 {
 			return nil
 		}
+	}
+	if moved {
+		known.Start = wire.Opt[uint64]{}
 	}
 	if !f.Offset.Known && !f.Address.Known || f.Mode > wire.ModeKernel { // a guest's files and kernel are not ours
 		return nil

@@ -44,7 +44,7 @@ func (s *Symbolizer) settle() {
 		}
 		s.losses.add(loss{path, object.Problem{
 			Cause: "the recording does not say where it was loaded",
-			Cure:  "read perf.data itself, or text from perf script --show-mmap-events",
+			Cure:  "read perf.data itself, or text from perf script --header --show-mmap-events",
 		}}, o.unplaced)
 		o.nameless, o.unplaced, o.lineless, o.contradicted = 0, 0, 0, 0
 		o.unsettled = false

@@ -39,6 +39,9 @@ type Symbolizer struct {
 	writer   *wire.Writer
 	maxAdded int
 
+	// identified holds the build ID that a reader found at a path, which a displaced object must not borrow.
+	identified map[pathInSource]string
+
 	objectCount uint64
 	unsettled   []*Object // those that were used since their losses were last added up
 	losses      losses
@@ -60,7 +63,7 @@ func New(o Options, log *diag.Log) (*Symbolizer, error) {
 		return nil, err
 	}
 	return &Symbolizer{
-		options: o, log: log, finder: finder,
+		options: o, log: log, finder: finder, identified: map[pathInSource]string{},
 		objects:   cache.NewMap[objectKey, *Object](cache.Objects),
 		dwarfs:    cache.NewMap[*object.File, *debuginfo.DWARF](cache.Objects),
 		goTables:  cache.NewMap[*object.File, *debuginfo.GoTable](cache.Objects),

@@ -6,13 +6,13 @@ import (
 	"debug/elf"
 	"fmt"
 	"math"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/machine/object"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -91,5 +91,5 @@ func (b *Binary) named(o wire.Object) bool {
 	if o.Path == wire.KernelPath {
 		return strings.HasPrefix(b.names[0], "vmlinux")
 	}
-	return slices.Contains(b.names, path.Base(strings.TrimSuffix(o.Path, " (deleted)")))
+	return slices.Contains(b.names, perfpath.FileName(o.Path))
 }

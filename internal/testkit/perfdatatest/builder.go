@@ -120,6 +120,7 @@ type Builder struct {
 	Command             []string
 	BuildIDs            []BuildID
 	Tracepoints         map[uint64]string // "system:name" by ID
+	Features            map[int][]byte    // the bodies of further features, by number
 
 	records [][]byte
 }

@@ -48,6 +48,7 @@ func (b *Builder) features() map[int][]byte {
 	for _, id := range b.BuildIDs {
 		features[featureBuildIDs] = append(features[featureBuildIDs], b.buildID(0, id)...)
 	}
+	maps.Copy(features, b.Features)
 	return features
 }
 
@@ -149,11 +150,11 @@ func (b *Builder) file(records [][]byte, l layout) []byte {
 		dataAt = headerSize
 	}
 
-	var bitmap uint32
+	var bitmap [4]uint64
 	table, bodies := b.encoder(), b.encoder()
 	bodiesAt := dataAt + len(data) + 16*len(features)
 	for _, number := range slices.Sorted(maps.Keys(features)) {
-		bitmap |= 1 << number
+		bitmap[number/64] |= 1 << (number % 64)
 		table.u64(uint64(bodiesAt+len(bodies.data)), uint64(len(features[number])))
 		bodies.bytes(features[number])
 	}
@@ -175,9 +176,11 @@ func (b *Builder) file(records [][]byte, l layout) []byte {
 	}
 	header := b.encoder().u64(magic, headerSize, uint64(stride), uint64(idsAt+idsSize), uint64(attrsSize), uint64(dataAt), uint64(dataSize), 0, 0)
 	if b.Words32 {
-		header.u32(bitmap, 0).zeros(24)
+		for _, word := range bitmap {
+			header.u32(uint32(word), uint32(word>>32))
+		}
 	} else {
-		header.u64(uint64(bitmap)).zeros(24)
+		header.u64(bitmap[:]...)
 	}
 	if l.attrsLast {
 		return slices.Concat(header.data, data, table.data, bodies.data, events.data)

@@ -112,6 +112,7 @@ type Mmap struct {
 	Start, Length, Offset uint64
 	Path                  string
 	Inode                 uint64
+	Major, Minor          uint32
 	BuildID               []byte
 	Data                  bool // not executable
 	Old                   bool // an MMAP record, not an MMAP2
@@ -132,7 +133,7 @@ func (b *Builder) Mmap(time uint64, m Mmap) {
 		misc |= 1 << 14
 		e.bytes([]byte{byte(len(m.BuildID)), 0, 0, 0}).bytes(m.BuildID).zeros(20 - len(m.BuildID))
 	default:
-		e.u32(8, 1).u64(m.Inode, 0)
+		e.u32(m.Major, m.Minor).u64(m.Inode, 0)
 	}
 	if !m.Old && !m.NoProtection {
 		e.u32(protection, 2)
