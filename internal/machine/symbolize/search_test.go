@@ -135,7 +135,7 @@ func TestWithoutBuildID(t *testing.T) {
 	elsewhere.name(given).hasLines(t)
 
 	vetted := r
-	vetted.source.Format = "perf.data"
+	vetted.source.Traits = wire.ObjectsChecked
 	vetted.name(object.Options{}).expect(t, "? ?", "prof-read did not take the file")
 
 	deleted := r
@@ -171,7 +171,7 @@ func TestFramesWithOnlyAddresses(t *testing.T) {
 	r.object = wire.Object{}
 	given := object.Options{Binaries: []string{w.path("app/prog")}}
 	r.name(given).hasLines(t)
-	r.source.Format = "perf.data" // which would have listed the mapping
+	r.source.Traits = wire.ObjectsChecked // which would have listed the mapping
 	r.name(given).expect(t, "? ?", "was not used")
 }
 
