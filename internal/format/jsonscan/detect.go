@@ -17,9 +17,21 @@ type Key struct {
 // TopArray is the [Key.Under] of the entries of a document that is an array.
 const TopArray = "[]"
 
+// withoutPreamble passes over the comments, or the fence of Markdown, with which pasted JSON may begin.
+func withoutPreamble(head []byte) []byte {
+	for {
+		head = bytes.TrimLeft(head, " \t\r\n")
+		begins := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
+		if !begins("//") && !begins("#") && !begins("```") {
+			return head
+		}
+		_, head, _ = bytes.Cut(head, []byte("\n"))
+	}
+}
+
 // HasKey is sure of a head that begins as JSON and has one of the keys.
 func HasKey(head []byte, keys ...Key) ingest.Confidence {
-	head = bytes.TrimLeft(head, " \t\r\n")
+	head = withoutPreamble(head)
 	if !bytes.HasPrefix(head, []byte("{")) && !bytes.HasPrefix(head, []byte("[")) {
 		return ingest.No
 	}

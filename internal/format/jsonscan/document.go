@@ -12,9 +12,15 @@ import (
 	"github.com/profpipe/profpipe/internal/spill"
 )
 
+const longestPreamble = 4 << 10
+
 // EachDocument calls read for each document of the input, as there are several where files were joined.
 // read scans one, and then writes what it has found, even if the Scanner is damaged.
 func EachDocument(j *ingest.Job, read func(*Scanner) error) error {
+	head, _ := j.Reader.Peek(longestPreamble) // the decoder meets any error again
+	if _, err := j.Reader.Discard(len(head) - len(withoutPreamble(head))); err != nil {
+		return err
+	}
 	s := &Scanner{job: j}
 	s.decoder = newDecoder(boundedReader{s})
 	if kind := s.peek(); kind != '{' && kind != '[' {

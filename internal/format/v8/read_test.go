@@ -50,6 +50,7 @@ func outline(thread string) []string {
 
 func TestASampleLastsUntilTheNextInTime(t *testing.T) {
 	for _, file := range []string{
+		"```json\n// saved\n" + cpuProfile + "\n```\n",
 		cpuProfile, `{"profile":` + cpuProfile + `}`, `{` + samples + `,"startTime":1e2,` + nodes + `}`,
 	} {
 		p := formattest.Read(t, file)
