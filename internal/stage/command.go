@@ -105,7 +105,7 @@ func (s *Stage) conclude(c *Command, err error) diag.Status {
 func (s *Stage) run(c *Command, args []string) error {
 	var help, showVersion bool
 	var manual string
-	flags := slices.Concat(c.Flags, option.Grouped("Output, memory and messages", append(s.commonFlags(c),
+	flags := slices.Concat(s.files.watch(c.Flags), option.Grouped("Output, memory and messages", append(s.commonFlags(c),
 		option.Switch("help,h", "show this help", &help), option.Switch("version", "show the version", &showVersion))...))
 	hidden := option.Text("manual", "", &manual)
 
