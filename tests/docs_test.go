@@ -65,7 +65,8 @@ func TestTheEquivalents(t *testing.T) {
 func TestFilteringPage(t *testing.T) {
 	sh := newShell(t)
 	sh.OK(`ln -s "$ROOT/examples" .`)
-	if out := sh.RunPage("docs/filtering.md")[0]; !strings.Contains(out, "[.] main.main") || !strings.Contains(out, "lost samples: 0") {
+	out := strings.Join(sh.RunPage("docs/filtering.md"), "")
+	if !strings.Contains(out, "[.] main.main") || !strings.Contains(out, "lost samples: 0") {
 		t.Errorf("the examples print:\n%s", out)
 	}
 }

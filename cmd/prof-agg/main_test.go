@@ -35,7 +35,7 @@ func TestMissingFieldsAreNamed(t *testing.T) {
 
 func TestWrongFields(t *testing.T) {
 	sh := newShell(t)
-	sh.Expect(`prof-agg --by function one.prof`, 2, "comm, pid, tid, cpu, label:KEY, none")
+	sh.Expect(`prof-agg --by function one.prof`, 2, "comm, pid, tid, cpu, label:KEY, field:NAME, none")
 	sh.Expect(`prof-agg --by none --by pid one.prof`, 2, "none cannot stand beside")
 }
 

@@ -88,7 +88,7 @@ func TestReplacedWithoutBuildIDs(t *testing.T) {
 	sh.OK(`gcc -O2 -Wl,--build-id=none -o bare spin.c; gcc -O2 -Wl,--build-id=none -Dchurn=wrong -o other spin.c
 		` + record + ` -o - sh -c './app >&2 & ./bare >&2; wait' >piped.data 2>/dev/null
 		touch -d '1 minute ago' piped.data; cp other app; mv other bare`)
-	sh.Expect("prof-read piped.data -o app.prof", 0, "newer than the recording", "inode differs")
+	sh.Expect("prof-read piped.data -o app.prof", 0, "/app: no build ID", "/bare: no build ID", "not the one that was mapped")
 	r := sh.Expect("prof-sym app.prof | prof-write --format folded", 0, "no name for")
 	if strings.Contains(r.Stdout, "wrong") || !strings.Contains(r.Stdout, "[app") || !strings.Contains(r.Stdout, "[bare") {
 		t.Errorf("a replaced file was used:\n%s", r.Stdout)

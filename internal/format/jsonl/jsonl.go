@@ -17,6 +17,9 @@ func Write(j *render.Job) error {
 	events := cost.NewEvents(j.Query())
 	err := j.In.Each(func(s *wire.Sample) error {
 		if events.Of(s.Event) != nil {
+			if err := events.Scale(s); err != nil {
+				return err
+			}
 			if _, err := j.Out.Write(w.appendRow(j.Out.AvailableBuffer(), s)); err != nil {
 				return err
 			}

@@ -38,3 +38,12 @@ func TestEveryRowIsOneLineOfJSON(t *testing.T) {
 	}
 	streamtest.Equal(t, lines, 500)
 }
+
+func TestWeightsOfOneEventHaveOneScale(t *testing.T) {
+	stream := streamtest.Stream{Rows: []streamtest.Row{
+		{Event: wire.Event{Name: "cpu", Unit: "nanoseconds"}, Weight: wire.WeightOf(5)},
+		{Event: wire.Event{Name: "cpu", Unit: "milliseconds"}, Weight: wire.WeightOf(2)},
+	}}
+	streamtest.Equal(t, streamtest.Render(t, jsonl.Write, render.Options{}, stream.Bytes(t)),
+		`{"event":"cpu","weight":5,"stack":[]}`+"\n"+`{"event":"cpu","weight":2000000,"stack":[]}`+"\n")
+}

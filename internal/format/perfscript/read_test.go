@@ -139,7 +139,13 @@ func TestReturnAddresses(t *testing.T) {
 		"\tffffffff81000010 a ([kernel.kallsyms])\n\tffffffff81000010 a ([kernel.kallsyms])\n"+
 		"\t            1010 b+0x10 (/opt/app)\n\t            1010 b+0x10 (/opt/app)\n").Tables(t)
 	var got []string
-	for _, id := range tables.Stack(wire.StackID(tables.Stacks())) {
+	var whole wire.StackID // the others are its callers
+	for id := range wire.StackID(tables.Stacks() + 1) {
+		if tables.Depth(id) > tables.Depth(whole) {
+			whole = id
+		}
+	}
+	for _, id := range tables.Stack(whole) {
 		f := tables.Frame(id)
 		got = append(got, fmt.Sprint(f.Mode, f.Return, tables.Function(f.Lines[0].Function).Start))
 	}

@@ -10,6 +10,7 @@ import (
 // Copy passes a stream on. It names the frames that have no name, and adds
 // files, lines and inlined frames to those that have only a name.
 func (s *Symbolizer) Copy(r *wire.Reader, w *wire.Writer) error {
+	r.PassUnknown = true
 	c := &streamCopy{Symbolizer: s, in: r.Tables(), out: w, copier: wire.NewCopier(r, w)}
 	s.Pipeline.Earlier = c.in
 	c.readings = map[wire.SourceID]reading{}

@@ -136,6 +136,12 @@ func (e *Events) wholeOf(name string) string {
 // Of returns the group of an event, or nil if it is left out.
 func (e *Events) Of(id wire.EventID) *Group { return e.members.Get(id).group }
 
+// Scale converts the weight of a row to the unit of its event's group, which must not be left out.
+func (e *Events) Scale(s *wire.Sample) (err error) {
+	s.Weight, err = e.members.Get(s.Event).conversion.Apply(s.Weight)
+	return err
+}
+
 // Add counts a row in its group, and returns that. It converts the row's weight to the
 // group's unit. It returns nil for an event that is left out, and for branch and range rows.
 func (e *Events) Add(s *wire.Sample) (*Group, error) {
