@@ -45,7 +45,7 @@ func (c *command) flags() []option.Flag {
 		option.Events("compare the event `NAME`; the events of one unit that it matches are added up", &c.gather.Events),
 		option.Choice("weight", "measure samples by `period|count` (default: period)", []string{"period", "count"},
 			func(i int) { c.gather.Measure = cost.Measure(i) }),
-	}, stage.SearchFlags(&c.symbols.Search)...)
+	}, option.Search(&c.symbols.Search)...)
 }
 
 func (c *command) setWork(text string) error {

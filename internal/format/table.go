@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/format/asm"
 	"github.com/profpipe/profpipe/internal/format/autofdo"
 	"github.com/profpipe/profpipe/internal/format/bolt"
 	"github.com/profpipe/profpipe/internal/format/branches"
@@ -32,6 +33,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/propeller"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/format/report"
+	"github.com/profpipe/profpipe/internal/format/source"
 	"github.com/profpipe/profpipe/internal/format/speedscope"
 	"github.com/profpipe/profpipe/internal/format/stackdump"
 	"github.com/profpipe/profpipe/internal/format/threads"
@@ -63,6 +65,8 @@ func NewTable() Table {
 		report.CSV(),
 		tree.Format(),
 		threads.Format(),
+		source.Format(),
+		asm.Format(),
 		flamegraph.Page(),
 		flamegraph.SVG(),
 		speedscope.Format(),

@@ -77,6 +77,8 @@ func speedRows() []row {
 				"--output=OUT/autofdo.txt", faster(5)),
 		against("folded-jfr", convert("java.jfr", "folded").withBudget(leastBudget),
 			"jfr print", "jfr print --events jdk.ExecutionSample java.jfr", faster(5), within(leastBudget)),
+		against("annotate-large", convert("large.data", "asm --function hot"),
+			"perf annotate", "perf annotate -i large.data --stdio -s hot", faster(3)),
 		against("compare-build", "prof-cmp build.data build2.data",
 			"folded output of both", convert("build.data", "folded")+" && "+convert("build2.data", "folded"), faster(1),
 			within(512*mebibyte)),

@@ -36,6 +36,9 @@ var recipes = map[string]recipe{
 	"bin/native":  {script: `g++ -std=c++17 -O2 -g -o "$NEW" "$WORKLOADS/native.cc"`},
 	"native.data": {needs: "bin/native", script: record + `-F 1000 --call-graph dwarf -- bin/native 20`},
 
+	"bin/large":  {script: `sh -e "$WORKLOADS/large.sh" "$NEW"`},
+	"large.data": {needs: "bin/large", script: record + `-F 4000 -- bin/large`},
+
 	"branches/perf.data": {script: `go run -C "$ROOT" ./internal/testkit/tracetest/mktrace "$PWD/branches"; mv branches/perf.data "$NEW"`},
 
 	// A file is chunks end to end, and each is decoded afresh, so copies of a short recording cost what a long one would.

@@ -1,0 +1,19 @@
+package source
+
+import (
+	"github.com/profpipe/profpipe/internal/format/codec"
+	"github.com/profpipe/profpipe/internal/format/listing"
+	"github.com/profpipe/profpipe/internal/format/render"
+	"github.com/profpipe/profpipe/internal/profile/annotate"
+)
+
+// Format describes annotated source.
+func Format() *codec.Format {
+	var options annotate.Options
+	return &codec.Format{
+		Name:       "source",
+		Write:      func(j *render.Job) error { return listing.Write(j, options, annotate.ByLine, list) },
+		Shared:     listing.Shared,
+		WriteFlags: listing.Flags(&options),
+	}
+}
