@@ -13,6 +13,8 @@ type Spec struct {
 	Thread func(wire.Thread) string
 	// Site gives the string for a site. The Site is reused, and has no address, offset or line.
 	Site func(*Site) string
+	// WaitMark, if set, is a string that Collect puts at the end of the path of a wait.
+	WaitMark string
 	// Observe, if set, sees each sample that Collect is about to add.
 	Observe func(*wire.Sample, *cost.Group)
 }
@@ -24,6 +26,9 @@ func Collect(q cost.Query, events *cost.Events, spec Spec) (*spill.Tally, error)
 	tally := spill.NewTally(q.Memory)
 	paths := NewPaths(tally, q.In.Tables(), events, spec)
 	defer paths.Release()
+	isMarked := wire.NewCache(q.In.Tables(), func(id wire.EventID) bool {
+		return spec.WaitMark != "" && q.In.Tables().Event(id).WaitingTime
+	})
 	err := q.In.Each(func(s *wire.Sample) error {
 		group, err := events.Add(s)
 		if group == nil || err != nil {
@@ -32,7 +37,11 @@ func Collect(q cost.Query, events *cost.Events, spec Spec) (*spill.Tally, error)
 		if spec.Observe != nil {
 			spec.Observe(s, group)
 		}
-		return tally.AddAt(paths.Of(s), spill.TotalsOf(s))
+		path := paths.Of(s)
+		if isMarked.Get(s.Event) {
+			path = tally.Child(path, tally.Token(spec.WaitMark))
+		}
+		return tally.AddAt(path, spill.TotalsOf(s))
 	})
 	if err != nil {
 		tally.Close()

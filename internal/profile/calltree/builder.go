@@ -52,19 +52,30 @@ func (b *builder) finish() (Tree, error) {
 	return b.pruner.tree(b.open[0].self, b.open[0].total), nil
 }
 
-// splitCost takes the baseMark off a path, and returns the cost that the path's weight stands for.
+func isMark(key string) bool { return key == baseMark || key == waitMark }
+
+// splitCost takes the mark off a path, if it has one, and returns the cost that the path's weight stands for.
 func splitCost(path []string, weight wire.Weight) ([]string, Cost) {
-	if n := len(path); n > 0 && path[n-1] == baseMark {
-		return path[:n-1], costOf(weight, true)
+	if n := len(path); n > 0 && isMark(path[n-1]) {
+		return path[:n-1], markedCost(weight, path[n-1])
 	}
-	return path, costOf(weight, false)
+	return path, costOf(weight)
 }
 
-func costOf(weight wire.Weight, isBase bool) Cost {
-	if isBase || weight.Sign() < 0 {
+func costOf(weight wire.Weight) Cost {
+	if weight.Sign() < 0 {
 		return Cost{Base: weight.Abs().Float64()}
 	}
 	return Cost{Value: weight.Float64()}
+}
+
+func markedCost(weight wire.Weight, mark string) Cost {
+	if mark == baseMark {
+		return Cost{Base: weight.Abs().Float64()}
+	}
+	cost := costOf(weight)
+	cost.Waiting = cost.Value
+	return cost
 }
 
 // weightOf converts a part of a Cost, for a Tally to hold.

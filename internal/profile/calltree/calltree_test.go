@@ -250,7 +250,7 @@ func BenchmarkInvert(b *testing.B) {
 	recording, _ := randomRecording(1, 200_000, 300)
 	query := cost.Query{In: streamtest.NewReader(recording.Stream(b)), Log: diag.Discard(), Memory: spill.GiB}
 	events := cost.NewEvents(query)
-	paths, err := collect(query, Options{}, events, tiers{})
+	paths, err := collect(query, Options{}, events, Tiers{})
 	streamtest.Must(b, err)
 	defer paths.Close()
 	group, err := events.One()

@@ -44,7 +44,7 @@ func (c *Comparison) Frame(f Frame) FrameID {
 // Value the new. They count to six decimal places. Paths may repeat, in any order.
 func (c *Comparison) Add(path []FrameID, cost Cost) error {
 	// A negative weight on one side changes the difference as a positive one on the other does.
-	cost = Cost{max(cost.Value, 0) - min(cost.Base, 0), max(cost.Base, 0) - min(cost.Value, 0)}
+	cost = Cost{Value: max(cost.Value, 0) - min(cost.Base, 0), Base: max(cost.Base, 0) - min(cost.Value, 0)}
 	c.total.add(cost)
 	return cmp.Or(c.addSide(path, cost.Value, false), c.addSide(path, cost.Base, true))
 }

@@ -55,8 +55,9 @@ func FrameOf(s *callpath.Site) Frame {
 // kind and, if it is inlined, inlinedMark. A key without that names a function.
 const (
 	inlinedMark = "i"
-	// baseMark, which is no frame's key, ends a path whose cost is a Base.
+	// These, which are no frame's keys, end a path whose cost is a Base, and one whose cost is Waiting.
 	baseMark = ""
+	waitMark = "w"
 )
 
 func (f Frame) key() string {

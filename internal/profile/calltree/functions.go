@@ -18,7 +18,7 @@ type functionSums struct {
 	sums cost.SelfAndTotal[functionID, Cost, *Cost]
 	path []functionID // the latest
 	used spill.Bytes
-	// The paths of moved are a function's key, selfColumn or totalColumn, and perhaps baseMark.
+	// The paths of moved are a function's key, selfColumn or totalColumn, and perhaps a mark.
 	moved *spill.Tally
 }
 
@@ -69,10 +69,7 @@ func (f *functionSums) move() error {
 			continue
 		}
 		self, total := f.sums.Of(functionID(id))
-		err := cmp.Or(
-			f.moveSum(self.Value, key, selfColumn), f.moveSum(self.Base, key, selfColumn, baseMark),
-			f.moveSum(total.Value, key, totalColumn), f.moveSum(total.Base, key, totalColumn, baseMark))
-		if err != nil {
+		if err := cmp.Or(f.moveCost(self, key, selfColumn), f.moveCost(total, key, totalColumn)); err != nil {
 			return err
 		}
 	}
@@ -80,6 +77,13 @@ func (f *functionSums) move() error {
 	f.sums.Reset()
 	f.keys, f.path, f.used = f.keys[:0], f.path[:0], 0
 	return nil
+}
+
+func (f *functionSums) moveCost(c Cost, key, column string) error {
+	return cmp.Or(
+		f.moveSum(max(c.Value-c.Waiting, 0), key, column),
+		f.moveSum(c.Waiting, key, column, waitMark),
+		f.moveSum(c.Base, key, column, baseMark))
 }
 
 func (f *functionSums) moveSum(sum float64, path ...string) error {

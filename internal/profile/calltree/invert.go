@@ -35,6 +35,8 @@ func (s *source) sortInverted(pruners map[string]*pruner) (map[string]Tree, erro
 		slices.Reverse(reversed[1:])
 		if cost.Base > 0 {
 			reversed = append(reversed, inverted.Token(baseMark))
+		} else if cost.Waiting > 0 {
+			reversed = append(reversed, inverted.Token(waitMark))
 		}
 		return inverted.Add(spill.Totals{Weight: weight.Abs()}, reversed)
 	})
@@ -60,10 +62,10 @@ func (s *source) climb(pruners map[string]*pruner) (map[string]Tree, error) {
 	byEvent := map[spill.Token][]climbingPath{}
 	for node, totals := range s.paths.Sums() {
 		parent, token := s.paths.Split(node)
-		isBase := parent != spill.Root && keys[token] == baseMark
-		path := climbingPath{at: node, cost: costOf(s.measure.Of(*totals), isBase)}
-		if isBase {
-			path.at = parent
+		weight := s.measure.Of(*totals)
+		path := climbingPath{at: node, cost: costOf(weight)}
+		if parent != spill.Root && isMark(keys[token]) {
+			path = climbingPath{at: parent, cost: markedCost(weight, keys[token])}
 		}
 		byEvent[events[node]] = append(byEvent[events[node]], path)
 	}

@@ -14,11 +14,23 @@ type Options struct {
 	Callers  bool              // invert the tree
 	// Observe is [callpath.Spec.Observe].
 	Observe func(*wire.Sample, *cost.Group)
+	// Tiers, if set, is filled in, for a caller whose own frames must equal those of the trees.
+	Tiers Tiers
+}
+
+func (o *Options) tiers() Tiers {
+	if o.Tiers == nil {
+		return Tiers{}
+	}
+	return o.Tiers
 }
 
 // collect sums the query's samples by their paths of keys.
-func collect(q cost.Query, o Options, events *cost.Events, ways tiers) (*spill.Tally, error) {
-	spec := callpath.Spec{Site: ways.keyOf, Observe: o.Observe}
+func collect(q cost.Query, o Options, events *cost.Events, ways Tiers) (*spill.Tally, error) {
+	spec := callpath.Spec{
+		Site:     func(s *callpath.Site) string { return ways.FrameOf(s).key() },
+		WaitMark: waitMark, Observe: o.Observe,
+	}
 	if o.Root != callpath.RootNone {
 		spec.Thread = func(t wire.Thread) string {
 			if name := o.Root.Name(t); name != "" {
@@ -34,7 +46,7 @@ func collect(q cost.Query, o Options, events *cost.Events, ways tiers) (*spill.T
 // ReadTree returns the tree of the query's one event, inverted under --callers.
 // Without --min-share, it folds away at least the nodes below defaultShare.
 func ReadTree(q cost.Query, o Options, defaultShare float64) (*cost.Group, Tree, error) {
-	events, ways := cost.NewEvents(q), tiers{}
+	events, ways := cost.NewEvents(q), o.tiers()
 	paths, err := collect(q, o, events, ways)
 	if err != nil {
 		return nil, Tree{}, err
@@ -60,7 +72,7 @@ func ReadTree(q cost.Query, o Options, defaultShare float64) (*cost.Group, Tree,
 
 // ReadProfiles returns the query's events, the default first, and their profiles by Key.
 func ReadProfiles(q cost.Query, o Options) ([]*cost.Group, map[string]*Profile, error) {
-	events, ways := cost.NewEvents(q), tiers{}
+	events, ways := cost.NewEvents(q), o.tiers()
 	paths, err := collect(q, o, events, ways)
 	if err != nil {
 		return nil, nil, err

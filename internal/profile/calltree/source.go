@@ -36,7 +36,7 @@ func shareOf(memory, twentieths spill.Bytes) spill.Bytes { return memory / 20 * 
 
 // source makes trees of summed paths.
 type source struct {
-	// A path is the key of its event, the keys of its frames, and perhaps baseMark.
+	// A path is the key of its event, the keys of its frames, and perhaps baseMark or waitMark.
 	paths   *spill.Tally
 	measure cost.Measure
 	limits  limits

@@ -5,9 +5,9 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
-// tiers gives one node to a function that a runtime ran in several ways: interpreted, compiled or
+// Tiers gives one node to a function that a runtime ran in several ways: interpreted, compiled or
 // inlined. Those ways stay out of the key, and decide afterwards what the node looks like.
-type tiers map[string]tierSet // by the key of the function
+type Tiers map[string]tierSet // by the key of the function
 
 type tierSet uint8
 
@@ -20,12 +20,12 @@ const (
 	maxTiers = 1 << 15
 )
 
-// keyOf returns the key of a site's node.
-func (t tiers) keyOf(s *callpath.Site) string {
+// FrameOf returns the frame of a site's node, before [Tiers.Shown].
+func (t Tiers) FrameOf(s *callpath.Site) Frame {
 	f := FrameOf(s)
 	hasTiers := s.Kind != wire.FrameNative || s.Object.Path == ""
 	if !hasTiers || f.Kind != User && f.Kind != JIT || s.Inlined && s.Kind != wire.FrameInlined {
-		return f.key()
+		return f
 	}
 	way := ranByItself
 	if f.Inlined {
@@ -34,23 +34,31 @@ func (t tiers) keyOf(s *callpath.Site) string {
 	if f.Kind == JIT {
 		way |= ranInJIT
 	}
-	key := Frame{Name: f.Name, Object: f.Object}.key()
+	merged := Frame{Name: f.Name, Object: f.Object}
+	key := merged.key()
 	if _, known := t[key]; known || len(t) < maxTiers {
 		t[key] |= way
 	}
-	return key
+	return merged
 }
 
-// show marks the functions that ever ran as JIT code and, unless the tree lists functions, those that were always inlined.
-func (t tiers) show(tree Tree, listsFunctions bool) {
+// Shown marks a frame if its function ever ran as JIT code, or was always inlined. All sites must have been seen.
+func (t Tiers) Shown(f Frame) Frame {
+	if f.Kind != User || f.Inlined {
+		return f
+	}
+	ways := t[f.key()]
+	f.Inlined = ways&(ranInlined|ranByItself) == ranInlined
+	if ways&ranInJIT != 0 {
+		f.Kind = JIT
+	}
+	return f
+}
+
+// show marks the frames of a tree. One that lists functions has no inlined ones.
+func (t Tiers) show(tree Tree, listsFunctions bool) {
 	for _, node := range tree.Nodes {
-		if node.Frame.Kind != User || node.Frame.Inlined {
-			continue
-		}
-		ways := t[node.Frame.key()]
-		node.Frame.Inlined = !listsFunctions && ways&(ranInlined|ranByItself) == ranInlined
-		if ways&ranInJIT != 0 {
-			node.Frame.Kind = JIT
-		}
+		*node.Frame = t.Shown(*node.Frame)
+		node.Frame.Inlined = node.Frame.Inlined && !listsFunctions
 	}
 }

@@ -17,7 +17,10 @@ import (
 // Cost is an amount of an event's unit. Neither part is negative. Base is the
 // old side of a comparison or, in a single profile, the paths whose weight is
 // below zero.
-type Cost struct{ Value, Base float64 }
+type Cost struct {
+	Value, Base float64
+	Waiting     float64 // the part of Value that threads spent off the CPU
+}
 
 // Size is the room that a cost takes in a picture.
 func (c Cost) Size() float64 { return c.Value + c.Base }
@@ -28,6 +31,7 @@ func (c Cost) Net() float64 { return c.Value - c.Base }
 func (c *Cost) add(d Cost) {
 	c.Value += d.Value
 	c.Base += d.Base
+	c.Waiting += d.Waiting
 }
 
 // Add is add, as [cost.SelfAndTotal] wants it. It cannot fail.
@@ -45,7 +49,7 @@ func (c Cost) rounded() Cost {
 		}
 		return math.Round(v*1e6) / 1e6
 	}
-	return Cost{round(c.Value), round(c.Base)}
+	return Cost{round(c.Value), round(c.Base), round(c.Waiting)}
 }
 
 // Node is a frame under one path of callers.

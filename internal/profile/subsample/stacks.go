@@ -1,0 +1,116 @@
+package subsample
+
+import (
+	"github.com/profpipe/profpipe/internal/profile/calltree"
+	"github.com/profpipe/profpipe/internal/spill"
+)
+
+// definitions numbers the stacks, frames and threads of the rows that are kept.
+type definitions struct {
+	nodes     []Node
+	nodeIndex spill.Index
+	frames    numbered[calltree.Frame, FrameID]
+	threads   numbered[Thread, ThreadID]
+	nameBytes int
+	// latest is the path that was added last. Rows in a row share many callers, which then need no look-up.
+	latest []NodeID
+}
+
+// numbered gives each distinct value its position in a list.
+type numbered[V comparable, ID ~uint32] struct {
+	values []V
+	ids    map[V]ID
+}
+
+func (n *numbered[V, ID]) of(value V) ID {
+	id, ok := n.ids[value]
+	if !ok {
+		if n.ids == nil {
+			n.ids = map[V]ID{}
+		}
+		id = ID(len(n.values))
+		n.ids[value] = id
+		n.values = append(n.values, value)
+	}
+	return id
+}
+
+func newDefinitions() *definitions {
+	d := new(definitions)
+	d.nodes = []Node{{}} // the root, which no look-up may find
+	return d
+}
+
+func (d *definitions) frameID(f calltree.Frame) FrameID {
+	known := len(d.frames.values)
+	id := d.frames.of(f)
+	if len(d.frames.values) > known {
+		d.nameBytes += nameOverhead + len(f.Name)
+	}
+	return id
+}
+
+func (n Node) hash() uint64 { return spill.Mix(0, uint64(n.Parent)<<32|uint64(n.Frame)) }
+
+func (d *definitions) nodeID(node Node) NodeID {
+	id := d.nodeIndex.Intern(node.hash(), uint32(len(d.nodes)), func(id uint32) bool { return d.nodes[id] == node })
+	if int(id) == len(d.nodes) {
+		d.nodes = append(d.nodes, node)
+	}
+	return NodeID(id)
+}
+
+// stack returns the node of a path, which is given from its leaf.
+func (d *definitions) stack(path []FrameID) NodeID {
+	var node NodeID
+	for depth := range path {
+		next := Node{Parent: node, Frame: path[len(path)-1-depth]}
+		if depth >= len(d.latest) || d.nodes[d.latest[depth]] != next {
+			d.latest = append(d.latest[:depth], d.nodeID(next))
+		}
+		node = d.latest[depth]
+	}
+	return node
+}
+
+// compacted returns the definitions that some rows use, and renumbers the rows.
+// They are put in the order of the old ones, so that a parent still comes first.
+func (d *definitions) compacted(eachRow func(visit func(*Row))) *definitions {
+	isUsed := make([]bool, len(d.nodes))
+	eachRow(func(r *Row) {
+		for node := r.Stack; !r.inStream && !isUsed[node]; node = d.nodes[node].Parent {
+			isUsed[node] = true
+		}
+	})
+	kept := newDefinitions()
+	nodes := make([]NodeID, len(isUsed))
+	frames := make([]FrameID, len(d.frames.values)) // plus one
+	for id, node := range d.nodes {
+		if id == 0 || !isUsed[id] {
+			continue
+		}
+		if frames[node.Frame] == 0 {
+			frames[node.Frame] = kept.frameID(d.frames.values[node.Frame]) + 1
+		}
+		nodes[id] = NodeID(len(kept.nodes))
+		kept.nodes = append(kept.nodes, Node{nodes[node.Parent], frames[node.Frame] - 1})
+	}
+	threads := make([]ThreadID, len(d.threads.values)) // plus one
+	eachRow(func(r *Row) {
+		if r.inStream {
+			return
+		}
+		if threads[r.Thread] == 0 {
+			threads[r.Thread] = kept.threads.of(d.threads.values[r.Thread]) + 1
+		}
+		r.Stack, r.Thread = nodes[r.Stack], threads[r.Thread]-1
+	})
+	return kept
+}
+
+// index lets compacted definitions take more stacks.
+func (d *definitions) index() {
+	for id := 1; id < len(d.nodes); id++ {
+		d.nodeIndex.Intern(d.nodes[id].hash(), uint32(id), func(uint32) bool { return false })
+	}
+}
