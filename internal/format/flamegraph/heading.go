@@ -16,14 +16,15 @@ import (
 )
 
 // headingOf describes the recordings of a stream that has been read to its end.
-func headingOf(t *wire.Tables) flamepage.Heading {
-	commands, hosts := map[string]bool{}, map[string]bool{}
+func headingOf(t *wire.Tables, processes *processCounter) flamepage.Heading {
+	programs, hosts := map[string]bool{}, map[string]bool{}
 	for i := range t.Sources() {
 		source := t.Source(wire.SourceID(i + 1))
-		commands[workload(source.Command)], hosts[source.Host] = true, true
+		programs[recordedProgram(source.Command)] = true
+		hosts[source.Host] = true
 	}
 	account := t.TotalAccount()
-	h := flamepage.Heading{Title: cmp.Or(listOf(commands), "Flame graph")}
+	h := flamepage.Heading{Title: cmp.Or(listOf(programs), machineTitle(processes.busiest(), listOf(hosts)))}
 	if gaps := cost.Gaps(account); gaps != nil {
 		h.Warnings = []string{"Incomplete: " + strings.Join(gaps, "; ")}
 	}
@@ -49,12 +50,12 @@ func headingOf(t *wire.Tables) flamepage.Heading {
 	return h
 }
 
-// workload returns the program that "perf record ... -- PROGRAM" ran, or any other command whole.
-func workload(command string) string {
-	if recorder, program, found := strings.Cut(command, " -- "); found && strings.Contains(recorder, " record") {
-		return program
+// machineTitle is for a recording that is not of one command. Either name may be empty.
+func machineTitle(process, host string) string {
+	if process != "" && host != "" {
+		return process + " on " + host
 	}
-	return command
+	return cmp.Or(process, host, "Flame graph")
 }
 
 func listOf(names map[string]bool) string {

@@ -88,3 +88,12 @@ func TestPictureOfNothing(t *testing.T) {
 		t.Errorf("%+v", p)
 	}
 }
+
+func TestPictureColoursWaitingApart(t *testing.T) {
+	svg := withWaits().Output(t, render.Options{}, WriteSVG)
+	for _, part := range []string{"self 0 ns, waiting 300.00 ms</title>", `<rect x="308.0" y="84" width="875.0"`, ">waiting</text>"} {
+		if !strings.Contains(svg, part) {
+			t.Errorf("the picture lacks %s:\n%s", part, svg)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/profpipe/profpipe/internal/diag/safetext"
@@ -28,6 +29,8 @@ type graphJSON struct {
 	Unit  string      `json:"unit"`
 	Facts [][2]string `json:"facts,omitempty"`
 	Mode  string      `json:"mode"` // plain, signed or compared
+	// Sides names the parts of a cost that the trees have: value, and perhaps base and waiting.
+	Sides []string `json:"sides"`
 	// Step multiplies the costs of the trees, which keeps multiples of a fixed period short.
 	Step float64 `json:"step"`
 }
@@ -72,7 +75,14 @@ func (p *Page) writeData(out *bufio.Writer) error {
 		empty := calltree.Tree{Nodes: []calltree.Node{{Frame: calltree.Root()}}}
 		w.graph(&Graph{Profile: &calltree.Profile{Callees: empty, Callers: empty, Functions: empty}})
 	}
-	out.WriteString("],\n\"functions\":")
+	out.WriteByte(']')
+	if slices.ContainsFunc(p.Graphs, func(g Graph) bool { return g.needsRows() }) {
+		out.WriteString(",\n\"stacks\":")
+		w.write(json.Marshal(w.stacksOf(p.Sample)))
+		out.WriteString(",\n\"threads\":")
+		w.write(json.Marshal(threadsOf(p.Sample)))
+	}
+	out.WriteString(",\n\"functions\":")
 	w.write(json.Marshal(w.functions))
 	out.WriteByte('}')
 	return w.err
@@ -96,26 +106,45 @@ func (w *dataWriter) graph(g *Graph) {
 	p := g.Profile
 	about := graphJSON{
 		Event: safetext.Line(g.Event), Unit: safetext.Line(g.Unit), Facts: factsJSON(g.Facts),
-		Mode: "plain", Step: commonStep(&p.Callees, &p.Callers, &p.Functions),
+		Mode: "plain", Sides: []string{"value"}, Step: commonStep(&p.Callees, &p.Callers, &p.Functions),
 	}
 	if p.Compared {
 		about.Mode = "compared"
 	} else if p.Callees.Total().Base > 0 {
 		about.Mode = "signed"
 	}
+	if about.Mode != "plain" {
+		about.Sides = append(about.Sides, "base")
+	}
+	if p.Callees.Total().Waiting > 0 {
+		about.Sides = append(about.Sides, "waiting")
+	}
 	w.out.WriteString(`{"about":`)
 	w.write(json.Marshal(about))
 	w.tree("callees", &p.Callees, &about)
 	w.tree("callers", &p.Callers, &about)
 	w.tree("functions", &p.Functions, &about)
+	if g.needsRows() {
+		w.out.WriteString(",\n\"rows\":")
+		w.write(json.Marshal(rowsOf(g.Rows)))
+	}
+	if g.Listings != nil {
+		w.out.WriteString(",\n\"listings\":")
+		w.write(json.Marshal(w.listingsOf(g.Listings)))
+	}
 	w.out.WriteByte('}')
 }
 
-// tree writes one array of numbers. A node takes four: twice its function's
-// index, plus one if it is inlined; its depth; self; and total. Unless the mode
-// is plain, the base's self and total follow.
+// needsRows reports whether the rows tell anything that the trees do not.
+func (g *Graph) needsRows() bool {
+	return g.Rows != nil && (g.Profile.Callees.Threshold > 0 || spanOf(g.Rows) > 0)
+}
+
+// tree writes one array of numbers. A node is its frame's code, its depth, and for each side its self and total.
 func (w *dataWriter) tree(name string, t *calltree.Tree, about *graphJSON) {
-	w.out.WriteString(",\n\"" + name + `":{"threshold":` + strconv.FormatFloat(t.Threshold, 'g', -1, 64) + `,"nodes":[`)
+	threshold := strconv.FormatFloat(t.Threshold, 'g', -1, 64)
+	w.out.WriteString(",\n\"" + name + `":{"threshold":` + threshold + `,"nodes":[`)
+	hasBase, hasWaits := slices.Contains(about.Sides, "base"), slices.Contains(about.Sides, "waiting")
 	codes := map[*calltree.Frame]int64{}
 	for i := range t.Nodes {
 		n := &t.Nodes[i]
@@ -128,43 +157,58 @@ func (w *dataWriter) tree(name string, t *calltree.Tree, about *graphJSON) {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = strconv.AppendInt(append(strconv.AppendInt(b, code, 10), ','), int64(n.Depth), 10)
-		b = appendCost(appendCost(b, n.Self.Value/about.Step), n.Total.Value/about.Step)
-		if about.Mode != "plain" {
-			b = appendCost(appendCost(b, n.Self.Base/about.Step), n.Total.Base/about.Step)
+		b = strconv.AppendInt(b, code, 10)
+		b = appendNumber(b, float64(n.Depth))
+		b = appendCosts(b, n.Self.Value, n.Total.Value, about.Step)
+		if hasBase {
+			b = appendCosts(b, n.Self.Base, n.Total.Base, about.Step)
+		}
+		if hasWaits {
+			b = appendCosts(b, n.Self.Waiting, n.Total.Waiting, about.Step)
 		}
 		w.out.Write(b)
 	}
 	w.out.WriteString("]}")
 }
 
+// frameCode returns twice the index of a frame's function, plus one if it is inlined.
 func (w *dataWriter) frameCode(f calltree.Frame) int64 {
-	var inlined int64
 	if f.Inlined {
-		inlined, f.Inlined = 1, false
+		f.Inlined = false
+		return w.frameCode(f) + 1
 	}
 	index, ok := w.indexes[f]
 	if !ok {
-		list := &w.functions
-		object, ok := w.objects[f.Object]
-		if !ok {
-			object = len(list.ObjectNames)
-			w.objects[f.Object], list.ObjectNames = object, append(list.ObjectNames, f.Object)
-		}
-		index = len(list.Names)
-		w.indexes[f] = index
-		list.Names, list.Objects = append(list.Names, f.Name), append(list.Objects, object)
-		list.Kinds, list.Shades = append(list.Kinds, int(f.Kind)), append(list.Shades, shadeOf(f.Name))
+		index = w.addFunction(f)
 	}
-	return 2*int64(index) + inlined
+	return 2 * int64(index)
 }
 
-// exactIntegers is the bound below which a float64 holds every integer.
-const exactIntegers = 1 << 53
+func (w *dataWriter) addFunction(f calltree.Frame) int {
+	list := &w.functions
+	if _, ok := w.objects[f.Object]; !ok {
+		w.objects[f.Object] = len(list.ObjectNames)
+		list.ObjectNames = append(list.ObjectNames, f.Object)
+	}
+	w.indexes[f] = len(list.Names)
+	list.Names = append(list.Names, f.Name)
+	list.Objects = append(list.Objects, w.objects[f.Object])
+	list.Kinds = append(list.Kinds, int(f.Kind))
+	list.Shades = append(list.Shades, shadeOf(f.Name))
+	return w.indexes[f]
+}
 
-func appendCost(b []byte, v float64) []byte {
+// isExactInteger reports whether v is whole, and below the bound up to which a float64 holds every integer.
+func isExactInteger(v float64) bool { return v < 1<<53 && v == math.Trunc(v) }
+
+func appendCosts(b []byte, self, total, step float64) []byte {
+	b = appendNumber(b, self/step)
+	return appendNumber(b, total/step)
+}
+
+func appendNumber(b []byte, v float64) []byte {
 	b = append(b, ',')
-	if v < exactIntegers && v == math.Trunc(v) {
+	if isExactInteger(v) {
 		return strconv.AppendInt(b, int64(v), 10)
 	}
 	return strconv.AppendFloat(b, v, 'f', -1, 64)
@@ -176,8 +220,9 @@ func commonStep(trees ...*calltree.Tree) float64 {
 	for _, t := range trees {
 		for i := range t.Nodes {
 			n := &t.Nodes[i]
-			for _, v := range [...]float64{n.Self.Value, n.Total.Value, n.Self.Base, n.Total.Base} {
-				if v >= exactIntegers || v != math.Trunc(v) || divisor == 1 {
+			costs := [...]float64{n.Self.Value, n.Total.Value, n.Self.Base, n.Total.Base, n.Self.Waiting, n.Total.Waiting}
+			for _, v := range costs {
+				if !isExactInteger(v) || divisor == 1 {
 					return 1
 				}
 				for rest := uint64(v); rest != 0; {

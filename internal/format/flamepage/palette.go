@@ -12,8 +12,12 @@ import (
 type palette struct {
 	Kinds   [calltree.Thread + 1][]string `json:"kinds"`
 	Inlined []string                      `json:"inlined"`
-	// Change runs from vanished through unchanged to new.
+	Waiting []string                      `json:"waiting"`
+	// Change runs from much less through unchanged to much more.
 	Change []string `json:"change"`
+	// Vanished and New are for frames that only one side of a comparison has.
+	Vanished string `json:"vanished"`
+	New      string `json:"new"`
 }
 
 func lightPalette() palette {
@@ -25,8 +29,13 @@ func lightPalette() palette {
 			calltree.Nameless: {"#ddd3c7", "#d5cabd"},
 			calltree.Thread:   {"#dfe2e8"},
 		},
-		Inlined: []string{"#d9bdf2", "#e3cbf5", "#cfb3ee", "#e0bfea"},
-		Change:  []string{"#6ea6ee", "#8ab8f1", "#a7c9f4", "#c6dbf5", "#e4e4e7", "#f8d2ca", "#f8b8aa", "#f69c8b", "#f27f6d"},
+		Inlined:  []string{"#d9bdf2", "#e3cbf5", "#cfb3ee", "#e0bfea"},
+		Waiting:  []string{"#72cfcb", "#8bd9d5", "#7fd2d8"},
+		Vanished: "#b9a2e6",
+		New:      "#f7c33f",
+		Change: []string{
+			"#6ea6ee", "#8ab8f1", "#a7c9f4", "#c6dbf5", "#e4e4e7", "#f8d2ca", "#f8b8aa", "#f69c8b", "#f27f6d",
+		},
 	}
 }
 
@@ -39,8 +48,13 @@ func darkPalette() palette {
 			calltree.Nameless: {"#a99f93", "#9f9588"},
 			calltree.Thread:   {"#3b414d"},
 		},
-		Inlined: []string{"#b996de", "#c5a6e3", "#ad8cda", "#c39ad5"},
-		Change:  []string{"#2568cf", "#2b5fae", "#31558d", "#364b6d", "#3d4048", "#684240", "#8a423a", "#a83f34", "#c63a2d"},
+		Inlined:  []string{"#b996de", "#c5a6e3", "#ad8cda", "#c39ad5"},
+		Waiting:  []string{"#4db5b1", "#63bfbb", "#58b7bf"},
+		Vanished: "#7a55bd",
+		New:      "#dcab2c",
+		Change: []string{
+			"#2568cf", "#2b5fae", "#31558d", "#364b6d", "#3d4048", "#684240", "#8a423a", "#a83f34", "#c63a2d",
+		},
 	}
 }
 
@@ -48,7 +62,7 @@ func darkPalette() palette {
 func shadeOf(name string) int {
 	h := fnv.New32a()
 	_, _ = h.Write([]byte(name))
-	return int(h.Sum32() >> 8 % 28) // a multiple of every kind's number of fills
+	return int(h.Sum32() >> 8 % 84) // a multiple of every kind's number of fills
 }
 
 func (p *palette) fillOf(f *calltree.Frame) string {
@@ -57,6 +71,10 @@ func (p *palette) fillOf(f *calltree.Frame) string {
 		fills = p.Inlined
 	}
 	return fills[shadeOf(f.Name)%len(fills)]
+}
+
+func (p *palette) fillOfWaiting(f *calltree.Frame) string {
+	return p.Waiting[shadeOf(f.Name)%len(p.Waiting)]
 }
 
 // changeSteps are the changes, as fractions of the larger side, at which the colour deepens.

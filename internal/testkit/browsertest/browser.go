@@ -1,102 +1,94 @@
-// Package browsertest drives Chromium for tests, with a user's mouse and keys.
+// Package browsertest drives Chromium and Firefox for tests, with a user's mouse and keys.
+//
+// A [Tab] does the same in both, through a driver for each. [Tab.Do] and [Call]
+// reach what only Chromium's protocol can do, such as touch.
 package browsertest
 
 import (
 	"context"
-	"os"
-	"os/exec"
+	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/chromedp"
-	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
 // Tab is the one tab of a browser.
 type Tab struct {
-	t   testing.TB
-	ctx context.Context
+	t      testing.TB
+	driver driver
 	*record
 }
 
+// Point is a place in the window, in CSS pixels.
+type Point struct{ X, Y float64 }
+
+type driver interface {
+	navigate(address string) error
+	// evaluate returns the value of a script's last expression, or of the promise that it gives.
+	evaluate(script string) (json.RawMessage, error)
+	resize(width, height int) error
+	// mouse moves through some points, with the button down from the first to the last if pressed is set.
+	mouse(pressed bool, path []Point) error
+	press(key rune) error
+	screenshot() ([]byte, error)
+}
+
+// record holds what the page did since it was opened.
 type record struct {
 	mu       sync.Mutex
 	problems []string
 	requests []string
 }
 
-// Start starts a browser with a laptop's window, which ends with the test. Under -short it skips the test.
-func Start(t testing.TB) *Tab {
+func (r *record) addProblem(problem string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.problems = append(r.problems, problem)
+}
+
+func (r *record) addRequest(address string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !strings.HasPrefix(address, "data:") && !strings.HasPrefix(address, "blob:") {
+		r.requests = append(r.requests, address)
+	}
+}
+
+// start starts a browser with a laptop's window, which ends with the test. Under -short it skips the test.
+func start(t testing.TB, launch func(testing.TB, context.Context, *record) driver) *Tab {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("runs a browser, which -short leaves out")
 	}
-	testenv.Need(t, "chromium")
-	path, _ := exec.LookPath("chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
-		// Whatever a page or the browser asks for, nothing leaves the machine.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox)
-	}
-	limited, endLimit := context.WithTimeout(context.Background(), 5*time.Minute)
-	allocator, endBrowser := chromedp.NewExecAllocator(limited, options...)
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
+	t.Cleanup(cancel)
 	r := new(record)
-	ctx, endTab := chromedp.NewContext(allocator, chromedp.WithListener(r.note))
-	t.Cleanup(func() {
-		endTab()
-		endBrowser()
-		endLimit()
-	})
-	tab := &Tab{t, ctx, r}
-	tab.Do(chromedp.EmulateViewport(1366, 768))
+	tab := &Tab{t, launch(t, ctx, r), r}
+	tab.Resize(1366, 768)
 	return tab
 }
 
 // For returns the tab for a subtest.
-func (tab *Tab) For(t testing.TB) *Tab { return &Tab{t, tab.ctx, tab.record} }
+func (tab *Tab) For(t testing.TB) *Tab { return &Tab{t, tab.driver, tab.record} }
 
-func (r *record) note(event any) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	switch e := event.(type) {
-	case *runtime.EventExceptionThrown:
-		problem := e.ExceptionDetails.Text
-		if e.ExceptionDetails.Exception != nil {
-			problem += " " + e.ExceptionDetails.Exception.Description
-		}
-		r.problems = append(r.problems, problem)
-	case *runtime.EventConsoleAPICalled:
-		if kind := string(e.Type); kind == "error" || kind == "warning" {
-			r.problems = append(r.problems, "console "+kind)
-		}
-	case *log.EventEntryAdded:
-		if e.Entry.Level == "error" {
-			r.problems = append(r.problems, e.Entry.Text)
-		}
-	case *network.EventRequestWillBeSent:
-		if !strings.HasPrefix(e.Request.URL, "data:") {
-			r.requests = append(r.requests, e.Request.URL)
-		}
+func (tab *Tab) check(err error) {
+	tab.t.Helper()
+	if err != nil {
+		problems, _ := tab.Activity()
+		tab.t.Fatalf("%v; the console has %q", err, problems)
 	}
 }
 
 // Open loads an address afresh, and forgets what earlier pages did.
 func (tab *Tab) Open(address string) {
 	tab.t.Helper()
-	tab.Do(chromedp.Navigate("about:blank"))
+	tab.check(tab.driver.navigate("about:blank"))
 	tab.mu.Lock()
 	tab.problems, tab.requests = nil, nil
 	tab.mu.Unlock()
-	tab.Do(chromedp.Navigate(address))
+	tab.check(tab.driver.navigate(address))
 }
 
 // Activity returns the errors on the console since Open, and the addresses that were requested.
@@ -106,44 +98,65 @@ func (tab *Tab) Activity() (problems, requests []string) {
 	return slices.Clone(tab.problems), slices.Clone(tab.requests)
 }
 
-// Do runs actions that must succeed.
-func (tab *Tab) Do(actions ...chromedp.Action[chromedp.Void]) {
+// Resize sets the size of the page's window.
+func (tab *Tab) Resize(width, height int) {
 	tab.t.Helper()
-	Run(tab, chromedp.Steps(actions...))
+	tab.check(tab.driver.resize(width, height))
 }
 
-// Run runs an action that must succeed.
-func Run[T any](tab *Tab, action chromedp.Action[T]) T {
+// Hover moves the mouse.
+func (tab *Tab) Hover(at Point) {
 	tab.t.Helper()
-	result, err := chromedp.Run(tab.ctx, action)
-	if err != nil {
-		problems, _ := tab.Activity()
-		tab.t.Fatalf("%v; the console has %q", err, problems)
+	tab.check(tab.driver.mouse(false, []Point{at}))
+}
+
+// Drag presses the mouse's button at the first point, and lets go at the last. With one point, that is a click.
+func (tab *Tab) Drag(path ...Point) {
+	tab.t.Helper()
+	tab.check(tab.driver.mouse(true, path))
+}
+
+// Press presses keys in turn: characters, or those of chromedp's package kb.
+func (tab *Tab) Press(keys string) {
+	tab.t.Helper()
+	for _, key := range keys {
+		tab.check(tab.driver.press(key))
 	}
-	return result
 }
 
-// Call sends a command of the DevTools protocol.
-func Call[P, R any](tab *Tab, command cdp.Command[P, R], parameters P) R {
+// Screenshot returns a PNG picture of the window.
+func (tab *Tab) Screenshot() []byte {
 	tab.t.Helper()
-	return Run(tab, func(ctx context.Context, _ *chromedp.Target) (R, error) {
-		return chromedp.Call(ctx, command, parameters)
-	})
+	picture, err := tab.driver.screenshot()
+	tab.check(err)
+	return picture
 }
 
 // Eval returns the value of a JavaScript expression, or of the promise that it gives.
-func Eval[T any](tab *Tab, expression string) T {
+func Eval[T any](tab *Tab, expression string) (value T) {
 	tab.t.Helper()
-	return Run(tab, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	encoded, err := tab.driver.evaluate(expression)
+	tab.check(err)
+	tab.check(json.Unmarshal(encoded, &value))
+	return value
 }
 
 // WaitFor waits until a JavaScript expression is true.
 func (tab *Tab) WaitFor(expression string) {
 	tab.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !Eval[bool](tab, "Boolean("+expression+")"); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for !Eval[bool](tab, "Boolean("+expression+")") {
 		if time.Now().After(deadline) {
 			problems, _ := tab.Activity()
 			tab.t.Fatalf("never true: %s; the console has %q", expression, problems)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
+}
+
+// asJSON returns an expression that runs a script, and promises its value as JSON text.
+// The browsers let a driver's own call use eval, whatever the page's policy forbids.
+func asJSON(script string) string {
+	quoted, _ := json.Marshal(script) // a string always can be
+	return "Promise.resolve((0, eval)(" + string(quoted) + ")).then(value => JSON.stringify(value ?? null))"
 }

@@ -5,7 +5,7 @@ const colors = {};
 function applyTheme() {
   document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
   const style = getComputedStyle(document.documentElement);
-  for (const name of ['text', 'small', 'unmatched', 'match-fill', 'match-soft']) {
+  for (const name of ['text', 'small', 'unmatched', 'match-fill', 'match-soft', 'running', 'line']) {
     colors[name] = style.getPropertyValue('--' + name);
   }
   colors.palette = isDark() ? data.page.dark : data.page.light;
@@ -16,7 +16,13 @@ function fillOfFunction(f, inlined = false) {
   return fills[f.shade % fills.length];
 }
 
+const fillOfWaiting = f => colors.palette.waiting[f.shade % colors.palette.waiting.length];
+
 function fillOfChange(cost) {
+  if (shown.graph.mode === 'compared' && netOf(cost) !== 0) {
+    if (cost.value === 0) return colors.palette.vanished;
+    if (cost.base === 0) return colors.palette.new;
+  }
   const { changeSteps } = data.page;
   const steps = changeSteps.filter(step => Math.abs(netOf(cost)) > step * Math.max(cost.value, cost.base)).length;
   return colors.palette.change[changeSteps.length + Math.sign(netOf(cost)) * steps];
@@ -39,9 +45,11 @@ function fillOfNode(node) {
 function legendItems() {
   const { graph, tree } = shown;
   const item = (...children) => element('li', '', ...children);
-  if (graph.mode !== 'plain') {
-    const [low, high] = graph.mode === 'compared' ? ['vanished', 'new'] : ['negative', 'positive'];
-    return [item(low, swatch(`linear-gradient(to right, ${colors.palette.change})`, 'ramp'), high)];
+  const ramp = swatch(`linear-gradient(to right, ${colors.palette.change})`, 'ramp');
+  if (graph.mode === 'signed') return [item('negative', ramp, 'positive')];
+  if (graph.mode === 'compared') {
+    const { vanished, new: added } = colors.palette;
+    return [item(swatch(vanished), 'vanished'), item('shrank', ramp, 'grew'), item(swatch(added), 'new')];
   }
   const kinds = new Set();
   let inlined = false;
@@ -50,5 +58,7 @@ function legendItems() {
     else kinds.add(tree.functionAt(node).kind);
   }
   const items = [...kinds].sort().map(kind => item(swatch(colors.palette.kinds[kind][0]), KIND_NAMES[kind]));
-  return inlined ? [...items, item(swatch(colors.palette.inlined[0]), 'inlined')] : items;
+  if (inlined) items.push(item(swatch(colors.palette.inlined[0]), 'inlined'));
+  if (graph.hasWaits) items.push(item(swatch(colors.palette.waiting[0]), 'waiting'));
+  return items;
 }

@@ -5,12 +5,24 @@ const tooltip = byId('tooltip');
 const figureRow = (label, cost) =>
   element('div', 'figure', element('span', 'muted', label), ...figureCells(shown.graph, cost));
 
+// The function in focus has the self cost that the table gives it, which includes that of its recursive calls.
+function selfOf(node) {
+  const table = shown.profile.tree('functions');
+  const row = state.focus && node === 0 ? table.codes.indexOf(2 * state.focus) : -1;
+  return row >= 0 ? table.cost(row, 'self') : shown.tree.cost(node, 'self');
+}
+
 // In the callers view a frame's total is the self cost of the function at the top, when called this way.
+// Above a function in focus, it is that function's total cost when called this way.
 function figureRows(node) {
   const { tree } = shown;
   const total = tree.cost(node, 'total');
-  if (state.view === 'callees') return [figureRow('Total', total), figureRow('Self', tree.cost(node, 'self'))];
-  return [figureRow(['Total', 'Self'][tree.depth[node]] ?? 'Through here', total)];
+  const rows = [];
+  if (state.view === 'callers') rows.push(figureRow(['Total', 'Self'][tree.depth[node]] ?? 'Through here', total));
+  else if (tree.isCaller(node)) rows.push(figureRow('Through here', total));
+  else rows.push(figureRow('Total', total), figureRow('Self', selfOf(node)));
+  if (total.waiting > 0) rows.push(figureRow('Waiting', { value: total.waiting, base: 0 }));
+  return rows;
 }
 
 function describeFrame(node) {
@@ -22,7 +34,7 @@ function describeFrame(node) {
   if (folded && sizeOf(folded) > 0) rows.push(figureRow('Folded in', folded));
   return [
     element('div', 'name', f.name.slice(0, 2 * LONGEST_LABEL)),
-    node > 0 ? element('div', 'origin muted', swatch(fillOfNode(node)), origin) : '',
+    f.index > 0 ? element('div', 'origin muted', swatch(fillOfNode(node)), origin) : '',
     element('div', 'figures', ...rows),
   ];
 }
@@ -30,8 +42,9 @@ function describeFrame(node) {
 function describeSmallCalls(node) {
   const { tree } = shown;
   const children = tree.children(node);
-  const remedy = node === state.zoom ? 'find them by search, or in the table' : 'click to zoom in';
-  const hint = children.every(isWideEnough) ? 'Folded into the frame above' : `Too thin to draw; ${remedy}`;
+  const remedy = node === state.zoom || state.focus ? 'find them by search, or in the table' : 'click to zoom in';
+  const side = tree.isCaller(node) ? 'below' : 'above';
+  const hint = children.every(isWideEnough) ? `Folded into the frame ${side}` : `Too thin to draw; ${remedy}`;
   return [
     element('div', 'name', 'Small frames'),
     element('div', 'origin muted', hint),
@@ -51,7 +64,8 @@ function showTooltip(target, x, y) {
 
 // Touch screens and screen readers have no tooltip, so the status line has the same figures.
 function showStatus(node) {
-  byId('status').replaceChildren(element('span', 'name', shown.tree.functionAt(node).name), ...figureRows(node));
+  const { name } = shown.tree.functionAt(node);
+  byId('status').replaceChildren(element('span', 'name', name), ...figureRows(node));
 }
 
 function showCrumbs() {
@@ -67,10 +81,12 @@ function showCrumbs() {
   };
   const path = tree.pathTo(state.zoom).slice(1);
   const crumbs = byId('crumbs');
+  const arrowTo = node => element('span', '', state.view === 'callers' && tree.depth[node] > 1 ? '‹' : '›');
+  const hint = state.focus ? 'Callers above, callees below' : 'Choose a frame to zoom in';
   crumbs.replaceChildren(
     element('div', 'start', crumb(0)),
     path.length > MOST ? element('span', '', '…') : '',
-    ...path.slice(-MOST).flatMap(node => [element('span', '', state.view === 'callers' && tree.depth[node] > 1 ? '‹' : '›'), crumb(node)]),
-    path.length === 0 && tree.count > 1 ? element('span', 'hint', '\u00a0Choose a frame to zoom in') : '');
+    ...path.slice(-MOST).flatMap(node => [arrowTo(node), crumb(node)]),
+    path.length === 0 && tree.count > 1 ? element('span', 'hint', hint) : '');
   crumbs.scrollLeft = crumbs.scrollWidth;
 }

@@ -37,29 +37,37 @@ function measureGraph() {
   const { tree, layout } = shown;
   const extent = byId('graph-extent');
   Object.assign(lens, { width: extent.clientWidth, height: graphBox.clientHeight });
-  let deepest = 0;
-  for (let node = state.zoom; node < tree.end[state.zoom]; node++) {
-    if (layout.size[node] * lens.width >= THINNEST * layout.size[state.zoom]) deepest = Math.max(deepest, tree.depth[node]);
-  }
+  const deepestBelow = root => {
+    let deepest = 0;
+    for (let node = root; node < tree.end[root]; node++) {
+      const isVisible = layout.size[node] * lens.width >= THINNEST * layout.size[root];
+      if (isVisible) deepest = Math.max(deepest, tree.depth[node]);
+    }
+    return deepest;
+  };
+  lens.rootRow = state.focus ? deepestBelow(tree.callersRoot) + 1 : 0;
   canvas.style.height = lens.height + 'px';
-  extent.style.height = (deepest + 2) * ROW + 'px';
+  extent.style.height = (lens.rootRow + deepestBelow(state.zoom) + 2) * ROW + 'px';
   requestPaint();
 }
 
 // Scrolls, if need be, until a node is in view with so many rows below it.
 function reveal(node, rowsBelow) {
-  const top = shown.tree.depth[node] * ROW;
+  const top = graphRowOf(node) * ROW;
   const least = Math.min(top + (rowsBelow + 1) * ROW - lens.height, top - ROW);
   graphBox.scrollTop = clamp(graphBox.scrollTop, least, top - ROW);
 }
 
+// Zooms to a frame or, where a function is in focus, moves the focus to the frame's function.
 function zoomTo(node) {
-  update({ zoom: node });
-  if (marks.cursor >= 0) moveCursor(node);
+  const hadCursor = marks.cursor >= 0;
+  if (state.focus) focusOn(shown.tree.functionAt(node));
+  else update({ zoom: node });
+  if (hadCursor) moveCursor(state.zoom);
 }
 
 function moveCursor(node) {
-  if (!shown.tree.contains(state.zoom, node)) update({ zoom: node });
+  if (!state.focus && !shown.tree.contains(state.zoom, node)) update({ zoom: node });
   marks.cursor = node;
   showStatus(node);
   reveal(node, 1);
@@ -70,7 +78,8 @@ function moveCursor(node) {
 function zoomToMatch(direction) {
   if (!shown.highlighted) return;
   const { size } = shown.layout;
-  const found = outermostMatches(shown.tree, shown.highlighted).filter(node => size[node] > 0).sort((a, b) => size[b] - size[a]);
+  const found = outermostMatches(shown.tree, shown.highlighted).filter(node => size[node] > 0);
+  found.sort((a, b) => size[b] - size[a]);
   const at = found.indexOf(state.zoom);
   if (found.length > 0) zoomTo(found.at((at < 0 ? Math.min(direction, 0) : at + direction) % found.length));
 }
@@ -95,8 +104,18 @@ function targetOf(event) {
   return targetAt(event.clientX - box.left, event.clientY - box.top);
 }
 
+function showEmptiness() {
+  const note = byId('empty');
+  note.hidden = shown.layout.size[0] > 0;
+  if (shown.profile !== shown.graph) note.textContent = 'There is nothing to draw in this selection.';
+  else if (state.focus) note.textContent = 'The page holds no stack with this function.';
+  else note.textContent = 'There is nothing to draw: the profile has no samples, or they weigh nothing.';
+}
+
 function setUpGraph() {
-  canvas.onpointermove = event => event.pointerType !== 'touch' && pointAt(targetOf(event), event.clientX, event.clientY);
+  canvas.onpointermove = event => {
+    if (event.pointerType !== 'touch') pointAt(targetOf(event), event.clientX, event.clientY);
+  };
   canvas.onpointerleave = () => pointAt(null);
   canvas.onclick = event => {
     const target = targetOf(event);
@@ -109,18 +128,19 @@ function setUpGraph() {
   };
   new ResizeObserver(measureGraph).observe(graphBox);
 
-  onChange(['event', 'view', 'width', 'zoom'], before => {
-    const isSameTree = ['event', 'view', 'width'].every(key => state[key] === before[key]);
+  onChange(['layout', 'zoom'], before => {
+    const isSameTree = shown.layout === before.layout;
     zooming = isSameTree ? { start: lens.start, size: lens.size, since: performance.now() } : null;
     if (!isSameTree || !shown.tree.contains(state.zoom, marks.cursor)) marks.cursor = -1;
-    byId('empty').hidden = shown.layout.size[0] > 0;
+    showEmptiness();
     pointAt(null);
     showCrumbs();
     showStatus(state.zoom);
     measureGraph();
     reveal(state.zoom, Math.floor(lens.height / ROW / 2));
+    if (state.focus) graphBox.scrollTop = (lens.rootRow + 0.5) * ROW - lens.height / 2;
   });
-  onChange(['event', 'view', 'search', 'pick'], () => {
+  onChange(['tree', 'highlighted'], () => {
     marks.holdsMatch = shown.highlighted && subtreesWithMatches(shown.tree, shown.highlighted);
     requestPaint();
   });

@@ -1,9 +1,11 @@
-// The controls come first, as the graph takes the room that they leave.
+// The controls and the strip come first, as the graph takes the room that they leave.
 setUpControls();
+setUpSearch();
+setUpStrip();
+setUpSource();
 setUpGraph();
 setUpTable();
 setUpKeys();
 
-const followAddress = () => applyState(stateOf(location.hash.slice(1)));
-addEventListener('hashchange', followAddress);
-followAddress();
+addEventListener('popstate', event => followAddress(Boolean(event.state?.isSaved)));
+followAddress(false);

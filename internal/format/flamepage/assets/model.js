@@ -1,10 +1,11 @@
-// The page's data, as data.go writes it.
+// The page's data, as data.go and subsample.go write it.
 
 const data = JSON.parse(byId('data').textContent);
 
 const KIND_NAMES = ['user', 'kernel', 'JIT', 'no symbol', 'process'];
 const THREAD = 4;
 
+// A frame's code is twice the index of its function, plus one if it is inlined. Function 0 is the root, "all".
 const functions = data.functions.names.map((name, index) => ({
   index,
   name,
@@ -13,90 +14,86 @@ const functions = data.functions.names.map((name, index) => ({
   shade: data.functions.shades[index],
 }));
 
-// A node is an index. The root is 0, and a node's subtree runs from it up to end[node].
-class Tree {
-  constructor({ nodes, threshold }, { mode, step }) {
-    const stride = mode === 'plain' ? 4 : 6;
-    const count = nodes.length / stride;
-    const column = (Type, offset, scale = 1) => {
-      const values = new Type(count);
-      for (let i = 0; offset < stride && i < count; i++) values[i] = nodes[i * stride + offset] * scale;
-      return values;
-    };
-    this.count = count;
-    this.threshold = threshold;
-    this.codes = column(Int32Array, 0);
-    this.depth = column(Int32Array, 1);
-    this.value = { self: column(Float64Array, 2, step), total: column(Float64Array, 3, step) };
-    this.base = { self: column(Float64Array, 4, step), total: column(Float64Array, 5, step) };
-    this.parent = new Int32Array(count);
-    this.end = new Int32Array(count).fill(count);
-    const open = [];
-    for (let node = 0; node < count; node++) {
-      while (open.length > this.depth[node]) this.end[open.pop()] = node;
-      this.parent[node] = open.at(-1) ?? -1;
-      open.push(node);
+function readTree({ nodes, threshold }, { sides, step }) {
+  const stride = 2 + 2 * sides.length;
+  const count = nodes.length / stride;
+  const column = (Type, offset, scale) => {
+    const values = new Type(count);
+    for (let i = 0; i < count; i++) values[i] = nodes[i * stride + offset] * scale;
+    return values;
+  };
+  const zeros = new Float64Array(count);
+  const costs = bySide(side => {
+    if (!sides.includes(side)) return { self: zeros, total: zeros };
+    const offset = 2 + 2 * sides.indexOf(side);
+    return { self: column(Float64Array, offset, step), total: column(Float64Array, offset + 1, step) };
+  });
+  return new Tree({ codes: column(Int32Array, 0, 1), depth: column(Int32Array, 1, 1), ...costs }, threshold);
+}
+
+// Reads the numbers of Go's encoding/binary from base64.
+class NumberReader {
+  at = 0;
+
+  constructor(base64) { this.bytes = atob(base64); }
+
+  unsigned() {
+    let number = 0;
+    for (let scale = 1; ; scale *= 128) {
+      const byte = this.bytes.charCodeAt(this.at++);
+      number += (byte & 127) * scale;
+      if (!(byte >= 128)) return number;
     }
-    this.layouts = {};
   }
 
-  functionAt(node) { return functions[this.codes[node] >> 1]; }
-
-  isInlined(node) { return (this.codes[node] & 1) === 1; }
-
-  // column is 'self' or 'total'.
-  cost(node, column) { return { value: this.value[column][node], base: this.base[column][node] }; }
-
-  children(node) {
-    const children = [];
-    for (let child = node + 1; child < this.end[node]; child = this.end[child]) children.push(child);
-    return children;
+  signed() {
+    const zigzag = this.unsigned();
+    return zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2;
   }
 
-  pathTo(node) {
-    const path = [];
-    for (; node >= 0; node = this.parent[node]) path.push(node);
-    return path.reverse();
-  }
-
-  contains(ancestor, node) { return node >= ancestor && node < this.end[ancestor]; }
-
-  // The cost of calls from node that are not in the given children.
-  costBeyond(node, children) {
-    const rest = side => {
-      const amount = children.reduce((left, child) => left - side.total[child], side.total[node] - side.self[node]);
-      return amount > Math.max(side.total[node] * 1e-12, 1e-5) ? amount : 0; // sums of fractions are rounded
-    };
-    return { value: rest(this.value), base: rest(this.base) };
-  }
-
-  // Where each node starts, its size, and the size of its calls, by 'both' sides, the 'base' or the 'new'.
-  layout(sides) {
-    if (this.layouts[sides]) return this.layouts[sides];
-    const [start, size, calls, next] = Array.from({ length: 4 }, () => new Float64Array(this.count));
-    const sizeOf = (node, column) =>
-      (sides === 'base' ? 0 : this.value[column][node]) + (sides === 'new' ? 0 : this.base[column][node]);
-    for (let node = 0; node < this.count; node++) {
-      size[node] = sizeOf(node, 'total');
-      calls[node] = size[node] - sizeOf(node, 'self');
-      if (node > 0) {
-        next[node] = start[node] = next[this.parent[node]];
-        next[this.parent[node]] += size[node];
-      }
-    }
-    return (this.layouts[sides] = { start, size, calls });
+  float() {
+    const bytes = Uint8Array.from({ length: 8 }, () => this.bytes.charCodeAt(this.at++));
+    return new DataView(bytes.buffer).getFloat64(0, true);
   }
 }
 
-// The profile of one event. Its trees are 'callees', 'callers' and 'functions'.
-class Graph {
-  constructor(raw) {
-    Object.assign(this, { facts: [], ...raw.about, raw, trees: {} });
+// The stacks that the rows of all events refer to.
+const sampledStacks = once(() => {
+  const { count, packed } = data.stacks;
+  const numbers = new NumberReader(packed);
+  const [parent, codes] = [new Int32Array(count), new Int32Array(count)];
+  parent[0] = -1;
+  for (let node = 1; node < count; node++) {
+    parent[node] = node - numbers.unsigned();
+    codes[node] = numbers.unsigned();
   }
+  return new Stacks(parent, codes);
+});
 
-  tree(name) { return (this.trees[name] ??= new Tree(this.raw[name], this)); }
+// The flags of a row.
+const [IS_WAITING, IS_MERGED, IS_TIMED, HAS_LENGTH, HAS_WHOLE_COST, HAS_FLOAT_COST] = [1, 2, 4, 8, 16, 32];
 
-  get total() { return this.tree('callees').cost(0, 'total'); }
+// Returns an event's samples, or some that stand for them all, by column. Times are in nanoseconds.
+function readRows({ count, tick, packed }) {
+  const numbers = new NumberReader(packed);
+  const [time, length, cost] = Array.from({ length: 3 }, () => new Float64Array(count));
+  const [flags, thread, node] = [new Uint8Array(count), new Int32Array(count), new Int32Array(count)];
+  let [ticks, lastCost, start, end] = [0, 0, 0, 0];
+  for (let row = 0; row < count; row++) {
+    flags[row] = numbers.unsigned();
+    thread[row] = (thread[row - 1] ?? 0) + numbers.signed();
+    node[row] = (node[row - 1] ?? 0) + numbers.signed();
+    if (flags[row] & IS_TIMED) ticks += numbers.signed();
+    if (flags[row] & HAS_LENGTH) length[row] = numbers.unsigned() * tick;
+    if (flags[row] & HAS_WHOLE_COST) lastCost = numbers.unsigned();
+    if (flags[row] & HAS_FLOAT_COST) lastCost = numbers.float();
+    time[row] = ticks * tick;
+    cost[row] = lastCost;
+    start = Math.min(start, time[row]);
+    end = Math.max(end, time[row] + (length[row] || tick));
+  }
+  const sides = ['value'];
+  if (cost.some(amount => amount < 0)) sides.push('base');
+  if (flags.some(bits => bits & IS_WAITING)) sides.push('waiting');
+  return { count, tick, sides, flags, thread, node, time, length, cost, span: { start, end } };
 }
-
-const graphs = data.graphs.map(raw => new Graph(raw));

@@ -6,20 +6,19 @@ const canvas = byId('canvas');
 const context = canvas.getContext('2d');
 
 // The part of the tree on the canvas: the span of costs from `start`, and the pixels from `top`.
-const lens = { start: 0, size: 1, top: 0, width: 0, height: 0 };
+// `rootRow` is the row of the root, which has callers above it when a function is in focus.
+const lens = { start: 0, size: 1, top: 0, width: 0, height: 0, rootRow: 0 };
 // The nodes under the pointer and the keyboard, the function under the pointer in
 // the table, and by node whether its subtree holds a highlighted function.
 const marks = { hovered: -1, cursor: -1, related: null, holdsMatch: null };
 
 const toPixels = position => (position - lens.start) * lens.width / lens.size;
 const isWideEnough = node => shown.layout.size[node] * lens.width >= THINNEST * lens.size;
+const directionOf = node => (shown.tree.isCaller(node) ? -1 : 1);
+const graphRowOf = node => lens.rootRow + directionOf(node) * shown.tree.depth[node];
 
 function paint() {
-  const ratio = devicePixelRatio;
-  const [width, height] = [Math.round(lens.width * ratio), Math.round(lens.height * ratio)];
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  context.setTransform(ratio, 0, 0, ratio, 0, 0);
-  context.clearRect(0, 0, lens.width, lens.height);
+  freshContext(canvas, lens.width, lens.height);
   context.font = `11.5px ${getComputedStyle(document.body).fontFamily}`;
   context.textBaseline = 'middle';
 
@@ -28,22 +27,26 @@ function paint() {
   const [firstRow, lastRow] = [Math.floor(lens.top / ROW), Math.floor((lens.top + lens.height) / ROW)];
   for (let node = 0; node < tree.count;) {
     const [left, right] = [toPixels(layout.start[node]), toPixels(layout.start[node] + layout.size[node])];
-    if (tree.depth[node] > lastRow || right <= 0.01 || left >= lens.width - 0.01 || !isWideEnough(node)) {
+    const row = graphRowOf(node);
+    const isPastEdge = tree.isCaller(node) ? row < firstRow : row > lastRow;
+    if (isPastEdge || right <= 0.01 || left >= lens.width - 0.01 || !isWideEnough(node)) {
       node = tree.end[node];
       continue;
     }
-    if (tree.depth[node] >= firstRow) paintFrame(node, left, right);
-    if (tree.depth[node] >= firstRow - 1) paintSmallCalls(node);
+    if (row >= firstRow - 1 && row <= lastRow + 1) {
+      if (node !== tree.callersRoot) paintFrame(node, left, right);
+      paintSmallCalls(node);
+    }
     node++;
   }
 }
 
 // Starts the path of a box whose edges lie on device pixels, and returns where it is.
-function traceBox(left, right, depth) {
+function traceBox(left, right, row) {
   const snap = position => Math.round(position * devicePixelRatio) / devicePixelRatio;
   const [x, end] = [snap(Math.max(left, 0)), snap(Math.min(right, lens.width))];
   const gap = end - x >= 3 ? 1 : end - x >= 1.5 ? 1 / devicePixelRatio : 0;
-  const box = { x, y: snap(depth * ROW - lens.top), width: end - x - gap };
+  const box = { x, y: snap(row * ROW - lens.top), width: end - x - gap };
   context.beginPath();
   if (box.width > 6) context.roundRect(box.x, box.y, box.width, ROW - 1, 2.5);
   else context.rect(box.x, box.y, box.width, ROW - 1);
@@ -56,16 +59,17 @@ function paintFrame(node, left, right) {
   const isMatch = highlighted?.[f.index];
   const isAboveZoom = tree.depth[node] < tree.depth[state.zoom];
   const fill = !highlighted ? fillOfNode(node) : isMatch ? colors['match-fill'] : colors.unmatched;
-  const box = traceBox(left, right, tree.depth[node]);
+  const box = traceBox(left, right, graphRowOf(node));
   context.globalAlpha = isAboveZoom ? 0.4 : 1;
   context.fillStyle = fill;
   context.fill();
+  if (graph.hasWaits && !highlighted) paintWaiting(node, box);
 
-  const isPointedAt = node === marks.hovered || node === marks.cursor;
-  if (isPointedAt || f === marks.related) {
+  const isMarked = node === marks.hovered || node === marks.cursor || (node === 0 && state.focus > 0);
+  if (isMarked || f === marks.related) {
     context.save();
     context.clip();
-    Object.assign(context, { globalAlpha: isPointedAt ? 1 : 0.7, strokeStyle: colors.text, lineWidth: isPointedAt ? 3 : 2 });
+    Object.assign(context, { globalAlpha: isMarked ? 1 : 0.7, strokeStyle: colors.text, lineWidth: isMarked ? 3 : 2 });
     context.stroke();
     context.restore();
   }
@@ -78,6 +82,18 @@ function paintFrame(node, left, right) {
   if (graph.mode === 'compared' && tree.value.total[node] === 0) {
     context.fillRect(box.x + 5, box.y + ROW / 2 - 1, context.measureText(label).width, 1);
   }
+}
+
+// Colours as much of the box that was last traced, from its right end, as the frame spent waiting.
+function paintWaiting(node, box) {
+  const { tree, layout } = shown;
+  const width = box.width * tree.waiting.total[node] / layout.size[node];
+  if (width === 0 || tree.functionAt(node).kind === THREAD) return;
+  context.save();
+  context.clip();
+  context.fillStyle = fillOfWaiting(tree.functionAt(node));
+  context.fillRect(box.x + box.width - width, box.y, width, ROW);
+  context.restore();
 }
 
 // Where the calls of node that are too thin to draw, or were folded away, begin, and whether they hold a match.
@@ -96,7 +112,7 @@ function paintSmallCalls(node) {
   const { start, end, holdsMatch } = smallCallsOf(node);
   const [left, right] = [Math.max(toPixels(start), 0), Math.min(toPixels(end), lens.width)];
   if (right - left < (holdsMatch ? 0.01 : 1)) return;
-  traceBox(left, Math.max(right, left + 1), shown.tree.depth[node] + 1);
+  traceBox(left, Math.max(right, left + 1), graphRowOf(node) + directionOf(node));
   context.globalAlpha = 1;
   context.fillStyle = holdsMatch ? colors['match-soft'] : colors.small;
   context.fill();
@@ -105,10 +121,12 @@ function paintSmallCalls(node) {
 // Returns what is at a point of the canvas: a node, the small calls of a node, or null.
 function targetAt(x, y) {
   const { tree, layout } = shown;
-  const [position, depth] = [lens.start + x / lens.width * lens.size, Math.floor((y + lens.top) / ROW)];
+  const position = lens.start + x / lens.width * lens.size;
+  const rowsDown = Math.floor((y + lens.top) / ROW) - lens.rootRow;
+  const depth = Math.abs(rowsDown);
   const isUnder = node => position >= layout.start[node] && position < layout.start[node] + layout.size[node];
-  if (!isUnder(0)) return null;
-  let node = 0;
+  let node = rowsDown < 0 ? tree.callersRoot : 0;
+  if (!isUnder(node)) return null;
   while (tree.depth[node] < depth) {
     const child = tree.children(node).find(isUnder);
     if (child === undefined || !isWideEnough(child)) {

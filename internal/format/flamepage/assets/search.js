@@ -1,75 +1,48 @@
-// Finding functions, and the share of the profile that they cover.
+// The search box.
 
-// Returns, by function, 1 where the name matches. Names such as runtime.(*mheap).alloc
-// are pasted more often than escaped, so the query also matches as plain text.
-function matchFunctions(query) {
-  const ignoreCase = !/\p{Lu}/u.test(query.replace(/\\./g, ''));
-  let pattern = null;
-  try {
-    pattern = new RegExp(query, ignoreCase ? 'i' : '');
-  } catch {
-    // Plain text is all that it can be.
-  }
-  const matches = name => pattern?.test(name) || (ignoreCase ? name.toLowerCase() : name).includes(query);
-  const ROOT = 0;
-  return Uint8Array.from(functions, f => f.index !== ROOT && matches(f.name));
+const searchBox = byId('search');
+let searching = Promise.resolve(); // settles when the latest query has been answered
+
+function startSearch() {
+  const query = state.search;
+  if (searchBox.value !== query) searchBox.value = query;
+  searchBox.setAttribute('aria-busy', 'true');
+  searching = Promise.resolve(query ? findFunctions(query) : null).then(found => {
+    if (query !== state.search) return;
+    shown.found = found;
+    applyState({});
+    searchBox.setAttribute('aria-busy', 'false');
+  });
 }
 
-// The matching nodes that have no matching ancestor, so that no stack counts twice.
-function outermostMatches(tree, matches) {
-  const found = [];
-  for (let node = 1; node < tree.count;) {
-    if (matches[tree.functionAt(node).index]) {
-      found.push(node);
-      node = tree.end[node];
-    } else {
-      node++;
-    }
+// The words that sum up a search.
+function describeMatches({ matches, fault }) {
+  const { graph, profile } = shown;
+  const cost = matchedCost(profile, matches);
+  if (sizeOf(cost) === 0) {
+    if (fault) return [element('span', 'fault', fault)];
+    if (profile !== graph) return ['No match in the selection'];
+    return [cost.doubt ? 'No match among the frames kept' : 'No match'];
   }
-  return found;
+  const count = counted(outermostMatches(profile.tree('functions'), matches).length, 'function');
+  const doubt = cost.doubt && (graph.mode === 'compared' ? 'about ' : cost.doubt + ' ');
+  const asText = fault ? ' · as plain text' : '';
+  if (graph.mode === 'compared') {
+    const change = netOf(cost) === 0 ? 'unchanged' : changeOf(graph, cost);
+    return [`${count} matched · ${doubt}${baseAndNew(graph, cost)} · `, element('b', '', change), asText];
+  }
+  const share = element('b', '', percent(sizeOf(cost), sizeOf(profile.total)));
+  return [doubt, share, ` matched · ${amount(graph, netOf(cost))} · ${count}${asText}`];
 }
 
-// Returns the cost of the stacks that hold a match, and whether that is exact.
-// Folded frames may hide matches, but each tree bounds the answer from both sides.
-function matchedCost(graph, matches) {
-  const table = graph.tree('functions');
-  const rows = outermostMatches(table, matches);
-  const sum = (values, nodes) => nodes.reduce((total, node) => total + values[node], 0);
-  const matchesThread = functions.some(f => f.kind === THREAD && matches[f.index]);
-  const result = { exact: true, functions: rows.length };
-  for (const side of ['value', 'base']) {
-    let least = rows.reduce((most, row) => Math.max(most, table[side].total[row]), sum(table[side].self, rows));
-    let most = table.threshold > 0 || matchesThread ? Infinity : sum(table[side].total, rows);
-    for (const tree of [graph.tree('callees'), graph.tree('callers')]) {
-      const { seen, missed } = coverage(tree, tree[side], matches);
-      least = Math.max(least, seen);
-      most = Math.min(most, graph.total[side] - missed);
-    }
-    result[side] = least;
-    result.exact &&= most - least <= graph.total[side] * 1e-6;
-  }
-  return result;
+function showMatched() {
+  const output = byId('matched');
+  output.replaceChildren(...(shown.found ? describeMatches(shown.found) : []));
+  output.title = shown.found?.fault || 'The stacks that hold a match';
 }
 
-// The cost of the stacks that are known to hold a match, and of those known to hold none.
-function coverage(tree, side, matches) {
-  let [seen, missed] = [0, side.self[0]];
-  for (let node = 1; node < tree.count;) {
-    if (matches[tree.functionAt(node).index]) {
-      seen += side.total[node];
-      node = tree.end[node];
-    } else {
-      missed += side.self[node++];
-    }
-  }
-  return { seen, missed };
-}
-
-// By node, 1 where its subtree holds a match.
-function subtreesWithMatches(tree, matches) {
-  const holds = new Uint8Array(tree.count);
-  for (let node = tree.count - 1; node > 0; node--) {
-    if (holds[node] || matches[tree.functionAt(node).index]) holds[node] = holds[tree.parent[node]] = 1;
-  }
-  return holds;
+function setUpSearch() {
+  searchBox.oninput = () => update({ search: searchBox.value, pick: 0 });
+  onChange(['search'], startSearch);
+  onChange(['profile', 'found'], showMatched);
 }

@@ -7,7 +7,8 @@ let listed = []; // nodes of the tree of functions, in the table's order
 let barOf = () => 0; // the length of a row's bar, from 0 to 1
 let rendered = ''; // which of them are in the document
 
-const functionTree = () => shown.graph.tree('functions');
+const functionTree = () => shown.profile.tree('functions');
+const chosenFunction = () => state.focus || state.pick; // its index
 const rowOf = index => listed.findIndex(node => functionTree().functionAt(node).index === index);
 
 function listFunctions() {
@@ -16,8 +17,12 @@ function listFunctions() {
   const direction = column === state.sort ? 1 : -1;
   const net = node => tree.value[column][node] - tree.base[column][node];
   const byName = new Intl.Collator('en').compare;
-  const order = column === 'name' ? (a, b) => byName(tree.functionAt(a).name, tree.functionAt(b).name) : (a, b) => net(b) - net(a);
-  listed = tree.children(0).filter(node => shown.searched?.[tree.functionAt(node).index] ?? true);
+  const nameOf = node => shortName(tree.functionAt(node));
+  const size = node => tree.value.total[node] + tree.base.total[node];
+  const order = column === 'name'
+    ? (a, b) => byName(nameOf(a), nameOf(b))
+    : (a, b) => net(b) - net(a) || size(b) - size(a);
+  listed = tree.children(0).filter(node => shown.found?.matches[tree.functionAt(node).index] ?? true);
   listed.sort((a, b) => direction * order(a, b));
   const barCost = node => Math.abs(netOf(tree.cost(node, column === 'total' ? 'total' : 'self')));
   const largest = listed.reduce((most, node) => Math.max(most, barCost(node)), 0);
@@ -28,9 +33,13 @@ function listFunctions() {
     else heading.setAttribute('aria-sort', (column === 'name') === (direction > 0) ? 'ascending' : 'descending');
   }
   const all = counted(tree.count - 1, 'function');
-  byId('table-note').textContent = (shown.searched ? `${plainNumber.format(listed.length)} of ${all}` : all) +
-    (tree.threshold > 0 ? ` of at least ${amount(shown.graph, tree.threshold)}` : '') + ', over the whole profile';
-  tableBox.classList.toggle('changes', shown.graph.mode !== 'plain');
+  const count = shown.found ? `${withCommas(listed.length)} of ${all}` : all;
+  const limit = tree.threshold > 0 ? ` of at least ${amount(shown.graph, tree.threshold)}` : '';
+  const isWhole = shown.profile === shown.graph;
+  const scope = isWhole ? 'over the whole profile' : 'in the selection';
+  const doubt = !isWhole && shown.profile.isEstimated ? ' (approximate)' : '';
+  byId('table-note').textContent = `${count}${limit}, ${scope}${doubt}`;
+  byId('table-pane').className = shown.graph.mode;
   tableBox.scrollTop = 0;
   renderRows(true);
 }
@@ -41,20 +50,18 @@ function tableRow(node, position) {
   const f = tree.functionAt(node);
   const fill = graph.mode === 'plain' ? fillOfFunction(f) : fillOfChange(tree.cost(node, 'total'));
   const [, bare, last] = formsOf(f);
+  const qualifier = bare.endsWith(last) ? bare.slice(0, -last.length) : '';
+  const origin = splitPlace(f.name)[1] || f.object || KIND_NAMES[f.kind];
+  const sourceMark = graph.listings.has(f.index) ? element('span', 'tag', 'source') : '';
   const name = element('td', '',
-    element('div', 'function', element('span', '', bare.slice(0, -last.length)), element('span', '', last)),
-    element('div', 'muted', swatch(fill), f.object || KIND_NAMES[f.kind]));
+    element('div', 'function', element('span', '', qualifier), element('span', '', last)),
+    element('div', 'muted', swatch(fill), origin, sourceMark));
   name.title = f.name;
   name.style.setProperty('--share', barOf(node).toFixed(4));
-  const cells = ['self', 'total'].map(column => {
-    const cost = tree.cost(node, column);
-    const cell = element('td', '', ...figureLines(graph, cost));
-    if (graph.mode === 'compared') cell.title = figureCells(graph, cost)[0].textContent;
-    return cell;
-  });
+  const cells = ['self', 'total'].map(column => element('td', '', ...figureLines(graph, tree.cost(node, column))));
   const row = element('tr', '', name, ...cells);
   Object.assign(row.dataset, { row: position, function: f.index });
-  row.setAttribute('aria-selected', f.index === state.pick);
+  row.setAttribute('aria-selected', f.index === chosenFunction());
   return row;
 }
 
@@ -88,28 +95,29 @@ function revealRow(position) {
   renderRows();
 }
 
-function pickRow(position) {
-  if (listed.length === 0) return;
-  update({ pick: functionTree().functionAt(listed[clamp(position, 0, listed.length - 1)]).index });
+// Highlights a function's frames or, where one is in focus, moves the focus to it.
+function pick(f) {
+  if (state.focus) focusOn(f);
+  else update({ pick: f.index });
 }
 
-// Offers the picked function's widest frame, and its place at the top of the callers view.
+function pickRow(position) {
+  if (listed.length > 0) pick(functionTree().functionAt(listed[clamp(position, 0, listed.length - 1)]));
+}
+
 function showPicked() {
   byId('picked').hidden = !state.pick;
-  for (const row of byId('rows').children) {
-    if (row.dataset.row) row.setAttribute('aria-selected', row.dataset.function === String(state.pick));
+  for (const row of byId('rows').querySelectorAll('[data-row]')) {
+    row.setAttribute('aria-selected', row.dataset.function === String(chosenFunction()));
   }
+  if (chosenFunction()) revealRow(rowOf(chosenFunction()));
   if (!state.pick) return;
   byId('picked-name').textContent = functions[state.pick].name;
-  for (const view of ['callees', 'callers']) {
-    const tree = shown.graph.tree(view);
-    const size = node => sizeOf(tree.cost(node, 'total'));
-    const frames = outermostMatches(tree, shown.highlighted).filter(node => view === 'callees' || tree.depth[node] === 1);
-    const button = byId('picked-' + view);
-    button.disabled = frames.length === 0;
-    button.onclick = () => update({ view, zoom: frames.reduce((a, b) => (size(b) > size(a) ? b : a)), pick: 0 });
-  }
-  revealRow(rowOf(state.pick));
+  const { size } = shown.layout;
+  const frames = outermostMatches(shown.tree, shown.highlighted);
+  const widest = frames.reduce((best, node) => (size[node] > size[best] ? node : best), frames[0]);
+  byId('picked-zoom').disabled = frames.length === 0;
+  byId('picked-zoom').onclick = () => update({ zoom: widest, pick: 0 });
 }
 
 function setUpTable() {
@@ -119,8 +127,10 @@ function setUpTable() {
   rows.onpointerleave = () => markRelated(null);
   rows.onclick = event => {
     const f = functionOf(event);
-    if (f) update({ pick: f.index === state.pick ? 0 : f.index });
+    if (f) pick(f.index === state.pick ? functions[0] : f);
   };
+  rows.ondblclick = event => functionOf(event) && focusOn(functionOf(event));
+  byId('picked-focus').onclick = () => focusOn(functions[state.pick]);
   for (const heading of tableBox.querySelectorAll('th')) {
     const { sort } = heading.dataset;
     heading.onclick = () => update({ sort: state.sort === sort ? '-' + sort : sort });
@@ -128,11 +138,11 @@ function setUpTable() {
   tableBox.onscroll = () => renderRows();
   new ResizeObserver(() => renderRows()).observe(tableBox);
 
-  onChange(['event', 'search', 'sort'], listFunctions);
-  onChange(['event', 'pick'], showPicked);
+  onChange(['profile', 'found', 'sort'], listFunctions);
+  onChange(['tree', 'pick'], showPicked);
   onChange(['zoom'], () => {
     const f = shown.tree.functionAt(state.zoom);
-    if (state.pick) return;
+    if (chosenFunction()) return;
     revealRow(state.zoom === 0 ? 0 : rowOf(f.index));
     markRelated(state.zoom === 0 ? null : f);
   });
