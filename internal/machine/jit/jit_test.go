@@ -148,7 +148,7 @@ func TestFlawsAreReported(t *testing.T) {
 	good := func() *dump { return newDump(binary.LittleEndian, 0, 0).load(1, 0x1000, 16, "kept") }
 	whole := good().load(2, 0x2000, 16, "lost").String()
 	for _, c := range []struct{ name, content, says string }{
-		{mapName, "1000 10 kept\nnonsense\n2000 zz x\n", "line 2: want START SIZE NAME, with numbers in hex, and LF or CRLF between lines (2 lines skipped)"},
+		{mapName, "1000 10 kept\nnonsense\n2000 zz x\n", "line 2: want START SIZE NAME, with numbers in hex (2 lines skipped)"},
 		{mapName, "1000 10 kept\n2000 1", "line 2: want START"},
 		{mapName, "1000 10 kept\n2000 10 " + strings.Repeat("x", 1<<20), "line 2: longer than the limit of 1 MiB"},
 		{mapName, "1000 20 earlier\n1000 10 kept\n", "several functions in turn"},
@@ -218,7 +218,7 @@ func TestLiveFilesAreReadAsTheyGrow(t *testing.T) {
 
 func TestDumpFollowsTime(t *testing.T) {
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		d := newDump(order, 0, 0).load(10, 0x1000, 0x40, "old").record(4, 11, []byte("unwinding")).
+		d := newDump(order, 0, 0).load(10, 0x1000, 0x40, "old").record(4, 11, make([]byte, 24)).
 			load(20, 0x1000, 0x10, "new").move(30, 0x1000, 0x2000, 0x10)
 		r := newRuntime(t, true).write(dumpName, d.String())
 		r.wantName(9, 0x1000, "")
@@ -256,7 +256,7 @@ func TestDumpLines(t *testing.T) {
 		{newDump(binary.LittleEndian, v8, 0).lines(0x1000, 0x1040, "\x92]\x02 X\x7f"), "", 0},
 	} {
 		r := newRuntime(t, true).write(dumpName, c.dump.load(0, 0x1000, 0x40, "f").String())
-		if got, _ := r.Lookup(0x101f); got != (jit.Symbol{Name: "f", Start: 0x1000, File: c.file, Line: c.line}) {
+		if got, _ := r.Lookup(0x101f); got != (jit.Symbol{Name: "f", Start: 0x1000, Size: 0x40, File: c.file, Line: c.line}) {
 			t.Errorf("got %+v, want %s:%d", got, c.file, c.line)
 		}
 	}
