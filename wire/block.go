@@ -97,7 +97,8 @@ func appendStored(b, payload []byte) []byte {
 		n := min(len(payload), maxRawBlock)
 		head := n<<3 | int(flagIf(n == len(payload), 1))
 		b = append(append(b, byte(head), byte(head>>8), byte(head>>16)), payload[:n]...)
-		if payload = payload[n:]; len(payload) == 0 {
+		payload = payload[n:]
+		if len(payload) == 0 {
 			return b
 		}
 	}

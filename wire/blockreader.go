@@ -130,13 +130,15 @@ func (r *blockReader) readBlock() (header, error) {
 	case whole:
 		return h, errors.New("a block fails its checksum: it was changed or cut on its way, or " + causeShared)
 	}
-	return h, fmt.Errorf("the stream is cut at byte %d, inside a block: %s", r.offset+int64(len(r.unread)), causeFailure)
+	return h, fmt.Errorf("the stream is cut at byte %d, inside a block: %s", r.offset+int64(len(r.unread)),
+		causeFailure)
 }
 
 func (r *blockReader) checkOrder(h header) error {
 	switch {
 	case h.kind == startBlock && r.inStream:
-		return errors.New("a new stream starts before the last one's end block: " + causeFailure + "; or " + causeShared)
+		return errors.New("a new stream starts before the last one's end block: " + causeFailure + "; or " +
+			causeShared)
 	case h.kind == startBlock:
 		return nil
 	case !r.inStream:

@@ -141,7 +141,8 @@ func (t *Tables) Size() int { return t.size }
 
 func (t *Tables) checkSize() error {
 	if t.size > maxTablesSize || t.Sources() > maxSources {
-		return fmt.Errorf("its definitions are over the limit of %d MiB and %d recordings", maxTablesSize>>20, maxSources)
+		return fmt.Errorf("its definitions are over the limit of %d MiB and %d recordings", maxTablesSize>>20,
+			maxSources)
 	}
 	return nil
 }

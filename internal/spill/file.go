@@ -31,7 +31,8 @@ type File struct {
 func NewFile() (*File, error) {
 	f, err := OpenUnnamed(os.TempDir(), 0o600)
 	if err != nil {
-		if f, err = os.CreateTemp("", "profpipe-*"); err != nil {
+		f, err = os.CreateTemp("", "profpipe-*")
+		if err != nil {
 			return nil, explain(err)
 		}
 		if err := os.Remove(f.Name()); err != nil {

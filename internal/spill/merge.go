@@ -89,7 +89,8 @@ func play(a, b *runReader) (winner, loser *runReader) {
 	}
 	i, order := a.Shared, 0
 	for ; i < min(len(a.Texts), len(b.Texts)); i++ {
-		if order = strings.Compare(a.Texts[i], b.Texts[i]); order != 0 {
+		order = strings.Compare(a.Texts[i], b.Texts[i])
+		if order != 0 {
 			break
 		}
 	}

@@ -33,7 +33,8 @@ type extent struct{ offset, size int64 }
 // write adds the records of each as a run.
 func (f *runFile) write(pinned int, each func(func(*Record) error) error) (err error) {
 	if f.file == nil {
-		if f.file, err = NewFile(); err != nil {
+		f.file, err = NewFile()
+		if err != nil {
 			return err
 		}
 	}

@@ -120,7 +120,8 @@ func (t *Tally) Token(text string) Token {
 
 // intern returns the token that text has, or the next one.
 func (t *Tally) intern(text string) Token {
-	return Token(t.tokens.Intern(HashText(text), uint32(len(t.texts)), func(i uint32) bool { return t.texts[i] == text }))
+	return Token(t.tokens.Intern(HashText(text), uint32(len(t.texts)),
+		func(i uint32) bool { return t.texts[i] == text }))
 }
 
 // TokenBytes is Token for text in a buffer.

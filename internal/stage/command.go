@@ -105,8 +105,10 @@ func (s *Stage) conclude(c *Command, err error) diag.Status {
 func (s *Stage) run(c *Command, args []string) error {
 	var help, showVersion bool
 	var manual string
-	flags := slices.Concat(s.files.watch(c.Flags), option.Grouped("Output, memory and messages", append(s.commonFlags(c),
-		option.Switch("help,h", "show this help", &help), option.Switch("version", "show the version", &showVersion))...))
+	flags := slices.Concat(s.files.watch(c.Flags),
+		option.Grouped("Output, memory and messages", append(s.commonFlags(c),
+			option.Switch("help,h", "show this help", &help), option.Switch("version", "show the version",
+				&showVersion))...))
 	hidden := option.Text("manual", "", &manual)
 
 	ordered, err := s.reorder(append(flags, hidden), args)
@@ -150,7 +152,8 @@ func (s *Stage) commonFlags(c *Command) []option.Flag {
 	}
 	return append(flags,
 		option.Value("memory",
-			"keep peak memory under `SIZE`, spilling to TMPDIR; at least 64M (default: $PROF_MEMORY, or 256M)", s.setBudget),
+			"keep peak memory under `SIZE`, spilling to TMPDIR; at least 64M (default: $PROF_MEMORY, or 256M)",
+			s.setBudget),
 		option.Switch("quiet,q", "print no warnings, notes or progress", &s.quiet))
 }
 

@@ -20,7 +20,8 @@ func writeBashCompletion(b *strings.Builder, c *Command, flags []option.Flag) {
 		}
 	}
 	fmt.Fprintf(b, "    *) [[ $2 == -* ]] && words='%s' ;;\n  esac\n", strings.Join(names, " "))
-	fmt.Fprintf(b, "  mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$2\")\n}\ncomplete -o default -F %s %s\n", function, c.Name)
+	fmt.Fprintf(b, "  mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$2\")\n}\ncomplete -o default -F %s %s\n",
+		function, c.Name)
 }
 
 func writeZshCompletion(b *strings.Builder, c *Command, flags []option.Flag) {

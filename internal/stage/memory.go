@@ -91,7 +91,8 @@ func heldMemory() int64 {
 	const classes = "/memory/classes/"
 	read := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: classes + "total:bytes"},
-		{Name: classes + "heap/objects:bytes"}, {Name: classes + "heap/free:bytes"}, {Name: classes + "heap/released:bytes"},
+		{Name: classes + "heap/objects:bytes"}, {Name: classes + "heap/free:bytes"},
+		{Name: classes + "heap/released:bytes"},
 	}
 	metrics.Read(read)
 	of := func(i int) int64 { return int64(read[i].Value.Uint64()) }

@@ -146,7 +146,8 @@ func (g *gatherer) move() error {
 		}
 		sortkey.Number(g.key.Start(), &caller.line)
 		_, total := g.sums.Of(entryID(id))
-		if err := g.moved.AddStrings(total, caller.function, callee.function, string(g.key.Bytes()), e.group.Key); err != nil {
+		if err := g.moved.AddStrings(total, caller.function, callee.function, string(g.key.Bytes()),
+			e.group.Key); err != nil {
 			return err
 		}
 	}

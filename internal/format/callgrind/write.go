@@ -58,7 +58,8 @@ type writer struct {
 	lastName int
 }
 
-// maxNames bounds the memory of the names that have numbers. It is fixed, so that the file does not depend on the budget.
+// maxNames bounds the memory of the names that have numbers. It is fixed,
+// so that the file does not depend on the budget.
 const maxNames = 8 * spill.MiB
 
 // name is a name in one of the format's three lists: of objects, of files and of functions.

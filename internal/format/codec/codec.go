@@ -20,7 +20,8 @@ type Format struct {
 
 	// Detect says whether an input is in this format; whole is set if head is all of it.
 	Detect func(head []byte, whole bool) ingest.Confidence
-	// Weigh takes the place of Detect in a format of lines, among which others may have strayed. It is given whole lines.
+	// Weigh takes the place of Detect in a format of lines, among which
+	// others may have strayed. It is given whole lines.
 	Weigh func(text []byte) ingest.Evidence
 	// Read reads an input. Text comes as package plaintext gives it.
 	Read func(*ingest.Job) error

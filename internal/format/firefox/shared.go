@@ -154,13 +154,16 @@ func (s *shared) functionOf(site *callpath.Site) int {
 	return intern(s, s.functionIndexes, f, len(f.name), func() int {
 		source := null
 		if f.file != "" {
-			source = number(intern(s, s.sourceIndexes, f.file, 0, func() int { return s.sources.add(null, s.stringOf(f.file)) }))
+			source = number(intern(s, s.sourceIndexes, f.file, 0, func() int {
+				return s.sources.add(null, s.stringOf(f.file))
+			}))
 		}
 		const unknownKind = "0" // a library would need an ID by which symbols can be fetched
 		resource := intern(s, s.resourceIndexes, f.object, 0, func() int {
 			return s.resources.add(null, s.stringOf(f.object), null, unknownKind)
 		})
-		return s.functions.add(number(s.strings.add(text(f.name))), "false", "false", number(resource), source, null, null)
+		return s.functions.add(number(s.strings.add(text(f.name))), "false", "false", number(resource), source, null,
+			null)
 	})
 }
 

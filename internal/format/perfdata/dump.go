@@ -19,7 +19,8 @@ func Dump(j *ingest.Job, w io.Writer) error {
 		return r.Records(d.print)
 	})
 	if err == nil {
-		fmt.Fprintf(d.out, "\nsample: %d\nmmap: %d\ncomm: %d\nother: %d\nunknown: %d\n", d.samples, d.mmaps, d.comms, d.others, d.unknown)
+		fmt.Fprintf(d.out, "\nsample: %d\nmmap: %d\ncomm: %d\nother: %d\nunknown: %d\n", d.samples, d.mmaps, d.comms,
+			d.others, d.unknown)
 		if j.Strict && (j.Account.CutShort || j.Account.UnparsedLines > 0) {
 			err = errors.New("part of the recording could not be read, and --strict makes that a failure")
 		}
@@ -42,7 +43,8 @@ type dumper struct {
 func (d *dumper) print(rec perffile.Record) error {
 	name := d.names[rec.Type]
 	if name == "" {
-		if name = rec.Type.String(); rec.Type.Known() {
+		name = rec.Type.String()
+		if rec.Type.Known() {
 			d.names[rec.Type] = name
 		}
 	}
@@ -84,7 +86,8 @@ func (d *dumper) printFields(rec perffile.Record, event *perffile.Event) bool {
 		return event != nil && d.printSample(rec, event)
 	case perffile.TypeMmap, perffile.TypeMmap2:
 		m, whole := r.Mmap(rec)
-		fmt.Fprintf(d.out, " pid=%d tid=%d start=%#x length=%#x offset=%#x path=%q", m.PID, m.TID, m.Start, m.Length, m.Offset, m.Path)
+		fmt.Fprintf(d.out, " pid=%d tid=%d start=%#x length=%#x offset=%#x path=%q", m.PID, m.TID, m.Start, m.Length,
+			m.Offset, m.Path)
 		if m.BuildID != "" {
 			d.out.WriteString(" build-id=" + m.BuildID)
 		}
@@ -107,7 +110,8 @@ func (d *dumper) printFields(rec perffile.Record, event *perffile.Event) bool {
 		return whole
 	case perffile.TypeDeferredChain:
 		c, whole := r.DeferredChain(rec, event)
-		fmt.Fprintf(d.out, " pid=%d tid=%d cookie=%#x chain=%d", c.Task.Value.PID, c.Task.Value.TID, c.Cookie, len(c.Chain)/8)
+		fmt.Fprintf(d.out, " pid=%d tid=%d cookie=%#x chain=%d", c.Task.Value.PID, c.Task.Value.TID, c.Cookie,
+			len(c.Chain)/8)
 		return whole
 	default:
 		return true

@@ -48,7 +48,8 @@ func (n *endings) report(log *diag.Log, input string) {
 	broken := n[endsFrameless] + n[endsInCLibrary]
 	if broken >= tooFewToTell && broken > n[endsWhole]+n[endsAtLimit] {
 		log.Warnf("%s: %d of %s lack callers, as the code keeps no frame pointers; build it with "+
-			"-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer, or record with --call-graph dwarf", input, broken, stacks)
+			"-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer, or record with --call-graph "+
+			"dwarf", input, broken, stacks)
 	}
 }
 

@@ -43,7 +43,10 @@ type lastObject struct {
 }
 
 func newDefiner(out *wire.Writer, budget spill.Bytes) definer {
-	return definer{out: out, cache: newSiteCache(budget), functions: make([]knownFunction, recentFunctions), files: map[string]string{}}
+	return definer{
+		out: out, cache: newSiteCache(budget), functions: make([]knownFunction, recentFunctions),
+		files: map[string]string{},
+	}
 }
 
 // forget drops all that holds IDs, or that depends on how text is read.
@@ -85,7 +88,8 @@ func (d *definer) frame(s *site, p place, isReturn bool) wire.Frame {
 	f := wire.Frame{Mapping: o.mapping, Mode: o.mode, Address: s.number, Return: isReturn}
 	switch n := s.number.Value; {
 	case s.inObject.Known && perfpath.HasFileOffsets(o.Object):
-		if f.Offset = s.inObject; f.Address == f.Offset && !s.isAddress {
+		f.Offset = s.inObject
+		if f.Address == f.Offset && !s.isAddress {
 			f.Address = wire.Opt[uint64]{}
 		}
 	case s.isAddress || !s.number.Known:
@@ -155,7 +159,8 @@ func (d *definer) withSource(l wire.Line, source sourceLine) wire.Line {
 	}
 	function.File = file
 	l = wire.Line{Function: d.out.AddFunction(function), Line: source.line, Discriminator: source.discriminator}
-	if file = d.out.Tables().Function(l.Function).File; !known && file == string(source.file) {
+	file = d.out.Tables().Function(l.Function).File
+	if !known && file == string(source.file) {
 		d.files[file] = file
 	}
 	return l

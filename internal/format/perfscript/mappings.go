@@ -42,7 +42,8 @@ func parseMapping(record []byte) (r addrmap.Region, ok bool) {
 		if i == len(words) {
 			return r, false
 		}
-		if values[i], ok = parseHex(bytes.TrimPrefix(words[i], []byte("0x"))); !ok {
+		values[i], ok = parseHex(bytes.TrimPrefix(words[i], []byte("0x")))
+		if !ok {
 			return r, false
 		}
 	}
@@ -53,7 +54,8 @@ func parseMapping(record []byte) (r addrmap.Region, ok bool) {
 			r.Object.BuildID = string(id[1 : 1+digits])
 		}
 	}
-	return r, bytes.IndexByte(protection, 'x') >= 0 && r.Start < r.Limit && values[1] < fileLimit && r.Object.Kind == wire.ObjectUser
+	return r, bytes.IndexByte(protection, 'x') >= 0 && r.Start < r.Limit && values[1] < fileLimit &&
+		r.Object.Kind == wire.ObjectUser
 }
 
 func (m *mappings) add(r addrmap.Region) {
@@ -70,7 +72,8 @@ func (m *mappings) add(r addrmap.Region) {
 			m.size += regionCost + len(r.Object.Path)
 		}
 	}
-	if m.forget(); m.size > maxMappingsSize {
+	m.forget()
+	if m.size > maxMappingsSize {
 		m.zones = nil
 	}
 }
@@ -99,7 +102,8 @@ func (m *mappings) place(id wire.FrameID) wire.FrameID {
 	}
 	t := m.out.Tables()
 	f := t.Frame(id)
-	if r := m.find(f.Address.Value, t.MappedObject(f.Mapping).Path); r != nil && f.Address.Known && perfpath.HasFileOffsets(r.Object) {
+	if r := m.find(f.Address.Value, t.MappedObject(f.Mapping).Path); r != nil && f.Address.Known &&
+		perfpath.HasFileOffsets(r.Object) {
 		at := r.Frame(m.out, f.Address.Value, f.Return)
 		f.Mapping, f.Offset, f.Mode = at.Mapping, at.Offset, wire.ModeUser
 	}

@@ -43,7 +43,8 @@ func (p *preamble) add(key, value []byte) {
 			p.source.CPUs = uint32(n)
 		}
 	case "event":
-		if e := parseEventComment(value); e.Name != "" && eventname.Base(e.Name) != "dummy" && len(p.events) < maxPreambleEvents {
+		if e := parseEventComment(value); e.Name != "" && eventname.Base(e.Name) != "dummy" &&
+			len(p.events) < maxPreambleEvents {
 			p.events = append(p.events, e)
 		}
 	}

@@ -36,7 +36,8 @@ func parseSite(text []byte, objectsUsual bool) (s site, ok bool) {
 	}
 	s.number, s.isAddress = wire.Some(n), len(w.text) == addressWidth && w.text[0] == '0'
 	text = text[w.end:]
-	if text, s.inlined = bytes.CutSuffix(text, []byte(inlinedSuffix)); !s.inlined {
+	text, s.inlined = bytes.CutSuffix(text, []byte(inlinedSuffix))
+	if !s.inlined {
 		open, sure := findObject(text)
 		s.guessed = open >= 0 && !sure && !perfpath.IsKernelAddress(n)
 		if open >= 0 && (!s.guessed || objectsUsual) {
@@ -52,14 +53,16 @@ func parseSite(text []byte, objectsUsual bool) (s site, ok bool) {
 }
 
 func (s *site) setName(text []byte) {
-	if s.name, s.inFunction = cutOffset(text); string(s.name) == unknown {
+	s.name, s.inFunction = cutOffset(text)
+	if string(s.name) == unknown {
 		s.name = nil
 	}
 }
 
 func (s *site) setObject(text []byte) {
 	s.hasObject = true
-	if s.object, s.inObject = cutOffset(text); string(s.object) == unknown || string(s.object) == "unknown" {
+	s.object, s.inObject = cutOffset(text)
+	if string(s.object) == unknown || string(s.object) == "unknown" {
 		s.object = nil
 	}
 }
@@ -140,7 +143,8 @@ func parseSourceLine(text []byte) (s sourceLine, ok bool) {
 	}
 	n, ok := parseDecimal(after)
 	if text[mark] == ':' && n <= math.MaxUint32 {
-		if s.line = uint32(n); string(text[:mark]) != "??" {
+		s.line = uint32(n)
+		if string(text[:mark]) != "??" {
 			s.file = text[:mark]
 		}
 		return s, ok || string(after) == "?"

@@ -109,7 +109,8 @@ func (r *reader) startReport(uname []string) error {
 	if err := r.abandonInterval(); err != nil {
 		return err
 	}
-	if r.origin = (wire.Source{}); len(uname) >= 5 && strings.HasPrefix(uname[0], "IRIX") {
+	r.origin = (wire.Source{})
+	if len(uname) >= 5 && strings.HasPrefix(uname[0], "IRIX") {
 		r.origin = wire.Source{Host: uname[1], Kernel: uname[2], Arch: uname[len(uname)-1]}
 	}
 	if r.source == 0 {

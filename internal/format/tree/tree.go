@@ -21,7 +21,8 @@ const (
 
 // Write writes a line for each frame above --min-share, the largest of its siblings first.
 func Write(j *render.Job) error {
-	group, tree, err := calltree.ReadTree(j.Query(), calltree.Options{Root: j.Root, MinShare: j.MinShare, Callers: j.Callers}, defaultShare)
+	group, tree, err := calltree.ReadTree(j.Query(),
+		calltree.Options{Root: j.Root, MinShare: j.MinShare, Callers: j.Callers}, defaultShare)
 	if err != nil || group.Event.Name == "" {
 		return err
 	}

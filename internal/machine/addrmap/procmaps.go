@@ -41,5 +41,6 @@ func ParseRange(text string) (start, limit uint64, ok bool) {
 // Line returns the region as a line of /proc/PID/maps, without its newline. A stream
 // keeps no permissions, device or inode, and whatever has samples is executable.
 func (r *Region) Line() string {
-	return fmt.Sprintf("%08x-%08x r-xp %08x 00:00 0 %s", r.Start, r.Limit, r.Offset, strings.ReplaceAll(r.Name(), "\n", escapedNewline))
+	return fmt.Sprintf("%08x-%08x r-xp %08x 00:00 0 %s", r.Start, r.Limit, r.Offset,
+		strings.ReplaceAll(r.Name(), "\n", escapedNewline))
 }

@@ -46,7 +46,9 @@ func Instruction(address uint64, isReturn bool) uint64 {
 // Frame returns the frame for an address of the region, whose mapping it adds to w.
 func (r *Region) Frame(w *wire.Writer, address uint64, isReturn bool) wire.Frame {
 	f := wire.Frame{
-		Mapping: w.AddMapping(wire.Mapping{Object: w.AddObject(r.Object), Start: r.Start, Limit: r.Limit, Offset: r.Offset}),
+		Mapping: w.AddMapping(wire.Mapping{
+			Object: w.AddObject(r.Object), Start: r.Start, Limit: r.Limit, Offset: r.Offset,
+		}),
 		Address: wire.Some(address), Return: isReturn,
 	}
 	at := Instruction(address, isReturn)

@@ -29,7 +29,8 @@ func (*mapParser) timed() bool { return false }
 func (m *mapParser) flaw() error {
 	bad, first := m.bad, m.firstBad
 	if _, ok := parseMapLine(string(m.unended)); !ok {
-		if bad++; bad == 1 {
+		bad++
+		if bad == 1 {
 			first = m.lines + 1
 		}
 	}
@@ -56,8 +57,10 @@ func (m *mapParser) parse(rest *io.SectionReader, to *index) (int64, error) {
 			m.unended = bytes.Clone(line)
 			return rest.Size(), nil
 		}
-		if m.lines++; !ok {
-			if m.bad++; m.bad == 1 {
+		m.lines++
+		if !ok {
+			m.bad++
+			if m.bad == 1 {
 				m.firstBad = m.lines
 			}
 		}
@@ -66,7 +69,8 @@ func (m *mapParser) parse(rest *io.SectionReader, to *index) (int64, error) {
 
 // parseMapLine gives no code for a blank line.
 func parseMapLine(text string) (c code, ok bool) {
-	if text = strings.Trim(text, " \t\n\x1a"); text == "" {
+	text = strings.Trim(text, " \t\n\x1a")
+	if text == "" {
 		return code{}, true
 	}
 	start, text, hasStart := cutHex(text)

@@ -179,7 +179,8 @@ func (s *source) find(address uint64, now wire.Nanos, valid *period) *code {
 func (s *source) report(log *diag.Log) {
 	err := s.err
 	if err == nil && s.parser != nil {
-		if err = s.parser.flaw(); err == nil && s.index.count() == 0 {
+		err = s.parser.flaw()
+		if err == nil && s.index.count() == 0 {
 			err = errors.New("lists no code")
 		}
 	}

@@ -37,7 +37,9 @@ func (f *Finder) Find(o wire.Object, origin Origin) *Build {
 
 // Of returns the build of a file that is already open.
 func (f *Finder) Of(file *File) *Build {
-	return &Build{finder: f, recorded: wire.Object{Path: file.Path, BuildID: file.BuildID}, binary: file, binarySought: true}
+	return &Build{
+		finder: f, recorded: wire.Object{Path: file.Path, BuildID: file.BuildID}, binary: file, binarySought: true,
+	}
 }
 
 func (b *Build) inKernel() bool {
@@ -172,7 +174,8 @@ func (b *Build) symbolAt(address uint64) (*Symbol, *SymbolTable) {
 
 // Problem explains the names that lookups did not find. It is zero if no file could supply them.
 func (b *Build) Problem() Problem {
-	const giveDebug = "install its debug package, give --debug-dir DIR or an unstripped --binary FILE, or let prof-sym ask DEBUGINFOD_URLS"
+	const giveDebug = "install its debug package, give --debug-dir DIR or an unstripped --binary FILE, " +
+		"or let prof-sym ask DEBUGINFOD_URLS"
 	for _, f := range []*File{b.binary, b.debug} {
 		if f != nil && f.Damage != nil {
 			return Problem{fmt.Sprintf("%s is damaged: %v", f.Path, f.Damage), "give a whole copy with --binary FILE"}
@@ -203,7 +206,10 @@ func (b *Build) absence() Problem {
 	case b.recorded.BuildID == "" && b.Origin.Release == "":
 		return Problem{"the recording does not say which kernel ran", "give prof-read the perf.data itself"}
 	}
-	return Problem{"it is another kernel's, or a 32-bit process's", "give the copy in perf's cache on the recorded machine with --binary FILE"}
+	return Problem{
+		"it is another kernel's, or a 32-bit process's",
+		"give the copy in perf's cache on the recorded machine with --binary FILE",
+	}
 }
 
 // hasAllSymbols tells a whole .symtab from none, and from one that strip -x has thinned. f may be nil.

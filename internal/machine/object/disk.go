@@ -122,7 +122,8 @@ func (d *diskFile) ReadAt(b []byte, offset int64) (int, error) {
 }
 
 func (d *diskFile) isUnchanged(now fs.FileInfo, err error) bool {
-	return err == nil && os.SameFile(d.info, now) && d.info.Size() == now.Size() && d.info.ModTime().Equal(now.ModTime())
+	return err == nil && os.SameFile(d.info, now) && d.info.Size() == now.Size() &&
+		d.info.ModTime().Equal(now.ModTime())
 }
 
 func (d *diskFile) close() {

@@ -76,8 +76,10 @@ func (f *Finder) openOptions() (err error) {
 		}
 	}
 	if o.Vmlinux != "" {
-		if f.vmlinux, err = f.open(o.Vmlinux); errors.Is(err, errNotELF) {
-			return fmt.Errorf("--vmlinux %s: %w; a compressed vmlinuz has no symbols, so use the kernel's debug package or --kallsyms", o.Vmlinux, err)
+		f.vmlinux, err = f.open(o.Vmlinux)
+		if errors.Is(err, errNotELF) {
+			return fmt.Errorf("--vmlinux %s: %w; a compressed vmlinuz has no symbols, "+
+				"so use the kernel's debug package or --kallsyms", o.Vmlinux, err)
 		} else if err != nil {
 			return fmt.Errorf("--vmlinux %s: %w", o.Vmlinux, err)
 		}

@@ -29,7 +29,10 @@ type kallsyms struct {
 
 func newKallsyms() *kallsyms {
 	const usualSymbols, usualName = 1 << 17, 24
-	k := &kallsyms{names: make([]byte, 1, usualSymbols*usualName), modules: map[string]*moduleSymbols{}, anchors: map[string]uint64{}}
+	k := &kallsyms{
+		names: make([]byte, 1, usualSymbols*usualName), modules: map[string]*moduleSymbols{},
+		anchors: map[string]uint64{},
+	}
 	k.kernel = &SymbolTable{name: k.name, entries: make(span.Index[entry], 0, usualSymbols)}
 	return k
 }
@@ -82,9 +85,11 @@ func (k *kallsyms) parse(text []byte) error {
 	for line := range bytes.Lines(text) {
 		line = bytes.TrimSuffix(line, []byte{'\n'})
 		address, kind, nameAt, ok := splitKallsymsLine(line)
-		switch k.lines++; {
+		k.lines++
+		switch {
 		case !ok && len(bytes.TrimSpace(line)) > 0:
-			return fmt.Errorf("line %d: want an address, a type and a name, as in /proc/kallsyms, not %.60q", k.lines, line)
+			return fmt.Errorf("line %d: want an address, a type and a name, as in /proc/kallsyms, not %.60q", k.lines,
+				line)
 		case ok && address == 0:
 			k.hidden = true
 		case ok:

@@ -74,7 +74,8 @@ func (b *Build) hostBuildID() string {
 	return b.finder.host.kernelBuildID()
 }
 
-// isLive reports whether the recorded kernel or module runs here: by its build ID or, failing that, by release and address.
+// isLive reports whether the recorded kernel or module runs here: by its
+// build ID or, failing that, by release and address.
 func (b *Build) isLive() bool {
 	h := b.finder.host
 	if b.recorded.BuildID != "" {
@@ -110,7 +111,8 @@ func (b *Build) findKallsyms() *kallsyms {
 			f.kallsymsBuild = id
 			return f.kallsyms
 		}
-		b.refuse("name each kernel's recordings in a run of their own", "--kallsyms was taken for another kernel, with build ID %.12s", f.kallsymsBuild)
+		b.refuse("name each kernel's recordings in a run of their own",
+			"--kallsyms was taken for another kernel, with build ID %.12s", f.kallsymsBuild)
 	} else if f.kallsyms != nil && b.recorded.Kind == wire.ObjectKernel {
 		b.refuse(giveKallsyms, "%s lacks the symbol %s", f.options.Kallsyms, b.recorded.Anchor)
 	}
@@ -134,7 +136,8 @@ func (b *Build) findKallsyms() *kallsyms {
 	list, err := f.host.kallsyms()
 	switch {
 	case errors.Is(err, errHidden):
-		b.refuse("run as root, set kernel.kptr_restrict=0, or give --kallsyms FILE", "kptr_restrict hides the addresses in /proc/kallsyms")
+		b.refuse("run as root, set kernel.kptr_restrict=0, or give --kallsyms FILE",
+			"kptr_restrict hides the addresses in /proc/kallsyms")
 	case err != nil:
 		b.refuse(giveKallsyms, "/proc/kallsyms cannot be used: %v", err)
 	case b.isLive():
@@ -172,7 +175,8 @@ func (b *Build) vmlinuxPaths() (paths []string) {
 		return nil
 	}
 	for _, root := range []string{b.finder.options.Symfs, "/"} {
-		for _, pattern := range []string{"/usr/lib/debug/boot/vmlinux-*", "/usr/lib/debug/lib/modules/*/vmlinux", "/boot/vmlinux-*", "/lib/modules/*/build/vmlinux"} {
+		for _, pattern := range []string{"/usr/lib/debug/boot/vmlinux-*", "/usr/lib/debug/lib/modules/*/vmlinux",
+			"/boot/vmlinux-*", "/lib/modules/*/build/vmlinux"} {
 			paths = append(paths, under(root, strings.Replace(pattern, "*", release, 1)))
 		}
 	}
@@ -232,7 +236,10 @@ func (b *Build) kernelProblem() Problem {
 		return b.refusal
 	case b.recorded.BuildID == "" && b.Origin.Release == "" && b.binary == nil:
 		// Equal addresses prove little: without KASLR, different kernels share them.
-		return Problem{"the recording does not say which kernel ran", "if it is the one that runs here, give --kallsyms /proc/kallsyms"}
+		return Problem{
+			"the recording does not say which kernel ran",
+			"if it is the one that runs here, give --kallsyms /proc/kallsyms",
+		}
 	case b.recorded.Kind == wire.ObjectModule:
 		return Problem{"the recorded module is not loaded here", giveKallsyms + ", or the .ko file with --binary FILE"}
 	case b.binary != nil:

@@ -23,7 +23,8 @@ type Origin struct {
 	Shared bool
 	// Rival is the build ID of another file that the recording has at the path.
 	Rival string
-	// Vetted says that a reader has looked for the file, and would have recorded its build ID had it been the right one.
+	// Vetted says that a reader has looked for the file, and would have
+	// recorded its build ID had it been the right one.
 	Vetted bool
 	// Arch, Release and Host are those of [wire.Source]. With no build ID, they tell whether
 	// the kernel, modules and vdso here are the recorded ones.

@@ -221,10 +221,13 @@ func (b *Build) standIn() *File {
 		return files[i]
 	}
 	if b.Origin.Shared {
-		b.refuse("record with --buildid-mmap", "several files had this path, and the recording does not say which build each was")
+		b.refuse("record with --buildid-mmap",
+			"several files had this path, and the recording does not say which build each was")
 		return nil
 	}
-	files = slices.DeleteFunc(files, func(file *File) bool { return file.BuildID != "" && file.BuildID == b.Origin.Rival })
+	files = slices.DeleteFunc(files, func(file *File) bool {
+		return file.BuildID != "" && file.BuildID == b.Origin.Rival
+	})
 	if len(files) == 0 {
 		return nil
 	}
@@ -323,7 +326,8 @@ func (b *Build) findDebug() {
 			return take(file)
 		})
 	}
-	_ = slices.ContainsFunc(f.binaries, take) || takeAny(b.debugPaths(id, link)) || takeAny(f.loose(id)) || takeAny(f.fetch(id, "debuginfo"))
+	_ = slices.ContainsFunc(f.binaries, take) || takeAny(b.debugPaths(id, link)) || takeAny(f.loose(id)) ||
+		takeAny(f.fetch(id, "debuginfo"))
 	if b.debug != nil {
 		f.markUsed(b.debug)
 	}
@@ -370,6 +374,7 @@ func (f *File) debugLink() (name string, checksum uint32) {
 
 func (f *File) checksum() uint32 {
 	sum := crc32.NewIEEE()
-	_, _ = io.Copy(sum, io.NewSectionReader(f.content, 0, f.content.Size())) // a short read gives a sum that does not match
+	// a short read gives a sum that does not match
+	_, _ = io.Copy(sum, io.NewSectionReader(f.content, 0, f.content.Size()))
 	return sum.Sum32()
 }

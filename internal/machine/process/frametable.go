@@ -68,7 +68,8 @@ func (t *frameTable) prefetch() {
 }
 
 func (t *frameTable) add(key frameKey, frame wire.FrameID) {
-	if t.count++; 4*t.count > 3*len(t.slots) {
+	t.count++
+	if 4*t.count > 3*len(t.slots) {
 		old := t.slots
 		t.slots = make([]frameSlot, 2*len(old))
 		for _, s := range old {

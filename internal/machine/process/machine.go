@@ -101,7 +101,8 @@ func (m *Machine) Thread(task Task) *Thread {
 		if task.TID == NoTask {
 			return m.nameless(task)
 		}
-		if t = m.threads[task]; t == nil {
+		t = m.threads[task]
+		if t == nil {
 			t = m.addThread(task, m.process(task.PID))
 		}
 		*recent = t
@@ -151,7 +152,8 @@ func (m *Machine) forget(t *Thread) {
 	if !t.exited {
 		p.running--
 	}
-	if p.threads--; p.threads == 0 {
+	p.threads--
+	if p.threads == 0 {
 		p.jit.close()
 		if m.processes[p.pid] == p {
 			delete(m.processes, p.pid)
@@ -187,8 +189,10 @@ func (m *Machine) Adopt(child, parent Task) {
 func (m *Machine) ancestors(p *process) []wire.PID {
 	if p.open {
 		p.open = false
-		for next := m.processes[p.ancestors[0]]; next != nil && len(next.ancestors) > 0; next = m.processes[next.ancestors[0]] {
-			if len(p.ancestors) == MaxAncestors || next.ancestors[0] == p.pid || slices.Contains(p.ancestors, next.ancestors[0]) {
+		for next := m.processes[p.ancestors[0]]; next != nil &&
+			len(next.ancestors) > 0; next = m.processes[next.ancestors[0]] {
+			if len(p.ancestors) == MaxAncestors || next.ancestors[0] == p.pid ||
+				slices.Contains(p.ancestors, next.ancestors[0]) {
 				break
 			}
 			p.ancestors = append(p.ancestors, next.ancestors[0])
@@ -234,7 +238,8 @@ func (m *Machine) Exit(task Task) {
 		return
 	}
 	t.exited, t.used = true, false
-	if t.process.running--; t.process.running == 0 {
+	t.process.running--
+	if t.process.running == 0 {
 		t.process.jit.close()
 	}
 	if m.KeepsExited {

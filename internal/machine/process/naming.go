@@ -30,7 +30,9 @@ func (v *View) locate(f *file) *file {
 		v.identifier = v.Symbols.NewIdentifier(v.Recording)
 	}
 	source := v.tables.Source(v.Source)
-	origin := object.Origin{PID: v.process.pid, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Base: f.base}
+	origin := object.Origin{
+		PID: v.process.pid, Arch: source.Arch, Release: source.Kernel, Host: source.Host, Base: f.base,
+	}
 	o := *f.Object
 	if o.Kind != wire.ObjectUser {
 		origin.Kallsyms, origin.KernelBase, origin.Size = v.Kallsyms, v.machine.host.base, v.machine.host.sizeAt(f.base)

@@ -98,7 +98,8 @@ func (v *View) compiledCode(r *region, address uint64) (unwind.Code, bool) {
 		table = unwind.NewCompiledTable(key.arch, key.ehFrame, key.size)
 		v.compiledTables[key] = table
 	}
-	return unwind.Code{Start: function.Start, Limit: function.Start + function.Size, Table: table, Anonymous: true}, true
+	return unwind.Code{Start: function.Start, Limit: function.Start + function.Size, Table: table, Anonymous: true},
+		true
 }
 
 // tableOf returns the rules of a file, or nil if it was not found.

@@ -130,7 +130,8 @@ func (v *View) ModeOf(address uint64) wire.Mode {
 		return wire.ModeUser
 	}
 	// In old recordings, and where its address was hidden, the kernel claims all addresses below its own too.
-	if r := v.region(address, wire.ModeKernel); r != nil && !r.belowAnchor && (r.start > 0 || perfpath.IsKernelAddress(address)) {
+	if r := v.region(address, wire.ModeKernel); r != nil && !r.belowAnchor &&
+		(r.start > 0 || perfpath.IsKernelAddress(address)) {
 		return wire.ModeKernel
 	}
 	return wire.ModeUnknown

@@ -103,7 +103,8 @@ func (c *streamCopy) frame(id wire.FrameID) wire.FrameID {
 func (c *streamCopy) better(f wire.Frame, moved bool) []wire.Line {
 	var known wire.Function
 	if len(f.Lines) > 0 {
-		if known = c.in.Function(f.Lines[0].Function); len(f.Lines) > 1 || f.Lines[0].Line != 0 {
+		known = c.in.Function(f.Lines[0].Function)
+		if len(f.Lines) > 1 || f.Lines[0].Line != 0 {
 			return nil
 		}
 	}

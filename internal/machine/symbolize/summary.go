@@ -14,7 +14,8 @@ const summaryLength = 5
 
 func (s *Symbolizer) summarize() {
 	for _, path := range s.finder.UnusedBinaries() {
-		s.log.Warnf("--binary %s was not used: no frame needed it, or the recording has another build ID or, lacking one, another file name", path)
+		s.log.Warnf("--binary %s was not used: no frame needed it, or the recording has another build ID or, "+
+			"lacking one, another file name", path)
 	}
 	s.settle()
 	s.summarizeNameless()
@@ -57,15 +58,18 @@ func (s *Symbolizer) settle() {
 func (o *Object) reportDebugInfo() {
 	s, path := o.symbolizer, o.recorded.Path
 	if o.contradicted > 0 {
-		s.log.Repeatf("%s: the file here has other names than the recording at %s, which got no lines; if it was rebuilt, give the recorded file with --binary FILE",
+		s.log.Repeatf("%s: the file here has other names than the recording at %s, which got no lines; "+
+			"if it was rebuilt, give the recorded file with --binary FILE",
 			path, diag.Count(o.contradicted, "frame"))
 	}
 	if refusal := o.build.VmlinuxRefusal(); refusal != "" {
 		s.log.Repeatf("--vmlinux %s was not used: %s", s.options.Search.Vmlinux, refusal)
 	}
-	if o.lineless > 0 && o.nameless == 0 && o.dwarfFile == nil && o.recorded.Kind == wire.ObjectUser && perfpath.IsFile(path) && o.build.Binary() == nil {
+	if o.lineless > 0 && o.nameless == 0 && o.dwarfFile == nil && o.recorded.Kind == wire.ObjectUser &&
+		perfpath.IsFile(path) && o.build.Binary() == nil {
 		if problem := o.build.Problem(); problem.Cause != "" {
-			s.log.Repeatf("no lines for %s in %s: %s; %s", diag.Count(o.lineless, "named frame"), path, problem.Cause, problem.Cure)
+			s.log.Repeatf("no lines for %s in %s: %s; %s", diag.Count(o.lineless, "named frame"), path, problem.Cause,
+				problem.Cure)
 		}
 	}
 	if o.dwarfFile == nil || o.warned {

@@ -10,7 +10,8 @@ import (
 // which Go's assembler writes in one way. That is quicker than Go's rules, which stripped programs also lack.
 type goFunction struct {
 	framedFrom uint32
-	// returns lists the bytes that would be a return, before which the frame is given up, if an instruction began there.
+	// returns lists the bytes that would be a return, before which the frame
+	// is given up, if an instruction began there.
 	returns []uint32
 }
 

@@ -78,7 +78,9 @@ func (t *Table) linkage(rules *row, inFile Frame) Linkage {
 // savesFrameRecord reports whether the caller's frame pointer is saved just below the return address.
 func (a *Arch) savesFrameRecord(rules *row) bool {
 	saved := rules.regs[a.fp]
-	return saved.kind == savedAtOffset && rules.regs[a.link] == rule{kind: savedAtOffset, offset: saved.offset + wordSize}
+	return saved.kind == savedAtOffset && rules.regs[a.link] == rule{
+		kind: savedAtOffset, offset: saved.offset + wordSize,
+	}
 }
 
 // LinkRegister returns the link register of a sample, without its authentication code, if it has that register.

@@ -109,7 +109,8 @@ func (in *interpreter) execute(op uint8) {
 		in.row.cfa = in.expression(valueOfExpression)
 
 	case cfaRememberState:
-		if in.remembered = append(in.remembered, in.row); len(in.remembered) > maxRemembered {
+		in.remembered = append(in.remembered, in.row)
+		if len(in.remembered) > maxRemembered {
 			in.Fail()
 		}
 	case cfaRestoreState:
@@ -161,7 +162,8 @@ func (in *interpreter) defineCFA(reg register, offset int32) {
 }
 
 func (in *interpreter) moveCFA(offset int32) {
-	if in.cfaBase.offset = offset; in.row.cfa.kind == inRegister {
+	in.cfaBase.offset = offset
+	if in.row.cfa.kind == inRegister {
 		in.row.cfa = in.cfaBase
 	}
 }
@@ -172,7 +174,8 @@ func (in *interpreter) restoreState() {
 		in.Fail()
 		return
 	}
-	if in.row, in.remembered = in.remembered[last], in.remembered[:last]; in.row.cfa.kind == inRegister {
+	in.row, in.remembered = in.remembered[last], in.remembered[:last]
+	if in.row.cfa.kind == inRegister {
 		in.cfaBase = in.row.cfa
 	}
 }

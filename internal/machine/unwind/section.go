@@ -78,7 +78,8 @@ func (s *section) index() {
 func (s *section) entry(c *cursor.Cursor) (body cursor.Cursor, cieAt uint64, isCIE bool) {
 	length, idSize := c.Unsigned(4), 4
 	if length == math.MaxUint32 {
-		if length = c.Unsigned(8); !s.isEH {
+		length = c.Unsigned(8)
+		if !s.isEH {
 			idSize = 8
 		}
 	}

@@ -159,7 +159,8 @@ func (w *walker) frameAddress(rules *row) (uint64, bool) {
 		// A step by frame pointer loses arm64's stack pointer, but the rules tell
 		// where in the frame the record lies that the frame pointer points to.
 		fp, ok := w.regs.get(w.arch.fp)
-		return fp - uint64(rules.regs[w.arch.fp].offset), ok && w.arch.savesFrameRecord(rules) && rules.cfa.register == w.arch.sp
+		return fp - uint64(rules.regs[w.arch.fp].offset), ok && w.arch.savesFrameRecord(rules) &&
+			rules.cfa.register == w.arch.sp
 	}
 	return 0, false
 }

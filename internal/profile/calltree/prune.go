@@ -87,7 +87,8 @@ func (p *pruner) checkMemory() error {
 	if spill.Bytes(len(p.nodes))*nodeCost+spill.Bytes(len(p.frames)*frameCost+p.nameBytes) <= p.memory {
 		return nil
 	}
-	return fmt.Errorf("--min-share %.6g%% keeps more frames than fit in memory; raise it, or --memory", 100*p.limits.MinShare.Value)
+	return fmt.Errorf("--min-share %.6g%% keeps more frames than fit in memory; raise it, or --memory",
+		100*p.limits.MinShare.Value)
 }
 
 // raiseThreshold drops at least the smallest node.

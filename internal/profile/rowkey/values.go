@@ -86,5 +86,6 @@ func (n *FieldNames) Absence(name string) string {
 		return fmt.Sprintf("no sample has the field %s, or any other; they come from tracepoints and perf record -d, "+
 			"and prof-agg drops those that its --by does not name", name)
 	}
-	return fmt.Sprintf("no sample has the field %s; the fields are %s", name, diag.List(slices.Sorted(maps.Keys(n.names)), 60))
+	return fmt.Sprintf("no sample has the field %s; the fields are %s", name,
+		diag.List(slices.Sorted(maps.Keys(n.names)), 60))
 }

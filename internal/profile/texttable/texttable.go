@@ -114,7 +114,8 @@ func (l *Layout) WriteRow(out *bufio.Writer, cells []string, styles ...Style) {
 	}
 	pending := 0 // spaces, which the end of a line does without
 	for i, cell := range cells {
-		switch cell = safetext.Line(cell); {
+		cell = safetext.Line(cell)
+		switch {
 		case l.terminal == nil || !l.columns[i].Shrink:
 		case l.columns[i].KeepEnd:
 			cell = reversed(Truncate(reversed(cell), l.widths[i]))

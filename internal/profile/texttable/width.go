@@ -23,7 +23,8 @@ func Truncate(text string, limit int) string {
 	}
 	used := 1
 	for i, r := range text {
-		if used += runeWidth(r); used > limit {
+		used += runeWidth(r)
+		if used > limit {
 			return text[:i] + shrunkenMark
 		}
 	}

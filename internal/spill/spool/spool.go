@@ -46,7 +46,8 @@ func (b *Buffer) addChunk() (err error) {
 		return nil
 	}
 	if b.file == nil {
-		if b.file, err = spill.NewFile(); err != nil {
+		b.file, err = spill.NewFile()
+		if err != nil {
 			return err
 		}
 	}
@@ -62,7 +63,8 @@ func (b *Buffer) addChunk() (err error) {
 // ReadAt implements [io.ReaderAt].
 func (b *Buffer) ReadAt(into []byte, offset int64) (n int, err error) {
 	if offset < b.inFile {
-		if n, err = b.file.ReadAt(into[:min(int64(len(into)), b.inFile-offset)], offset); err != nil {
+		n, err = b.file.ReadAt(into[:min(int64(len(into)), b.inFile-offset)], offset)
+		if err != nil {
 			return n, err
 		}
 	}

@@ -25,7 +25,9 @@ type Profile struct {
 
 // ReadInput reads an input as the named format, or as that which is detected if the name is "".
 func ReadInput(in *ingest.Input, formatName string, o ingest.Options) (p Profile, err error) {
-	p.Stream, p.Messages, err = streamtest.RunReader(func(j *ingest.Job) error { return format.NewTable().Read(j, format.NewTable().Named(formatName)) }, in, o)
+	p.Stream, p.Messages, err = streamtest.RunReader(func(j *ingest.Job) error {
+		return format.NewTable().Read(j, format.NewTable().Named(formatName))
+	}, in, o)
 	return p, err
 }
 
@@ -47,7 +49,8 @@ func Read(t streamtest.T, text string) Profile {
 // Write returns the profile in the named format.
 func (p Profile) Write(t streamtest.T, formatName string) string {
 	t.Helper()
-	output, _, err := streamtest.RunWriter(format.NewTable().Named(formatName).Write, render.Options{Memory: 16 * spill.MiB}, p.Stream)
+	output, _, err := streamtest.RunWriter(format.NewTable().Named(formatName).Write,
+		render.Options{Memory: 16 * spill.MiB}, p.Stream)
 	if err != nil {
 		t.Fatalf("writing %s: %v", formatName, err)
 	}

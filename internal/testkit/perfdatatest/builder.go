@@ -192,8 +192,10 @@ func (b *Builder) attr(event Event) []byte {
 		event.Flags |= sampleIDAll
 	}
 	const clockMonotonic = 1
-	e := b.encoder().u32(event.Type, uint32(b.AttrSize)).u64(event.Config, event.Period, uint64(event.Fields), event.ReadFormat)
-	e.bitFields(uint64(event.Flags), event.Precise, 15, 2).zeros(24).u64(event.BranchSampling, event.Registers).u32(8192, clockMonotonic)
+	e := b.encoder().u32(event.Type, uint32(b.AttrSize)).u64(event.Config, event.Period, uint64(event.Fields),
+		event.ReadFormat)
+	e.bitFields(uint64(event.Flags), event.Precise, 15, 2).zeros(24).u64(event.BranchSampling,
+		event.Registers).u32(8192, clockMonotonic)
 	e.zeros(12).u16(event.MaxStack)
 	return e.zeros(b.AttrSize).data[:b.AttrSize]
 }

@@ -60,7 +60,8 @@ func (b *Builder) buildID(kind uint32, id BuildID) []byte {
 	if !id.Padded {
 		misc, size = misc|1<<15, len(id.ID)
 	}
-	return b.record(kind, misc, b.encoder().u32(1<<32-1).bytes(id.ID).zeros(20-len(id.ID)).bytes([]byte{byte(size), 0, 0, 0}).padded(id.Path).data)
+	return b.record(kind, misc, b.encoder().u32(1<<32-1).bytes(id.ID).zeros(20-len(id.ID)).bytes([]byte{byte(size), 0,
+		0, 0}).padded(id.Path).data)
 }
 
 func (b *Builder) tracingData() []byte {
@@ -70,7 +71,8 @@ func (b *Builder) tracingData() []byte {
 	} else {
 		e.bytes([]byte{0, 8})
 	}
-	e.u32(4096).bytes([]byte("header_page\x00")).u64(0).bytes([]byte("header_event\x00")).u64(0).u32(0, uint32(len(b.Tracepoints)))
+	e.u32(4096).bytes([]byte("header_page\x00")).u64(0).bytes([]byte("header_event\x00")).u64(0).u32(0,
+		uint32(len(b.Tracepoints)))
 	for _, id := range slices.Sorted(maps.Keys(b.Tracepoints)) {
 		system, name, _ := strings.Cut(b.Tracepoints[id], ":")
 		format := fmt.Sprintf("name: %s\nID: %d\nformat:\n\nprint fmt: \"\"\n", name, id)
@@ -130,7 +132,8 @@ func (b *Builder) Folder(path string, files int) error {
 	for i, record := range b.records {
 		contents[i%files] = append(contents[i%files], record...)
 	}
-	err := os.WriteFile(filepath.Join(path, "data"), b.file([][]byte{b.record(82, 0, nil)}, layout{folder: true}), 0o600)
+	err := os.WriteFile(filepath.Join(path, "data"), b.file([][]byte{b.record(82, 0, nil)}, layout{folder: true}),
+		0o600)
 	for i := 0; i < files && err == nil; i++ {
 		err = os.WriteFile(filepath.Join(path, fmt.Sprint("data.", i)), contents[i], 0o600)
 	}
@@ -174,7 +177,8 @@ func (b *Builder) file(records [][]byte, l layout) []byte {
 	if l.unfinished {
 		dataSize, table.data, bodies.data = 0, nil, nil
 	}
-	header := b.encoder().u64(magic, headerSize, uint64(stride), uint64(idsAt+idsSize), uint64(attrsSize), uint64(dataAt), uint64(dataSize), 0, 0)
+	header := b.encoder().u64(magic, headerSize, uint64(stride), uint64(idsAt+idsSize), uint64(attrsSize),
+		uint64(dataAt), uint64(dataSize), 0, 0)
 	if b.Words32 {
 		for _, word := range bitmap {
 			header.u32(uint32(word), uint32(word>>32))
@@ -193,7 +197,8 @@ func (b *Builder) file(records [][]byte, l layout) []byte {
 // plain. padded chooses the COMPRESSED2 records of perf 6.16.
 func (b *Builder) Compress(piece int, padded bool) {
 	var frame bytes.Buffer
-	z, err := zstd.NewWriter(&frame, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(512<<10), zstd.WithEncoderLevel(zstd.SpeedFastest))
+	z, err := zstd.NewWriter(&frame, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(512<<10),
+		zstd.WithEncoderLevel(zstd.SpeedFastest))
 	check(err)
 	records, round := b.records, b.record(68, 0, nil)
 	b.records = nil
@@ -201,7 +206,8 @@ func (b *Builder) Compress(piece int, padded bool) {
 	for i, record := range records {
 		isRound := bytes.Equal(record, round)
 		if !isRound {
-			if batch = append(batch, record...); i < len(records)-1 {
+			batch = append(batch, record...)
+			if i < len(records)-1 {
 				continue
 			}
 		}
@@ -218,7 +224,8 @@ func (b *Builder) Compress(piece int, padded bool) {
 				}
 			}
 		}
-		if batch = nil; isRound {
+		batch = nil
+		if isRound {
 			b.Round()
 		}
 	}

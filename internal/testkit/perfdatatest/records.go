@@ -97,7 +97,8 @@ func (b *Builder) Fork(time uint64, child, parent Task) {
 	if time == 0 {
 		misc = 1 << 13
 	}
-	b.sideband(7, misc, time, parent, b.encoder().task(Task{child.PID, parent.PID}).task(Task{child.TID, parent.TID}).u64(time))
+	b.sideband(7, misc, time, parent,
+		b.encoder().task(Task{child.PID, parent.PID}).task(Task{child.TID, parent.TID}).u64(time))
 }
 
 // Exit ends a thread.
@@ -277,7 +278,8 @@ func (e *encoder) userState(event Event, s *Sample) {
 		e.u64(0)
 	} else if event.Fields&UserRegisters != 0 && s.Vectors > 0 {
 		const abi64WithSIMD, vectorWords = 6, 2
-		e.u64(abi64WithSIMD).u64(s.Registers...).u64(s.Vectors, vectorWords, 0, 0).zeros(8 * vectorWords * int(s.Vectors))
+		e.u64(abi64WithSIMD).u64(s.Registers...).u64(s.Vectors, vectorWords, 0,
+			0).zeros(8 * vectorWords * int(s.Vectors))
 	} else if event.Fields&UserRegisters != 0 {
 		const abi64 = 2
 		e.u64(abi64).u64(s.Registers...).zeros(8 * (bits.OnesCount64(event.Registers) - len(s.Registers)))

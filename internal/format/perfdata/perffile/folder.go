@@ -19,7 +19,8 @@ import (
 func readFolder(j *ingest.Job, read func(*Recording) error) error {
 	f, err := openMember(j, "data")
 	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("this is a folder, but not one that perf record wrote, as it has no file called data; name the files in it")
+		return errors.New("this is a folder, but not one that perf record wrote, as it has no file called data; " +
+			"name the files in it")
 	} else if err != nil {
 		return err
 	}
@@ -29,7 +30,8 @@ func readFolder(j *ingest.Job, read func(*Recording) error) error {
 	in.fill(pipeHeaderSize)
 	order, found := hasMagic(in.buffered())
 	if !found {
-		return errors.Join(in.failure(), fmt.Errorf("the file called data in this folder, of %d bytes, is not perf.data", f.size))
+		return errors.Join(in.failure(),
+			fmt.Errorf("the file called data in this folder, of %d bytes, is not perf.data", f.size))
 	}
 	r := newRecording(j, order)
 	r.reopen = readFolder

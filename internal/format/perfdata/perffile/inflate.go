@@ -35,9 +35,12 @@ type inflater struct {
 
 func (w *walker) inflate(first Record) (err error) {
 	z := &inflater{outer: w}
-	z.inner = &walker{w.Recording, newScanner(readerFunc(z.readRecords)), w.file + "in the decompressed data: ", w.visit}
+	z.inner = &walker{
+		w.Recording, newScanner(readerFunc(z.readRecords)), w.file + "in the decompressed data: ", w.visit,
+	}
 	z.inner.in.cutReported = true
-	z.decoder, err = zstd.NewReader(readerFunc(z.readPayloads), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	z.decoder, err = zstd.NewReader(readerFunc(z.readPayloads), zstd.WithDecoderConcurrency(1),
+		zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return err
 	}
@@ -66,8 +69,10 @@ func (z *inflater) accept(rec Record) {
 		z.payload, z.offset = rec.Body, rec.Offset
 	case TypeCompressed2:
 		c := z.outer.cursor(rec.Body)
-		if z.payload, z.offset = c.bytes(c.u64()), rec.Offset; c.short {
-			z.outer.abandon("byte %d: a COMPRESSED2 record is shorter than its payload, as some versions of perf write "+
+		z.payload, z.offset = c.bytes(c.u64()), rec.Offset
+		if c.short {
+			z.outer.abandon("byte %d: a COMPRESSED2 record is shorter than its payload, "+
+				"as some versions of perf write "+
 				"when a flush exceeds 64 KiB; only what came before it was read", rec.Offset)
 		}
 	case TypeFinishedRound:
@@ -104,8 +109,10 @@ func (z *inflater) readRecords(b []byte) (int, error) {
 	if n > 0 || errors.Is(err, io.EOF) {
 		z.unanswered = 0
 	}
-	if z.unpacked += int64(n); z.unpacked > max(expansionFloor, maxExpansion*z.packed) {
-		z.err = fmt.Errorf("%sbyte %d: the compressed records expand more than the limit of %d times", z.outer.file, z.offset, maxExpansion)
+	z.unpacked += int64(n)
+	if z.unpacked > max(expansionFloor, maxExpansion*z.packed) {
+		z.err = fmt.Errorf("%sbyte %d: the compressed records expand more than the limit of %d times", z.outer.file,
+			z.offset, maxExpansion)
 		return 0, io.EOF
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
@@ -121,11 +128,13 @@ func (z *inflater) finish() error {
 		return z.err
 	case outer.abandoned:
 	case damage != nil:
-		z.outer.abandon("byte %d: the compressed records are damaged (%v); only what came before them was read", z.offset, damage)
+		z.outer.abandon("byte %d: the compressed records are damaged (%v); only what came before them was read",
+			z.offset, damage)
 	case !z.ended:
 		z.outer.abandon("byte %d: the rest of the compressed records was not read", z.offset)
 	case z.midway() && !outer.cutReported:
-		z.outer.job.CutShortf("%sthe compressed records are cut short at byte %d; those that are whole were read", z.outer.file, outer.offset)
+		z.outer.job.CutShortf("%sthe compressed records are cut short at byte %d; those that are whole were read",
+			z.outer.file, outer.offset)
 	}
 	return outer.failure()
 }

@@ -61,7 +61,9 @@ func (f *storedFile) add(start, size uint64, name string) {
 // decodeFile reads an entry of FILE.
 func (r *Recording) decodeFile(entry []byte) (*storedFile, bool) {
 	c := r.cursor(entry)
-	f := &storedFile{path: string(c.terminated()), kind: storedKind(c.u32()), codeAddress: c.u64(), codeOffset: noOffset}
+	f := &storedFile{
+		path: string(c.terminated()), kind: storedKind(c.u32()), codeAddress: c.u64(), codeOffset: noOffset,
+	}
 	for n := c.u32(); n > 0 && !c.short; n-- {
 		f.add(c.u64(), uint64(c.u32()), string(c.terminated()))
 	}

@@ -54,7 +54,8 @@ func (w *walker) next() (Record, bool) {
 		}
 		size := int(w.Order.U16(b[6:]))
 		if size < headerSize {
-			w.abandon("byte %d: the recording is damaged: a record states a size of %d; only what came before it was read", s.offset, size)
+			w.abandon("byte %d: the recording is damaged: a record states a size of %d; "+
+				"only what came before it was read", s.offset, size)
 			break
 		} else if !s.fill(size) {
 			w.cut()
@@ -62,7 +63,8 @@ func (w *walker) next() (Record, bool) {
 		}
 		offset := s.offset
 		if kind := w.Order.U32(s.buffered()); kind > maxType {
-			w.job.CutShortf("%sbyte %d: the recording is damaged: a record's type is %#x, and its %d bytes were skipped", w.file, offset, kind, size)
+			w.job.CutShortf("%sbyte %d: the recording is damaged: a record's type is %#x, "+
+				"and its %d bytes were skipped", w.file, offset, kind, size)
 		}
 		rec := w.record(s.take(size))
 		rec.Offset = offset
@@ -80,7 +82,8 @@ func (w *walker) cut() {
 	if s := w.in; s.cutReported || s.failure() != nil {
 		s.abandoned = true
 	} else {
-		w.abandon("the recording is cut short within a record, at byte %d; the records before it were read", s.offset+int64(len(s.buffered())))
+		w.abandon("the recording is cut short within a record, at byte %d; the records before it were read",
+			s.offset+int64(len(s.buffered())))
 	}
 }
 
@@ -102,10 +105,12 @@ func (w *walker) handle(rec Record) error {
 	case TypeTracingData:
 		size := c.u32()
 		if size > MaxSection {
-			return fmt.Errorf("%sbyte %d: the tracing data is over the limit of %d MiB", w.file, rec.Offset, MaxSection>>20)
+			return fmt.Errorf("%sbyte %d: the tracing data is over the limit of %d MiB", w.file, rec.Offset,
+				MaxSection>>20)
 		}
 		var data []byte
-		if whole = w.in.pass(uint64(size), func(b []byte) { data = append(data, b...) }); whole && !w.readFeature(featureTracingData, data) {
+		whole = w.in.pass(uint64(size), func(b []byte) { data = append(data, b...) })
+		if whole && !w.readFeature(featureTracingData, data) {
 			w.Malformed(rec)
 		}
 	default:
@@ -152,6 +157,7 @@ func isText(b []byte) bool {
 
 func reportText(j *ingest.Job, offset int64, text []byte) {
 	j.Account.UnparsedLines += uint64(bytes.Count(bytes.TrimSpace(text), []byte("\n")) + 1)
-	j.Log.Repeatf("%s: byte %d: skipped text that leaked into the recording, as happens with 2>&1 or -o /dev/stdout in place of -o -: %.60q",
+	j.Log.Repeatf("%s: byte %d: skipped text that leaked into the recording, "+
+		"as happens with 2>&1 or -o /dev/stdout in place of -o -: %.60q",
 		j.Name, offset, text)
 }

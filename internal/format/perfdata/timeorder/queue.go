@@ -80,7 +80,8 @@ func (q *Queue) startRun(time uint64, size int) error {
 		}
 	}
 	if q.chunk == nil || len(q.chunk.entries)+size > chunkSize {
-		if q.chunk = reuse(&q.freeChunks); q.chunk.entries == nil {
+		q.chunk = reuse(&q.freeChunks)
+		if q.chunk.entries == nil {
 			q.chunk.entries = make([]byte, 0, chunkSize)
 		}
 		q.used += chunkSize
@@ -117,7 +118,8 @@ func (q *Queue) Release(limit uint64, use func(records [][]byte) error) error {
 	q.file = nil // so that a file's space is freed once its runs are used up
 	q.batch = q.batch[:0]
 	err := q.merge(&q.heap, limit, func(entry []byte, lastLoaded bool) error {
-		if q.batch = append(q.batch, entry[entryHeader:]); len(q.batch) < MaxBatch && !lastLoaded {
+		q.batch = append(q.batch, entry[entryHeader:])
+		if len(q.batch) < MaxBatch && !lastLoaded {
 			return nil
 		}
 		full := q.batch
@@ -145,7 +147,8 @@ func (q *Queue) merge(h *heap, limit uint64, use func(entry []byte, lastLoaded b
 		if err := use(r.entries[:size], size == len(r.entries)); err != nil {
 			return err
 		}
-		if r.entries = r.entries[size:]; len(r.entries) == 0 {
+		r.entries = r.entries[size:]
+		if len(r.entries) == 0 {
 			if r.next == r.end {
 				q.retire(r)
 				h.pop()
@@ -172,7 +175,8 @@ func (q *Queue) retire(r *run) {
 	}
 	q.used -= runCost
 	q.freeRuns = append(q.freeRuns, r)
-	if c.runs--; c.runs == 0 {
+	c.runs--
+	if c.runs == 0 {
 		c.entries = c.entries[:0]
 		q.used -= chunkSize
 		q.freeChunks = append(q.freeChunks, c)

@@ -16,7 +16,8 @@ type runFile struct {
 }
 
 func (f *runFile) release() {
-	if f.runs--; f.runs == 0 {
+	f.runs--
+	if f.runs == 0 {
 		f.Close()
 	}
 }
