@@ -40,7 +40,7 @@ func (t *Times) Add(text string) error {
 	switch {
 	case !isSpan || !hasStart || !hasEnd:
 		return errors.New("want a span with units, such as 2s..10s, 500ms.. or ..1m; or with times of day, " +
-			"such as 14:30..14:35:10; or with RFC 3339 times, such as 2026-03-01T14:30:00Z..")
+			"such as 14:30..14:35:10; or with RFC 3339 times, such as 2026-03-01T14:30:00Z..2026-03-01T14:35:00Z")
 	case start.kind == end.kind && start.kind != open && start.kind != timeOfDay && end.value <= start.value:
 		return errors.New("the span must end after it starts")
 	}

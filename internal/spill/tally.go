@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-// Token stands for a string in a [Tally], and Node for a path of them. Both are good until the Tally
+// A Token stands for a string in a [Tally], and a Node for a path of them. Both are good until the Tally
 // next spills, which only its Add methods do. Keep them only in the caches of [NewCache] and its kin.
 type (
 	Token uint32

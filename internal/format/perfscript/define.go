@@ -94,7 +94,7 @@ func (d *definer) frame(s *site, p place, isReturn bool) wire.Frame {
 		}
 	case s.isAddress || !s.number.Known:
 	case p == inChain && !d.addresses && couldBeOffset(o.Object, n),
-		p == inBranch && perfpath.IsLibrary(o.Object.Path) && couldBeOffset(o.Object, n): // brstackoff
+		p == inBranch && perfpath.IsLibrary(o.Path) && couldBeOffset(o.Object, n): // brstackoff
 		f.Address, f.Offset = wire.Opt[uint64]{}, s.number
 	}
 	// Code may have been stopped before it had a frame. Only the object's file can tell, so prof-sym does.

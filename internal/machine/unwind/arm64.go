@@ -96,9 +96,10 @@ func (p *path) transferARM64(i arm64Instruction) {
 	}
 	base := i.register(5)
 	address := p.regs[base].plus(offset)
-	if indexing == postIndexed {
+	switch indexing {
+	case postIndexed:
 		address, p.regs[base] = p.regs[base], address
-	} else if indexing == preIndexed {
+	case preIndexed:
 		p.regs[base] = address
 	}
 	for _, reg := range regs {
