@@ -26,7 +26,6 @@ type command struct {
 
 func main() {
 	c := command{formats: format.NewTable().Readable()}
-	formats := c.formats.Names()
 	stage.Main(&stage.Command{
 		Name:      "prof-read",
 		Summary:   "turn profiles into a sample stream",
@@ -36,23 +35,39 @@ gzip, zstd or xz compressed. Frames of a perf.data recording are named from symb
 recorded with --call-graph dwarf are unwound.`,
 		Examples: []stage.Example{
 			{Does: "The hottest functions of a recording", Line: "prof-read perf.data | prof-write"},
-			{Does: "A flame graph, with no perf.data on disk", Line: "perf record -g -o - -- ./prog | prof-read | prof-write -o flame.html"},
-			{Does: "Save a stream, to be named on another machine", Line: "prof-read --no-symbols --label host=web1 perf.data -o web1.prof"},
+			{
+				Does: "A flame graph, with no perf.data on disk",
+				Line: "perf record -g -o - -- ./prog | prof-read | prof-write -o flame.html",
+			},
+			{
+				Does: "Save a stream, to be named on another machine",
+				Line: "prof-read --no-symbols --label host=web1 perf.data -o web1.prof",
+			},
 		},
-		Flags: slices.Concat([]option.Flag{
-			option.Choice("format,f", "read as `FORMAT`, whatever the content: "+strings.Join(formats, ", "), formats,
-				func(i int) { c.format = c.formats[i] }),
-			option.Labels("tag every sample with `KEY=VALUE`; may be repeated", &c.options.Labels),
-			option.Switch("strict", "fail if a recording is cut short or has parts that cannot be read", &c.options.Strict),
-			option.Switch("no-symbols", "leave naming to prof-sym, but record build IDs and name JIT code", &c.options.NoSymbols),
-			option.Switch("leaf-only", "keep only the sampled frame, and skip call chains and unwinding", &c.options.LeafOnly),
-			option.Duration("period", "the timer's interval, as a `TIME` such as 10ms, for dprof and prfpr text, which lack it", &c.options.Period),
-			option.Switch("dump,D", "print each raw record of a perf.data file on a line, then their totals", &c.dump),
-		}, c.formats.ReadFlags(), option.Search(&c.symbols.Search)),
+		Flags:        c.flags(),
 		ReadsStreams: true,
 		WritesStream: true,
 		Run:          c.run,
 	})
+}
+
+func (c *command) flags() []option.Flag {
+	o := &c.options
+	names := c.formats.Names()
+	reading := option.Grouped("Reading",
+		option.Choice("format,f", "read as `FORMAT`, whatever the content: "+strings.Join(names, ", "), names,
+			func(i int) { c.format = c.formats[i] }),
+		option.Labels("tag every sample with `KEY=VALUE`; may be repeated", &o.Labels),
+		option.Switch("strict", "fail if a recording is cut short or has parts that cannot be read", &o.Strict),
+		option.Switch("no-symbols", "leave naming to prof-sym, but record build IDs and name JIT code", &o.NoSymbols),
+		option.Switch("leaf-only", "keep only the sampled frame, and skip call chains and unwinding", &o.LeafOnly))
+	particular := append(c.formats.ReadFlags(),
+		option.Duration("period",
+			"the timer's interval, as a `TIME` such as 10ms, for dprof, prfpr and stack dumps, which lack it",
+			&o.Period),
+		option.Switch("dump,D", "print each raw record of a perf.data file on a line, then their totals", &c.dump))
+	return slices.Concat(reading, option.Search(&c.symbols.Search),
+		option.Grouped("For particular formats", particular...))
 }
 
 func (c *command) run(s *stage.Stage) error {
@@ -69,7 +84,8 @@ func (c *command) run(s *stage.Stage) error {
 		})
 	}
 	return s.WriteStream(func(w *wire.Writer) (err error) {
-		if c.options.Symbols, err = symbolize.New(c.symbols, s.Log); err != nil {
+		c.options.Symbols, err = symbolize.New(c.symbols, s.Log)
+		if err != nil {
 			return err
 		}
 		defer c.options.Symbols.Close()

@@ -3,7 +3,6 @@ package main
 
 import (
 	"bufio"
-	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
@@ -60,17 +59,13 @@ func (c *command) flags() []option.Flag {
 			return err
 		})
 	splitFlag.Choices = []string{"event", "pid", "tid", "comm", "label:"}
-	return slices.Concat(
-		[]option.Flag{
-			option.Choice("format,f", "write `FORMAT`: "+strings.Join(names, ", "), names,
-				func(i int) { c.format = c.formats[i] }),
-		},
-		c.formats.WriteFlags(&c.options),
-		[]option.Flag{
-			splitFlag,
-			option.Switch("list", "with --split, print the samples, value and name of each file, with tabs between",
-				&c.list),
-		})
+	files := option.Grouped("Format and files",
+		option.Choice("format,f", "write `FORMAT`: "+strings.Join(names, ", "), names,
+			func(i int) { c.format = c.formats[i] }),
+		splitFlag,
+		option.Switch("list", "with --split, print the samples, value and name of each file, with tabs between",
+			&c.list))
+	return append(files, c.formats.WriteFlags(&c.options)...)
 }
 
 func (c *command) run(s *stage.Stage) error {

@@ -21,9 +21,9 @@ func (t Table) ReadFlags() []option.Flag {
 
 // WriteFlags returns the flags of prof-write that only some formats honour. The shared ones fill in o.
 func (t Table) WriteFlags(o *render.Options) []option.Flag {
-	flags := o.Flags(render.AllShared)
+	flags := option.Grouped("What to show", o.Flags(render.AllShared)...)
 	for _, f := range t {
-		flags = append(flags, f.WriteFlags...)
+		flags = append(flags, option.Grouped("For particular formats", f.WriteFlags...)...)
 	}
 	return joinNamesakes(flags)
 }

@@ -7,12 +7,12 @@ import (
 	"unsafe"
 )
 
-// A Token stands for a string in a [Tally], and a Node for a path of them. Both are good until the Tally
-// next spills, which only its Add methods do. Keep them only in the caches of [NewCache] and its kin.
-type (
-	Token uint32
-	Node  uint32
-)
+// Token stands for a string in a [Tally]. It is good until the Tally next spills, which
+// only its Add methods do. Keep it only in the caches of [NewCache] and its kin.
+type Token uint32
+
+// Node stands for a path of Tokens, and is good for as long as they are.
+type Node uint32
 
 // Root is the empty path.
 const Root Node = 0

@@ -32,7 +32,7 @@ func Flags(o *annotate.Options) []option.Flag {
 			o.Sources.Maps = append(o.Sources.Maps, sourcefile.Map{Old: from, New: to})
 			return checkFolder(to)
 		})
-	return append([]option.Flag{function, dir, moved}, option.Search(&o.Objects)...)
+	return append(option.Grouped("Annotating source and machine code", function, dir, moved), option.Search(&o.Objects)...)
 }
 
 func checkFolder(path string) error {

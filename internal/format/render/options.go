@@ -69,7 +69,8 @@ func (o *Options) Flags(set Shared) []option.Flag {
 		"fold frames below `PCT` of the total into their parent, in trees and flame graphs", &o.MinShare))
 	add(TreeFlags, option.Switch("callers",
 		"invert a tree or flame graph, so that it starts from the sampled functions", &o.Callers))
-	add(BinaryFlags, option.Text("binary", "the program or library `FILE` that a compiler profile is for", &o.Binary))
+	add(BinaryFlags,
+		option.Text("binary", "the program or library `FILE` that a compiler profile or a listing is for", &o.Binary))
 	add(BinaryFlags, option.Switch("ignore-build-id",
 		"match --binary by name, even if its build ID differs from the recorded one", &o.IgnoreBuildID))
 	return flags
