@@ -22,17 +22,28 @@ type row struct {
 	RenamedFrom string `json:"renamed_from"`
 }
 
-type result struct {
-	Regressed bool
-	Cause     *struct {
-		Function string
-		Path     []string
+type cause struct {
+	Function, File string
+	Path           []string
+	Growth         float64
+	Line           int
+	Lines          []struct {
+		Line   int
+		Change float64
 	}
-	Common    *struct{ Ratio float64 } `json:"common_slowdown"`
-	Noise     string
-	Warnings  []string
-	Base, New struct{ Idle, Busy float64 }
-	Rows      []row
+}
+
+type result struct {
+	Regressed  bool
+	Cause      *cause
+	Causes     []cause
+	Detectable float64
+	RunsNeeded int                      `json:"runs_needed"`
+	Common     *struct{ Ratio float64 } `json:"common_slowdown"`
+	Noise      string
+	Warnings   []string
+	Base, New  struct{ Idle, Busy float64 }
+	Rows       []row
 }
 
 func (r result) path() string {
@@ -91,7 +102,7 @@ func TestCause(t *testing.T) {
 		{"deeper recursion only", "main;r;r 2000" + rest, "main;r;r;r;r 2000" + rest, "", ""},
 		{"one function", "work 1000", "work 1500", "", "work"},
 		{"two functions", "main;f 9000, main;g 1000", "main;f 12000, main;g 1000", "", "main;f"},
-		{"two functions on a slower machine", "main;f 9000, main;g 5000", "main;f 10800, main;g 6000", "", ""},
+		{"two functions on a slower machine", "main;f 9000, main;g 5000", "main;f 9720, main;g 5400", "", ""},
 		{"most functions slower", "main;f;a 2001, main;f;b 2001, main;f;c 2001, main;g 2001, main;h 2001",
 			"main;f;a 4002, main;f;b 4002, main;f;c 4002, main;g 2001, main;h 2001", "", "main;f"},
 		{"most functions faster", "main;f;a 4002, main;f;b 4002, main;f;c 4002, main;g 2001, main;h 2001",
@@ -101,7 +112,7 @@ func TestCause(t *testing.T) {
 		{"nearly all functions faster", many("main;f;", 30, 2002) + many("main;other_", 4, 2003), many("main;f;", 30, 1001) + many("main;other_", 4, 2003), "", ""},
 		{"a slower callee of a new wrapper", "main;f 3000" + rest, "main;wrap;f 6000" + rest, "", "main;wrap;f"},
 		{"a slower callee of a renamed function", "main;old 100, main;old;f 3000" + rest, "main;new 100, main;new;f 6000" + rest, "", "main;new;f"},
-		{"all slower alike", "main;f 6000, main;g 2000, main;h 1000", "main;f 9000, main;g 3000, main;h 1500", "", ""},
+		{"all slower alike", "main;f 6000, main;g 2000, main;h 1000", "main;f 9000, main;g 3000, main;h 1500", "", "main;f"},
 		{"all slower, absolute", "main;f 6000, main;g 2000, main;h 1000", "main;f 9000, main;g 3000, main;h 1500", "--absolute", "main;f"},
 		{"a rename", "main;old;h 3000" + rest, "main;new;h 3000" + rest, "", ""},
 		{"a rename beside a regression", "main;old 5000, main;f 500" + rest, "main;new 5050, main;f 1200" + rest, "", "main;f"},
@@ -135,7 +146,7 @@ func TestGate(t *testing.T) {
 
 func TestCommonSlowdown(t *testing.T) {
 	sh := sides(t, "f 6000, g 2000, h 1000", "f 9000, g 3000, h 1500")
-	sh.Expect("prof-cmp a b --fail-above 2", 0, "50% slower", "-O2")
+	sh.Expect("prof-cmp a b --fail-above 2", 3, "50% slower", "-O2")
 	sh.Expect("prof-cmp a b --fail-above 2 --absolute", 3, "regression: all functions alike are 50.0% slower; among them, f grew by 3000")
 	if r := compareAsJSON(t, sh, "a b"); r.Common.Ratio != 1.5 || r.row("f").Change != 3000 || r.row("f").Significant {
 		t.Errorf("%+v", r)
@@ -185,6 +196,9 @@ func TestWorkedExample(t *testing.T) {
 	r := compareAsJSON(t, sh, "old/*.data --vs new/*.data")
 	if !strings.HasSuffix(r.path(), "main;serve;validate") || r.row("parse_request").RenamedFrom != "parse" || r.Noise != "runs" {
 		t.Errorf("the comparison printed:\n%s", outputs[1])
+	}
+	if r.Cause != nil && (!strings.HasSuffix(r.Cause.File, "app.c") || r.Cause.Line != 7 || len(r.Cause.Lines) != 1) {
+		t.Errorf("validate is not placed at app.c:7: %+v", r.Cause)
 	}
 	for by, want := range map[string]string{"line": "hash app.c:4", "dso": "app", "comm": "app"} {
 		if r := compareAsJSON(t, sh, "old/*.data --vs new/*.data --by "+by); r.row(want).New == 0 || r.row(want).Base == 0 {

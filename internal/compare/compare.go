@@ -1,21 +1,28 @@
 // Package compare says what got slower between two sets of runs, whether that
 // is real, and why. docs/comparing.md describes the method.
+//
+// Package runs reads each side, match gives both one set of names, stats tells change from
+// noise, and output writes the [Result]. [Compare] takes these steps in between:
+//
+//   - evidence.go refuses sides that cannot be matched;
+//   - rename.go pairs functions that vanished with ones that appeared;
+//   - moved.go finds cost that only went from one function to another;
+//   - verdict.go decides whether the total, or any function, regressed;
+//   - cause.go and blame.go find the functions to blame, and lines.go their source lines.
+//
+// Only the functions are held in memory. Whatever needs call paths makes a pass over them.
 package compare
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/profpipe/profpipe/internal/compare/match"
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/compare/stats"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/profile/cost"
-	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -24,9 +31,11 @@ type Options struct {
 	Aliases   []string // "old=new"
 	Cutoff    float64
 	FailAbove wire.Opt[float64]
-	Absolute  bool           // the common slowdown counts as growth
+	Absolute  bool           // no slowdown is put down to the machine
 	Normalize bool           // costs are percentages of their run's busy total
 	Per       wire.Opt[Work] // costs are divided by this
+	// NoVerdict is set if only differences are wanted, so that any two sides will do.
+	NoVerdict bool
 }
 
 // Work is how much one run of each side did.
@@ -46,49 +55,64 @@ func (o *Options) Threshold() float64 {
 	return defaultThreshold
 }
 
-// Compare compares two sides, each of at least one run. It takes them over.
+// Compare compares two sides, each of at least one run. They must stay open while the Result is used.
+// Reasons to doubt the Result go to log, as warnings.
 func Compare(base, next *runs.Side, o Options, log *diag.Log) (*Result, error) {
-	all := slices.Concat(base.Runs, next.Runs)
-	if err := runs.KeepOneEvent(all, base.Measure, log); err != nil {
+	if err := runs.KeepOneEvent(base, next, log); err != nil {
 		return nil, err
 	}
-	r := &Result{Options: o, By: base.Level(), Event: all[0].Event().Event, functions: match.Unify(base, next, o.Aliases, log)}
-	if base.Measure == cost.ByCount {
-		r.Event = wire.Event{Name: r.Event.Name, Unit: wire.UnitSamples, Period: 1}
+	r := newResult(base, next, o, log)
+	costs := r.sides.functionCosts(len(r.functions))
+	if err := r.sides.err(); err != nil {
+		return nil, err
 	}
-	if r.Unit = r.Event.Unit; o.Normalize {
-		r.Unit = UnitPercent
+	r.warnOfGaps(log)
+	if !o.NoVerdict {
+		if err := r.checkEvidence(costs, log); err != nil {
+			return nil, err
+		}
 	}
-	r.sides = &sides{newSide(base, o.Normalize, o.Per.Value.Base), newSide(next, o.Normalize, o.Per.Value.New)}
-	r.Base, r.New = r.sides[0].summary(), r.sides[1].summary()
-
-	self, total := r.sides.functionCosts(len(r.functions))
-	sampling := samplingOf(all)
-	model := stats.Fit(self, sampling)
-	if guessRenames(r, self, total, model) {
-		model = stats.Fit(self, sampling)
+	model := stats.Fit(costs.self, r.sides.sampling())
+	if guessRenames(r, costs, model) {
+		model = stats.Fit(costs.self, r.sides.sampling())
 	}
 	r.Noise, r.Common = model.Basis(), model.Common
-	r.warn(all, model)
-
-	if o.Absolute {
-		// What grew beyond the rest is the better explanation, if anything did.
-		r.judge(model, self, total, true)
+	if err := r.judge(model, costs); err != nil {
+		return nil, err
 	}
-	explained := r.Cause != nil
-	if r.judge(model, self, total, !o.Absolute); o.Absolute && !explained && r.Cause != nil {
-		r.Cause.Common = r.Common.Ratio > 1
+	if !o.NoVerdict {
+		r.warnOfVerdict(model, log)
 	}
 
 	r.Rows = slices.DeleteFunc(r.Rows, func(row Row) bool { return row.Total.Base+row.Total.New == 0 })
 	r.SortByIncrease(r.Rows, func(row Row) Change { return row.Total })
 	r.SortByIncrease(r.Rows, func(row Row) Change { return row.Self })
-	return r, nil
+	return r, r.sides.err()
+}
+
+func newResult(base, next *runs.Side, o Options, log *diag.Log) *Result {
+	r := &Result{Options: o, By: base.Level(), Event: base.Runs[0].Event().Event}
+	if base.Measure == cost.ByCount {
+		r.Event = wire.Event{Name: r.Event.Name, Unit: wire.UnitSamples, Period: 1}
+	}
+	r.Unit = r.Event.Unit
+	if o.Normalize {
+		r.Unit = UnitPercent
+	}
+	functions, to := match.Unify(base, next, o.Aliases, log)
+	r.functions = functions
+	r.sides = &sides{
+		newSide(base, to[0], o.Normalize, o.Per.Value.Base),
+		newSide(next, to[1], o.Normalize, o.Per.Value.New),
+	}
+	r.Base, r.New = r.sides[0].summary(), r.sides[1].summary()
+	return r
 }
 
 // SortByIncrease puts the largest increase of a cost first, and keeps the order of ties.
 func (r *Result) SortByIncrease(rows []Row, cost func(Row) Change) {
 	step := max(r.Base.Cost, r.New.Cost) * rounding
+	// Rows are large, so their indexes are sorted in their place.
 	type entry struct {
 		increase float64
 		index    int
@@ -102,82 +126,4 @@ func (r *Result) SortByIncrease(rows []Row, cost func(Row) Change) {
 		sorted[i] = rows[e.index]
 	}
 	copy(rows, sorted)
-}
-
-func samplingOf(all []*runs.Run) stats.Sampling {
-	s := stats.Sampling{Counted: true, Quantum: math.Inf(1)}
-	for _, r := range all {
-		s.Counted, s.Quantum = s.Counted && r.Event().Counted, min(s.Quantum, r.Event().Quantum)
-	}
-	return s
-}
-
-// judge tests every function, and leaves the rows in the order of their IDs. It keeps an earlier cause.
-func (r *Result) judge(model *stats.Model, self, total []stats.Pair, beyondCommon bool) {
-	changes := func(costs []stats.Pair, set func(*Row, Change)) *stats.Tester {
-		raw, tester := model.Tester(costs, false), model.Tester(costs, beyondCommon)
-		for id, p := range costs {
-			set(&r.Rows[id], Change{Base: p.Base.Mean(), New: p.New.Mean(), Margin: raw.Margin(p), Test: tester.Test(p)})
-		}
-		return tester
-	}
-	r.Rows = make([]Row, len(r.functions))
-	changes(self, func(row *Row, c Change) { row.Self = c })
-	tester := changes(total, func(row *Row, c Change) { row.Total = c })
-	r.Discount = tester.Ratio()
-	findMoved(r)
-
-	r.Regressed = false
-	for id := range r.Rows {
-		row := &r.Rows[id]
-		row.Function = r.functions[id]
-		row.Regressed = row.growth() > r.Threshold()*r.Base.Cost*(1+rounding)
-		r.Regressed = r.Regressed || row.Regressed
-	}
-	if r.Cause == nil {
-		r.Cause = findCause(r, tester)
-	}
-}
-
-// largeSlowdown is the common change that deserves a warning.
-const largeSlowdown = 0.1
-
-func (r *Result) warn(all []*runs.Run, model *stats.Model) {
-	warnf := func(format string, args ...any) { r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...)) }
-	var incomplete []string
-	for _, run := range all {
-		a := run.Account
-		a.CutStacks = 0 // their cost is all there
-		if gaps := cost.Gaps(a); len(gaps) > 0 {
-			incomplete = append(incomplete, fmt.Sprintf("%s (%s)", run.Name, strings.Join(gaps, ", ")))
-		}
-	}
-	if len(incomplete) > 0 {
-		warnf("the costs of incomplete runs are too low: %s", diag.List(incomplete, 3))
-	}
-	if hasPlace := func(n runs.Name) bool { return n.Place != "" }; r.By == rowkey.Line &&
-		(!slices.ContainsFunc(r.sides[0].Names, hasPlace) || !slices.ContainsFunc(r.sides[1].Names, hasPlace)) {
-		warnf("a side has no source lines, so its rows are functions; build with -g, and keep both binaries")
-	}
-	isKnown := func(n runs.Name) bool { return n.Text != callpath.Unknown }
-	if r.Base.Busy == 0 || r.New.Busy == 0 {
-		warnf("a side was idle throughout, so there is nothing to compare; --idle says which functions are idle")
-	} else if !slices.ContainsFunc(r.sides[0].Names, isKnown) || !slices.ContainsFunc(r.sides[1].Names, isKnown) {
-		warnf("a side has no %s names, so all its cost is in the row %s", r.By, callpath.Unknown)
-	}
-	if model.Blind() {
-		warnf("the input has no sample counts, and too few functions to tell noise from change; compare several runs a side")
-	}
-	change := r.Common.Ratio - 1
-	switch {
-	case r.Normalize || math.Abs(change) < largeSlowdown-rounding || r.Common.Low < 1 && r.Common.High > 1:
-	case !r.Per.Known && math.Abs(r.New.Busy-r.Base.Busy) < 0.02*r.Base.Busy:
-		warnf("most functions changed by %+.0f%% while the total stayed the same, as in recordings of fixed duration; give the work that each side did with --per", 100*change)
-	case change > 0 && r.Absolute:
-		warnf("all functions alike are %.0f%% slower: a busy machine or a slower CPU, but a lost -O2 looks the same", 100*change)
-	case change > 0:
-		warnf("all functions alike are %.0f%% slower: a busy machine or a slower CPU, but a lost -O2 looks the same; only --absolute counts it as a regression", 100*change)
-	default:
-		warnf("all functions alike are %.0f%% faster: a quieter machine or a faster CPU, but a run that did less work looks the same", -100*change)
-	}
 }

@@ -1,92 +1,247 @@
 package compare
 
 import (
-	"cmp"
-	"maps"
+	"math"
 	"slices"
 )
 
-// A wrapper that was put in, or code that was split off or is no longer inlined,
-// is a new function with a large total cost, and yet nothing got slower.
+// A function's total cost can grow though nothing got slower. Its gain is then the loss of
+// something close by in the call graph, in one of three ways:
+//
+//	a detour    main;f becomes main;wrap;f     a wrapper, or a tail call that is no longer one
+//	outlining   main;f becomes main;f;part     a callee that is split off, or no longer inlined
+//	a handover  main;f becomes main;g          a split, a merge or a replacement, with a tail call
+//
+// Each gain and loss is used once, so growth on top of a move is left over. Two functions that both
+// sides call from the same place hand nothing over: one that got faster does not excuse the other.
 
-// edge is a call, directly or through functions that only the new side has.
-type edge struct{ caller, callee functionID }
+// longestDetour bounds the functions that may come between a caller and its old callee.
+const longestDetour = 64
 
-// takeover weighs what an old function's new callees cost against what it lost.
-type takeover struct{ gained, freed float64 }
-
-// findMoved sets the Moved of the rows, which are in the order of their IDs.
-func findMoved(r *Result) {
-	// Rows are too large to look at for every frame of every path.
-	added, bypassed := make([]bool, len(r.Rows)), make([]bool, len(r.Rows))
-	for id := range r.Rows {
-		added[id], bypassed[id] = r.Rows[id].Total.Base == 0, r.Rows[id].Total.New == 0
-	}
-	isNew := func(id functionID) bool { return added[id] }
-	callers := map[functionID]*takeover{}
-	// The base's cost of the calls that now go through new functions, less what remains of it.
-	rerouted := map[edge]float64{}
-	r.sides[1].eachDetour(isNew, func(caller functionID, rest []functionID, length int, c pathCost) {
-		if callers[caller] == nil {
-			callers[caller] = &takeover{}
-		}
-		if callers[caller].gained += c.mean / r.Discount; length < len(rest) {
-			rerouted[edge{caller, rest[length]}], bypassed[rest[length]] = 0, true
-		}
-	})
-	if len(callers) == 0 {
-		return
-	}
-	detoured := make([]bool, len(r.Rows))
-	for id, t := range callers {
-		if id != root {
-			detoured[id], t.freed = true, max(0, -r.Rows[id].Self.Test.Change)
-		}
-	}
-	for side, sign := range []float64{1, -1 / r.Discount} {
-		r.sides[side].eachPath(func(path []functionID, c pathCost) {
-			caller := root
-			for _, id := range path {
-				if bypassed[id] && (caller == root && callers[root] != nil || caller != root && detoured[caller]) {
-					if _, ok := rerouted[edge{caller, id}]; ok || r.Rows[id].Total.New == 0 {
-						rerouted[edge{caller, id}] += sign * c.mean
-					}
-				}
-				caller = id
-			}
-		})
-	}
-	for _, e := range slices.SortedFunc(maps.Keys(rerouted), func(a, b edge) int { return cmp.Compare(a.callee, b.callee) }) {
-		callers[e.caller].freed += max(0, rerouted[e])
-	}
-
-	seen := newMarks(len(r.Rows))
-	r.sides[1].eachDetour(isNew, func(caller functionID, rest []functionID, _ int, c pathCost) {
-		t := callers[caller]
-		seen.reset()
-		for _, id := range rest {
-			if isNew(id) && seen.first(id) {
-				r.Rows[id].Moved += c.mean / r.Discount * min(1, t.freed/t.gained)
-			}
-		}
-	})
+type mover struct {
+	gauge
+	*callGraph
+	// vacated is, by function, what its other calls lost: so much of a gain is no change of its total.
+	vacated []float64
+	busy    []bool // the functions that a search is in, or has been through
+	flat    bool
 }
 
-// eachDetour visits the first run of new functions in each path: its caller,
-// the path from there on, and the run's length.
-func (s *side) eachDetour(isNew func(functionID) bool, visit func(caller functionID, rest []functionID, length int, c pathCost)) {
-	s.eachPath(func(path []functionID, c pathCost) {
-		start := slices.IndexFunc(path, isNew)
-		if start < 0 {
-			return
-		}
-		caller, end := root, start
-		if start > 0 {
-			caller = path[start-1]
-		}
-		for end < len(path) && isNew(path[end]) {
-			end++
-		}
-		visit(caller, path[start:], end-start, c)
+// findMoved sets what moved into each of the rows, which are in the order of their IDs.
+func findMoved(g gauge) {
+	grew := func(c Change) bool { return c.Test.Significant() && c.Test.Change > 0 }
+	if !slices.ContainsFunc(g.Rows, func(row Row) bool { return grew(row.Total) || grew(row.Self) }) {
+		return
+	}
+	suspects := largestFirst(len(g.Rows), func(id functionID) float64 {
+		return max(g.Rows[id].Total.Test.Change, g.Rows[id].Self.Test.Change) - g.floor()/4
 	})
+	m := &mover{
+		gauge: g, callGraph: newCallGraph(g, suspects), flat: g.sides.isFlat(),
+		vacated: make([]float64, len(g.Rows)), busy: make([]bool, len(g.Rows)),
+	}
+	m.findDetours()
+	for _, caller := range m.callers {
+		m.findOutlining(caller)
+	}
+	for _, caller := range m.callers {
+		m.findHandovers(caller)
+	}
+	for _, caller := range m.callers {
+		m.findInlining(caller)
+	}
+}
+
+func (m *mover) findDetours() {
+	taken, noise := make([]float64, len(m.Rows)), make([]float64, len(m.Rows))
+	for _, caller := range m.callers {
+		if !slices.ContainsFunc(m.from[caller], func(c *call) bool { return c.loss > 0 }) {
+			continue
+		}
+		for _, first := range m.from[caller] {
+			if first.gain > 0 && m.from[first.callee] != nil {
+				d := detour{mover: m, start: caller, taken: taken, noise: noise, seen: map[functionID]bool{}}
+				d.extend([]*call{first})
+			}
+		}
+	}
+	for _, caller := range m.callers {
+		for _, c := range m.from[caller] {
+			if c.clear {
+				m.vacated[c.callee] += c.loss
+			}
+		}
+	}
+	for id, amount := range taken {
+		m.credit(functionID(id), amount, noise[id])
+	}
+}
+
+// detour is a search for routes of calls that gained, from start to a function whose direct call lost.
+type detour struct {
+	*mover
+	start        functionID
+	taken, noise []float64 // by function on the way
+	seen         map[functionID]bool
+}
+
+func (d *detour) extend(route []*call) {
+	at := route[len(route)-1].callee
+	d.seen[at] = true
+	for _, next := range d.from[at] {
+		if next.gain == 0 || route[0].gain == 0 {
+			continue
+		}
+		direct := d.calls[callKey{d.start, next.callee}]
+		if direct != nil && direct.loss > 0 && (direct.clear || next.added) {
+			d.reroute(direct, route, next)
+		}
+		if next.gain > 0 && (next.clear || next.added) && !d.seen[next.callee] && len(route) < longestDetour {
+			d.extend(append(route, next))
+		}
+	}
+}
+
+func (d *detour) reroute(direct *call, route []*call, last *call) {
+	amount := min(direct.loss, last.gain)
+	for _, c := range route {
+		amount = min(amount, c.gain)
+	}
+	direct.loss -= amount
+	last.gain -= amount
+	for _, c := range route {
+		c.gain -= amount
+		d.taken[c.callee] += amount
+		d.noise[c.callee] = max(d.noise[c.callee], direct.noise)
+	}
+}
+
+// findOutlining gives the self cost that a function lost to its callees, the new ones first.
+func (m *mover) findOutlining(caller functionID) {
+	if caller == root {
+		return
+	}
+	self := m.Rows[caller].Self.Test
+	loss, noise := -self.Change, self.Margin/2
+	loss -= m.share(loss, noise, m.gainers(caller, isAdded), true)
+	if -self.Change > self.Margin {
+		m.share(loss, noise, m.gainers(caller, isClear), false)
+	}
+}
+
+func isAdded(c *call) bool { return c.added }
+func isClear(c *call) bool { return c.clear }
+
+// findHandovers gives what some calls of a function lost to others.
+func (m *mover) findHandovers(caller functionID) {
+	for _, loser := range m.losers(caller) {
+		added := m.gainers(caller, func(c *call) bool { return c.added && c.clear })
+		loser.loss -= m.share(loser.loss, loser.noise, added, true)
+		// A function that was there before has taken over only if it took all: else the other was just dropped.
+		heirs := m.gainers(caller, func(c *call) bool {
+			return c.clear && (loser.removed || m.mayHideCaller(loser) || m.mayHideCaller(c))
+		})
+		matches := func(c *call) bool {
+			return math.Abs(c.gain-loser.loss) <= clearly*math.Hypot(c.noise, loser.noise)
+		}
+		if i := slices.IndexFunc(heirs, matches); i >= 0 {
+			heirs = heirs[i : i+1]
+		} else if loser.loss > gainOf(heirs)+clearly*loser.noise {
+			continue
+		}
+		loser.loss -= m.share(loser.loss, loser.noise, heirs, true)
+	}
+}
+
+// mayHideCaller reports whether the callee may really be called by one of its seeming siblings.
+func (m *mover) mayHideCaller(c *call) bool {
+	// With no stacks any function may be, but in a recording of fixed duration every gain has its loss.
+	return m.flat && m.Common.Known || c.callee != root && m.functions[c.callee].HidesCaller
+}
+
+// losers returns the calls from a function that clearly lost. Small calls come and
+// go by chance, so those that went count as one, and only beyond those that came.
+func (m *mover) losers(caller functionID) (losers []*call) {
+	small := &call{callKey: callKey{caller, root}, removed: true}
+	for _, c := range m.from[caller] {
+		switch {
+		case c.clear && c.loss > 0:
+			losers = append(losers, c)
+		case !c.clear && (c.added || c.removed):
+			small.loss += c.loss - c.gain
+			small.cost = small.cost.plus(c.cost)
+		}
+	}
+	small.noise = m.noiseOf(small.cost)
+	if small.loss > small.noise {
+		losers = append(losers, small)
+	}
+	return losers
+}
+
+// findInlining notes the self cost that a function may have got from its callees.
+func (m *mover) findInlining(caller functionID) {
+	if caller == root {
+		return
+	}
+	for _, c := range m.losers(caller) {
+		m.Rows[caller].movedSelf += c.loss
+	}
+}
+
+func (m *mover) gainers(caller functionID, wanted func(*call) bool) (gainers []*call) {
+	for _, c := range m.from[caller] {
+		if c.gain > 0 && wanted(c) {
+			gainers = append(gainers, c)
+		}
+	}
+	return gainers
+}
+
+func gainOf(calls []*call) (gain float64) {
+	for _, c := range calls {
+		gain += c.gain
+	}
+	return gain
+}
+
+// share divides a loss among calls by their gains, and returns how much of it they took.
+// If reshaped is set the calls themselves changed, so that the cost may have gone on to any callee below.
+func (m *mover) share(loss, noise float64, gainers []*call, reshaped bool) (taken float64) {
+	gain := gainOf(gainers)
+	if loss <= 0 || gain == 0 {
+		return 0
+	}
+	fraction := min(1, loss/gain)
+	for _, c := range gainers {
+		amount := fraction * c.gain
+		c.gain -= amount
+		m.passDown(c.callee, m.credit(c.callee, amount, noise), noise, reshaped)
+	}
+	return fraction * gain
+}
+
+// credit notes that cost moved into a function, and returns how much that added to its total.
+func (m *mover) credit(id functionID, amount, noise float64) float64 {
+	swapped := min(amount, m.vacated[id])
+	m.vacated[id] -= swapped
+	row := &m.Rows[id]
+	row.Moved += amount - swapped
+	row.moveNoise = max(row.moveNoise, noise)
+	return amount - swapped
+}
+
+// passDown lets a function keep what moved into it as self cost, and gives the rest to its callees.
+func (m *mover) passDown(id functionID, amount, noise float64, reshaped bool) {
+	row := &m.Rows[id]
+	kept := min(amount, max(0, row.Self.Test.Change-row.movedSelf))
+	row.movedSelf += kept
+	// Ever smaller amounts would take ever more routes.
+	if amount-kept < 1e-4*m.Base.Cost || m.busy[id] {
+		return
+	}
+	m.busy[id] = true
+	callees := m.gainers(id, func(c *call) bool { return c.added || reshaped && c.clear })
+	m.share(amount-kept, noise, callees, true)
+	m.busy[id] = false
 }

@@ -2,53 +2,112 @@ package compare
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/profpipe/profpipe/internal/compare/match"
 	"github.com/profpipe/profpipe/internal/compare/runs"
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/wire"
 )
 
-// Path is a call path of one side.
+// Path is a busy call path, with its costs in the event's unit, for the work or the total of the base's average run.
 type Path struct {
-	Functions []runs.NameID // from the root, as indexes into [Stacks.Functions]
-	New       bool          // which side
-	// Cost is in the event's unit, for the work or the total of the base's average run.
-	Cost float64
+	Functions []runs.NameID // from the root, as indexes into [Result.Functions]
+	Base, New float64
 }
 
-// Stacks is the busy call paths of both sides, for the formats that show them all.
-type Stacks struct {
-	Functions []match.Function // in order of name
-	Paths     []Path           // a side may have a path several times
-}
+// Functions returns all functions, in order of name.
+func (r *Result) Functions() []match.Function { return r.functions }
 
-// Stacks returns the paths; call it once. They have no way to say that a rename
-// is only a guess, so they keep the old names, but for those of programs.
-func (r *Result) Stacks() Stacks {
-	back := make([]functionID, len(r.functions))
-	for id := range back {
-		back[id] = functionID(id)
+// EachPath visits the distinct paths of both sides in order, using about so much memory. The Path is reused.
+// Paths have no way to say that a rename is only a guess, so they keep the old names, but for those of programs.
+func (r *Result) EachPath(memory spill.Bytes, visit func(*Path) error) error {
+	tally := spill.NewTally(memory)
+	defer tally.Close()
+	weights, err := r.tallyPaths(tally)
+	if err != nil {
+		return err
 	}
-	for id, f := range r.functions {
-		if f.Guessed {
-			old, _ := slices.BinarySearchFunc(r.functions, f.OldName, func(f match.Function, name string) int { return cmp.Compare(f.Name, name) })
-			back[id] = functionID(old)
+	var p Path
+	var functions []functionID
+	err = tally.Each(func(keys []string, _ int, totals spill.Totals) error {
+		functions = functions[:0]
+		for _, key := range keys[:len(keys)-1] {
+			functions = append(functions, functionID(binary.BigEndian.Uint32([]byte(key[1:]))))
 		}
-	}
-	r.sides[0].eachPath(func(path []functionID, _ pathCost) {
-		if len(path) > 1 {
-			back[path[0]] = path[0]
+		if p.Functions != nil && !slices.Equal(functions, p.Functions) {
+			if err := visit(&p); err != nil {
+				return err
+			}
+			p.Base, p.New = 0, 0
 		}
+		p.Functions = append(p.Functions[:0], functions...)
+		run := int(binary.BigEndian.Uint32([]byte(keys[len(keys)-1][1:])))
+		if amount := totals.Weight.Float64() * weights[run]; run < r.Base.Runs {
+			p.Base += amount
+		} else {
+			p.New += amount
+		}
+		return nil
 	})
-	r.sides[0].Paths.Rename(back)
+	if err != nil || p.Functions == nil {
+		return err
+	}
+	return visit(&p)
+}
 
-	scale := 1.0
+// A path of the tally is its functions and then its run, which keeps the sums exact until they are scaled.
+// Runs sort before functions, so that all the runs of a path come together.
+const (
+	runKey byte = iota
+	functionKey
+)
+
+func tallyKey(kind byte, index int) string {
+	return string(binary.BigEndian.AppendUint32([]byte{kind}, uint32(index)))
+}
+
+// tallyPaths returns, for each run, what its costs are to be multiplied by.
+func (r *Result) tallyPaths(tally *spill.Tally) (weights []float64, err error) {
+	toEvent := 1.0
 	if r.Base.Cost > 0 {
-		scale = r.Base.Busy / r.Base.Cost
+		toEvent = r.Base.Busy / r.Base.Cost
 	}
-	s := Stacks{Functions: r.functions, Paths: make([]Path, 0, len(r.sides[0].costs)+len(r.sides[1].costs))}
-	for i, side := range r.sides {
-		side.eachPath(func(path []functionID, c pathCost) { s.Paths = append(s.Paths, Path{path, i == 1, c.mean * scale}) })
+	tokens := spill.NewSlice[wire.Opt[spill.Token]](tally)
+	var keys []spill.Token
+	for _, s := range r.sides {
+		for i, run := range s.Runs {
+			last := tallyKey(runKey, len(weights))
+			weights = append(weights, s.scales[i]*toEvent/float64(len(s.Runs)))
+			run.Event().EachPath(nil, func(names []runs.NameID, _ int, c runs.Cost) {
+				keys = keys[:0]
+				for depth, name := range names {
+					id := s.stated[name]
+					if depth == 0 && len(names) > 1 {
+						id = s.to[name]
+					}
+					token := tokens.At(int(id))
+					if !token.Known {
+						*token = wire.Some(tally.Token(tallyKey(functionKey, int(id))))
+					}
+					keys = append(keys, token.Value)
+				}
+				keys = append(keys, tally.Token(last))
+				weight, tooLarge := wire.ParseWeight(Decimal(c.Amount))
+				err = cmp.Or(err, tooLarge, tally.Add(spill.Totals{Weight: weight}, keys))
+			})
+		}
 	}
-	return s
+	return weights, cmp.Or(err, r.sides.err())
+}
+
+// Decimal writes a cost to the six places of a weight.
+func Decimal(cost float64) string {
+	if whole := int64(cost); float64(whole) == cost {
+		return strconv.FormatInt(whole, 10)
+	}
+	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(cost, 'f', 6, 64), "0"), ".")
 }

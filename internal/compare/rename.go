@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/compare/stats"
 )
 
@@ -19,21 +20,20 @@ const (
 	sameCalls = 0.7
 	// mostCandidates bounds the pairs that are weighed; only the heaviest of a side are.
 	mostCandidates = 500
+	// Of a candidate's first mostNeighbours callers or callees, the heaviest comparedNeighbours are compared.
+	mostNeighbours, comparedNeighbours = 512, 64
 )
-
-// root stands for the caller of a path's first function.
-const root = functionID(math.MaxUint32)
 
 // candidate is a function that only one side has.
 type candidate struct {
 	id               functionID
 	cost             stats.Summary
-	callers, callees []call
+	callers, callees []neighbour
 	taken            bool
 }
 
-// call is the share of a candidate's cost that involves another function.
-type call struct {
+// neighbour is the share of a candidate's cost that involves another function.
+type neighbour struct {
 	other functionID
 	share float64
 }
@@ -48,14 +48,18 @@ type renamer struct {
 // guessRenames pairs functions that vanished with ones that appeared under the
 // same callers at about the same cost. It gives the base's paths and costs the
 // new names, and reports whether it found any.
-func guessRenames(r *Result, self, total []stats.Pair, model *stats.Model) bool {
+func guessRenames(r *Result, c functionCosts, model *stats.Model) bool {
+	self, total := c.self, c.total
 	vanished, appeared := r.candidates(total, 0), r.candidates(total, 1)
 	if len(vanished) == 0 || len(appeared) == 0 {
 		return false
 	}
-	r.sides[0].findCalls(vanished, len(total))
-	r.sides[1].findCalls(appeared, len(total))
-	g := renamer{Result: r, tester: model.Tester(total, true), to: make([]functionID, len(total)), shares: make([]float64, len(total)+1)}
+	r.sides[0].findNeighbours(vanished, len(total))
+	r.sides[1].findNeighbours(appeared, len(total))
+	g := renamer{
+		Result: r, tester: model.Tester(total, true),
+		to: make([]functionID, len(total)), shares: make([]float64, len(total)+1),
+	}
 	for id := range g.to {
 		g.to[id] = functionID(id)
 	}
@@ -71,8 +75,8 @@ func guessRenames(r *Result, self, total []stats.Pair, model *stats.Model) bool 
 			total[to].Base, total[from].Base = total[from].Base, total[to].Base
 		}
 	}
-	if found {
-		r.sides[0].Paths.Rename(g.to)
+	for name, id := range r.sides[0].to {
+		r.sides[0].to[name] = g.to[id]
 	}
 	return found
 }
@@ -88,41 +92,50 @@ func (r *Result) candidates(total []stats.Pair, side int) []*candidate {
 		mean := own.Mean()
 		tooFew := whole.Samples.Known && mean*mean*float64(whole.Runs) < fewestSamples*own.Sampling
 		if mean > leastRenamed*whole.Cost && other.Mean() == 0 && !tooFew {
-			found = append(found, &candidate{id: functionID(id), cost: stats.Summary{Mean: mean, Sampling: own.Sampling, Runs: whole.Runs}})
+			cost := stats.Summary{Mean: mean, Sampling: own.Sampling, Runs: whole.Runs}
+			found = append(found, &candidate{id: functionID(id), cost: cost})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b *candidate) int { return cmp.Compare(b.cost.Mean, a.cost.Mean) })
 	return found[:min(len(found), mostCandidates)]
 }
 
-func (s *side) findCalls(candidates []*candidate, functions int) {
-	type tally struct{ callers, callees map[functionID]float64 }
-	tallies, seen := make([]*tally, functions), newMarks(functions)
+// findNeighbours sets the callers and callees of candidates.
+func (s *side) findNeighbours(candidates []*candidate, functions int) {
+	type sums struct{ callers, callees map[functionID]float64 }
+	sumsOf, outer := make([]*sums, functions), make(outermost, functions)
 	for _, c := range candidates {
-		tallies[c.id] = &tally{map[functionID]float64{}, map[functionID]float64{}}
+		sumsOf[c.id] = &sums{map[functionID]float64{}, map[functionID]float64{}}
 	}
-	s.eachPath(func(path []functionID, c pathCost) {
-		seen.reset()
-		caller := root
+	add := func(sums map[functionID]float64, id functionID, amount float64) {
+		if _, known := sums[id]; known || len(sums) < mostNeighbours {
+			sums[id] += amount
+		}
+	}
+	s.eachPath(func(path []functionID, _ int, c runs.Cost) {
 		for i, id := range path {
-			if t := tallies[id]; t != nil && seen.first(id) {
-				if t.callers[caller] += c.mean; i+1 < len(path) {
-					t.callees[path[i+1]] += c.mean
-				}
+			if sumsOf[id] == nil || !outer.isAt(path, i) {
+				continue
 			}
-			caller = id
+			add(sumsOf[id].callers, callerAt(path, i), c.Amount)
+			if i+1 < len(path) {
+				add(sumsOf[id].callees, path[i+1], c.Amount)
+			}
 		}
 	})
 	for _, c := range candidates {
-		calls := func(costs map[functionID]float64) (list []call) {
-			for other, mean := range costs {
-				list = append(list, call{other, mean / c.cost.Mean})
-			}
-			slices.SortFunc(list, func(a, b call) int { return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.other, b.other)) })
-			return list[:min(len(list), 64)]
-		}
-		c.callers, c.callees = calls(tallies[c.id].callers), calls(tallies[c.id].callees)
+		c.callers, c.callees = c.heaviest(sumsOf[c.id].callers), c.heaviest(sumsOf[c.id].callees)
 	}
+}
+
+func (c *candidate) heaviest(amounts map[functionID]float64) (list []neighbour) {
+	for other, amount := range amounts {
+		list = append(list, neighbour{other, amount / c.cost.Mean})
+	}
+	slices.SortFunc(list, func(a, b neighbour) int {
+		return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.other, b.other))
+	})
+	return list[:min(len(list), comparedNeighbours)]
 }
 
 // pair takes the likeliest pairs that are left, and reports whether there were any.
@@ -167,11 +180,12 @@ func (g *renamer) likeness(from, to *candidate) (score float64, ok bool) {
 	if !alike && callees < sameCalls {
 		return 0, false
 	}
-	return callers + callees - 2*gap/larger + sharedEnds(g.functions[from.id].Name, g.functions[to.id].Name), true
+	spelling := sharedEnds(g.functions[from.id].Name, g.functions[to.id].Name)
+	return callers + callees - 2*gap/larger + spelling, true
 }
 
 // overlap returns the share of the cost that two lists of calls have in common.
-func (g *renamer) overlap(before, after []call) (sum float64) {
+func (g *renamer) overlap(before, after []neighbour) (sum float64) {
 	slot := func(id functionID) *float64 { return &g.shares[min(id, functionID(len(g.to)))] }
 	for _, c := range after {
 		*slot(c.other) = c.share

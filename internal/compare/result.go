@@ -22,17 +22,20 @@ type Result struct {
 
 	Noise  stats.Basis
 	Common stats.Common
-	// Discount is the slowdown that was taken out before testing; 1 if none was.
+	// Discount is the slowdown that was taken out before testing the rows; 1 if none was.
 	Discount float64
 
+	// Regressed is set if Total or any of the Rows did.
+	Regressed bool
+	Total     Total
 	// Rows has every function, the largest increase of self cost first.
 	Rows []Row
-	// Regressed is set if a function's total cost grew significantly by more than the Threshold.
-	Regressed bool
-	// Cause is nil if nothing grew significantly.
-	Cause *Cause
-	// Warnings are reasons to distrust the verdict.
-	Warnings []string
+	// Causes lists what grew independently, the largest first. A Result that regressed has at least one.
+	Causes []Cause
+	// Detectable is about the least growth that would have been significant.
+	Detectable float64
+	// RunsNeeded is how many runs a side would detect the Threshold, or 0 if these could.
+	RunsNeeded int
 
 	sides     *sides
 	functions []match.Function
@@ -41,23 +44,35 @@ type Result struct {
 // Summary describes the average run of a side.
 type Summary struct {
 	Runs       int
-	Format     string  // of the first run
-	CPUs       float64 // 0 if unknown
-	Elapsed    float64 // in nanoseconds; 0 if unknown
+	Traits     wire.Traits // of the first run
+	CPUs       float64     // 0 if unknown
+	Elapsed    float64     // in nanoseconds; 0 if unknown
 	Samples    wire.Opt[float64]
 	Idle, Busy float64
 	// Cost is Busy in the Result's unit: the sum of the side's self costs.
 	Cost float64
 }
 
+// Total compares the whole busy cost.
+type Total struct {
+	stats.Total
+	Regressed bool
+	// Excused is set if it would have regressed, had a slowdown not been put down to the machine.
+	Excused bool
+}
+
 // Row compares one function.
 type Row struct {
 	match.Function
 	Self, Total Change
-	// Moved is the part of a new function's total cost that its callers already had in the base.
+	// Moved is the part of the change of total cost that came from callers or their other callees.
 	Moved float64
 	// Regressed is set if this function alone makes the Result so.
 	Regressed bool
+
+	growth    float64 // how much the total cost surely grew, without what moved; or 0
+	movedSelf float64 // the part of the change of self cost that came from other functions
+	moveNoise float64 // the standard error of Moved
 }
 
 // Change compares one cost.
@@ -77,30 +92,36 @@ func (c Change) Difference() float64 {
 	return 0
 }
 
-// growth returns how much the total cost surely grew, or 0.
-func (r *Row) growth() float64 {
-	t := r.Total.Test
-	if net := t.Change - r.Moved; t.Significant() && net > 0 && (r.Moved == 0 || net > t.Margin) {
-		return net
-	}
-	return 0
-}
-
 // Cause is where growth comes from.
 type Cause struct {
 	// Path runs from a root to the function to blame, by the calls that grew most.
 	Path []string
-	// SpentIn continues Path to where the time goes, if that is in a callee.
+	// SpentIn continues Path to where the cost goes, if that is in a callee.
 	SpentIn []string
-	Growth  float64 // beyond the Discount
+	Growth  float64 // beyond the common slowdown, unless Common is set
 	// New is set if the base never ran the function.
 	New bool
 	// Common is set if the function is only the largest part of a slowdown of all alike.
 	Common bool
+	// File and Line say where the function begins, or else where it grew most. They are empty if unknown.
+	File string
+	Line uint32
+	// Lines has those of the function's lines that grew most, the largest growth first.
+	Lines []Line
+
+	function functionID
+	ownCode  bool // the growth is in the function's self cost alone
 }
 
 // Function returns the function to blame.
 func (c *Cause) Function() string { return c.Path[len(c.Path)-1] }
+
+// Line compares a line of source code, which is numbered as on the new side.
+type Line struct {
+	File      string
+	Line      uint32
+	Base, New float64
+}
 
 // Share returns a cost as a fraction of the base's busy total, unless that is 0.
 func (r *Result) Share(cost float64) wire.Opt[float64] {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/compare/runs"
-	"github.com/profpipe/profpipe/internal/compare/streampipe"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -59,6 +58,7 @@ type bench struct {
 	period        float64 // what a sample weighs; 1 if unset
 	uncounted     bool
 	fixedDuration bool
+	normalize     bool
 }
 
 func poisson(rng *rand.Rand, mean float64) (n float64) {
@@ -72,7 +72,7 @@ func poisson(rng *rand.Rand, mean float64) (n float64) {
 }
 
 func (b bench) record(t *testing.T, rng *rand.Rand, p program, scale float64) *runs.Side {
-	side, paths := &runs.Side{}, slices.Sorted(maps.Keys(p))
+	side, paths := runs.NewSide(runs.Options{Memory: 8 << 20}), slices.Sorted(maps.Keys(p))
 	for range b.runs {
 		pace, run := scale*(1+b.runNoise*rng.NormFloat64()), program{}
 		for _, path := range paths {
@@ -81,7 +81,7 @@ func (b bench) record(t *testing.T, rng *rand.Rand, p program, scale float64) *r
 		if b.fixedDuration {
 			pace = 20000 / run.total()
 		}
-		err := streampipe.Run(func(w *wire.Writer) error {
+		err := runs.Pipe(func(w *wire.Writer) error {
 			for _, path := range paths {
 				count := poisson(rng, run[path]*pace)
 				var frames []wire.FrameID
@@ -118,10 +118,10 @@ func (b bench) compare(t *testing.T, rng *rand.Rand, base, next program, o compa
 }
 
 func causeOf(r *compare.Result) string {
-	if r.Cause == nil {
+	if len(r.Causes) == 0 {
 		return ""
 	}
-	return r.Cause.Function()
+	return r.Causes[0].Function()
 }
 
 // A scenario returns two versions, and the function to blame, or "" if nothing got slower.
@@ -165,7 +165,7 @@ func slowerHelper(rng *rand.Rand) (program, program, string) {
 }
 
 func TestSimulatedGate(t *testing.T) {
-	standard := bench{runs: 5, noise: 0.03, drift: 0.08}
+	standard := bench{runs: 5, noise: 0.03}
 	with := func(change func(*bench)) bench {
 		b := standard
 		change(&b)
@@ -178,7 +178,7 @@ func TestSimulatedGate(t *testing.T) {
 	duration := with(func(b *bench) { b.fixedDuration = true })
 	dominated := program{"main;big": 16000, "main;a": 2000, "main;b": 1200, "main;c": 800}
 	three := program{"main;a": 8000, "main;b": 7000, "main;c": 5000}
-	longerRun := bench{runs: 1, drift: 19}
+	longerRun := bench{runs: 1, drift: 19, normalize: true}
 	brief := func(rng *rand.Rand) (program, program, string) {
 		p := zipf(rng, 0.5)
 		for path := range p {
@@ -203,7 +203,7 @@ func TestSimulatedGate(t *testing.T) {
 		{"planted, no counts", folded, planted(1), some},
 		{"unchanged, folded samples", with(func(b *bench) { b.uncounted = true }), unchanged(1), some},
 		{"planted, folded samples", with(func(b *bench) { b.uncounted = true }), planted(1), some},
-		{"unchanged, two runs", with(func(b *bench) { b.runs = 2 }), unchanged(1), some},
+		{"unchanged, two runs", with(func(b *bench) { b.runs, b.drift = 2, 0.08 }), unchanged(1), some},
 		{"planted, three runs", with(func(b *bench) { b.runs = 3 }), planted(1), some},
 		{"unchanged, one run", single, unchanged(1), many},
 		{"planted, one run", single, planted(1), some},
@@ -211,6 +211,8 @@ func TestSimulatedGate(t *testing.T) {
 		{"planted, one run with no counts", singleFolded, planted(1), some},
 		{"unchanged, a brief run and a long one", longerRun, brief, some},
 		{"planted, on a faster machine", with(func(b *bench) { b.drift = -0.08 }), planted(1), some},
+		{"planted, on a slower machine", with(func(b *bench) { b.drift = 0.08 }), planted(1), some},
+		{"unchanged, on another machine", with(func(b *bench) { b.drift, b.normalize = 0.3, true }), unchanged(1), some},
 		{"planted, fixed duration", duration, planted(1), some},
 		{"improved, fixed duration", duration, fixed(three, "a", -0.2), some},
 		{"improved", wholeRuns, fixed(dominated, "big", -0.3), some},
@@ -231,7 +233,7 @@ func TestSimulatedGate(t *testing.T) {
 			allowed := c.trials / 10
 			for range c.trials {
 				base, next, culprit := c.scenario(rng)
-				r := c.bench.compare(t, rng, base, next, compare.Options{FailAbove: wire.Some(0.02)})
+				r := c.bench.compare(t, rng, base, next, compare.Options{FailAbove: wire.Some(0.02), Normalize: c.bench.normalize})
 				if culprit == "" {
 					allowed = (c.trials + 10) / 20
 				}

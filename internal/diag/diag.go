@@ -17,10 +17,12 @@ type Log struct {
 	out   io.Writer
 	name  string
 	quiet bool
+	holds bool // see NewHeld
 
 	mu       sync.Mutex
 	repeats  map[string]*repeat
 	order    []*repeat
+	held     []message
 	progress bool // a progress line is on the screen
 }
 
@@ -42,13 +44,13 @@ func (l *Log) IsQuiet() bool { return l.quiet }
 
 // Notef says something that the user asked for or should know, and that is no fault.
 func (l *Log) Notef(format string, args ...any) {
-	if !l.quiet {
-		l.print(fmt.Sprintf(format, args...))
-	}
+	l.say(message{text: fmt.Sprintf(format, args...)})
 }
 
 // Warnf warns at once.
-func (l *Log) Warnf(format string, args ...any) { l.Notef("warning: "+format, args...) }
+func (l *Log) Warnf(format string, args ...any) {
+	l.say(message{text: fmt.Sprintf(format, args...), isWarning: true})
+}
 
 // Repeatf is Warnf for what may happen many times. Of the warnings that share a
 // format, Flush prints the first, and how many more there were.
@@ -101,10 +103,10 @@ func (l *Log) eraseProgress() string {
 	return "\r\x1b[K"
 }
 
-func (l *Log) print(message string) {
+func (l *Log) print(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.write(l.eraseProgress() + l.name + ": " + safetext.Line(message) + "\n")
+	l.write(l.eraseProgress() + l.name + ": " + safetext.Line(text) + "\n")
 }
 
 // write makes one call, so that the lines of several stages do not mix.

@@ -1,4 +1,5 @@
-// Package match gives the functions of two sides one set of names.
+// Package match gives the functions of two sides one set of names. It drops what differs
+// between two builds or runs of one function, and applies the user's aliases.
 package match
 
 import (
@@ -6,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/profpipe/profpipe/internal/format/framemark"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
 )
 
@@ -17,25 +19,25 @@ var buildMarks = sync.OnceValue(func() *regexp.Regexp {
 		`(?:` + clone + `)+(?:\.cold|\.localalias)?$`, `\.localalias$`,
 		`::h[0-9a-f]{16}\b`,              // Rust's legacy hash
 		`@@?[A-Z][A-Z0-9]*_[A-Z0-9_.]+$`, // a symbol's version
-		`\+0x[0-9a-f]+$`,
 	}, "|"))
 })
 
 // serials matches a number within a name, after the group that is kept.
 var serials = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(strings.Join([]string{
-		`(\w)\[[0-9a-f]{12,16}\]`,                         // a crate's hash in Rust's v0 names
-		`^(_ZN.*)17h[0-9a-f]{16}(E)$`,                     // Rust's legacy hash, not demangled
-		`(\$\$Lambda)(?:\$[0-9]+)?[/.](?:0x)?[0-9a-f]+\b`, // the JVM
-		`^(JS:|LazyCompile:|Function:)[*~^+]`,             // V8's tiers
+		`(\w)\[[0-9a-f]{12,16}\]`,     // a crate's hash in Rust's v0 names
+		`^(_ZN.*)17h[0-9a-f]{16}(E)$`, // Rust's legacy hash, not demangled
+		// The JVM's lambdas and hidden classes
+		`(\$\$Lambda|LambdaForm\$[A-Z]+)(?:\$[0-9]+)?(?:[/.+](?:0x[0-9a-f]+|[0-9]+)\b)*`,
+		`^(JS:|LazyCompile:|Function:)[*~^+]`, // V8's tiers
+		`(\.[cm]?[jt]sx?)(?::[0-9]+){1,2}$`,   // V8's line and column
 	}, "|"))
 })
 
 // canonical returns a function's name without the marks of one build.
 func canonical(name string) string {
-	for _, annotation := range []string{"_[k]", "_[j]", "_[i]", "_[w]"} {
-		name = strings.TrimSuffix(name, annotation)
-	}
+	// Readers of text have taken these marks off, but they last in what other tools converted.
+	name = framemark.Parse(name).Name
 	if digits, ok := strings.CutPrefix(name, "0x"); ok && strings.Trim(digits, "0123456789abcdefABCDEF") == "" {
 		return callpath.Unknown
 	}
@@ -51,7 +53,7 @@ func canonical(name string) string {
 		name = shorter
 	}
 	if strings.ContainsAny(name, "[$:") || strings.HasPrefix(name, "_ZN") {
-		name = serials().ReplaceAllString(name, "$1$2$3$4$5")
+		name = serials().ReplaceAllString(name, "$1$2$3$4$5$6")
 	}
 	return name
 }

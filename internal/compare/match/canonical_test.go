@@ -20,7 +20,11 @@ func TestCanonical(t *testing.T) {
 		"schedule_[k]":                       "schedule",
 		"0x55d0c0de1248":                     "[unknown]",
 		"App$$Lambda$42/0x0000000800c0b.run": "App$$Lambda.run",
-		"JS:*render app.js:3":                "JS:render app.js:3",
+		"JS:*render app.js:3":                "JS:render app.js",
+		"Foo$$Lambda$14+0x0000f.123.run":     "Foo$$Lambda.run",
+		"Foo$$Lambda/0x0f.accept":            "Foo$$Lambda.accept",
+		"LambdaForm$MH+0x0f.109.invoke":      "LambdaForm$MH.invoke",
+		"load (app/worker.py:42)":            "load",
 		// These only look alike.
 		"memcpy@plt":        "memcpy@plt",
 		"main.main.func1.2": "main.main.func1.2",

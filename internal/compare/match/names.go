@@ -1,29 +1,28 @@
 package match
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/diag"
-	"github.com/profpipe/profpipe/internal/profile/calltree"
-	"github.com/profpipe/profpipe/internal/profile/rowkey"
 )
 
 // Function is what a row of a comparison is about.
 type Function struct {
 	Name string
-	Kind calltree.Kind
+	runs.Traits
 	// OldName is what the base calls it, if that differs.
 	OldName string
 	// Guessed is set if no alias said so.
 	Guessed bool
 }
 
-// Unify makes the paths of both sides refer to the functions that it returns,
-// which are in order of name. An alias is "old=new".
-func Unify(base, next *runs.Side, aliases []string, log *diag.Log) []Function {
+// Unify returns the functions of both sides in order of name and, for each side,
+// the index among them of each of its names. An alias is "old=new".
+func Unify(base, next *runs.Side, aliases []string, log *diag.Log) (functions []Function, to [2][]runs.NameID) {
 	sides := []*runs.Side{base, next}
 	texts := canonicalTexts(sides)
 	renamed := resolve(aliases, texts[0], texts[1], log)
@@ -31,30 +30,30 @@ func Unify(base, next *runs.Side, aliases []string, log *diag.Log) []Function {
 	for side, s := range sides {
 		for id, n := range s.Names {
 			name := texts[side][id]
-			f := Function{Name: withPlace(name, n.Place), Kind: s.Kinds[id]}
-			if to, ok := renamed[name]; ok && s == base {
-				f.Name, f.OldName = withPlace(to, n.Place), f.Name
+			f := Function{Name: withPlace(name, n.Place), Traits: s.Traits[id]}
+			if newName, ok := renamed[name]; ok && s == base {
+				f.Name, f.OldName = withPlace(newName, n.Place), f.Name
 			}
-			if byName[f.Name].OldName == "" {
-				byName[f.Name] = f
-			}
+			known := byName[f.Name]
+			f.HidesCaller = f.HidesCaller || known.HidesCaller
+			f.OldName = cmp.Or(known.OldName, f.OldName)
+			byName[f.Name] = f
 			texts[side][id] = f.Name
 		}
 	}
 	names := slices.Sorted(maps.Keys(byName))
 	for side, s := range sides {
-		to := make([]runs.NameID, len(s.Names))
+		to[side] = make([]runs.NameID, len(s.Names))
 		for id, name := range texts[side] {
 			i, _ := slices.BinarySearch(names, name)
-			to[id] = runs.NameID(i)
+			to[side][id] = runs.NameID(i)
 		}
-		s.Paths.Rename(to)
 	}
-	functions := make([]Function, len(names))
+	functions = make([]Function, len(names))
 	for i, name := range names {
 		functions[i] = byName[name]
 	}
-	return functions
+	return functions, to
 }
 
 func withPlace(name, place string) string {
@@ -70,7 +69,8 @@ func canonicalTexts(sides []*runs.Side) (texts [2][]string) {
 		for _, n := range s.Names {
 			text, ok := known[n.Text]
 			if !ok {
-				if text = n.Text; s.Level() == rowkey.Function || s.Level() == rowkey.Line {
+				text = n.Text
+				if s.NamesFunctions() {
 					text = canonical(text)
 				}
 				known[n.Text], exists[text] = text, true

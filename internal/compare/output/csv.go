@@ -10,15 +10,17 @@ import (
 
 func writeCSV(j *Job) error {
 	titles := []string{"function"}
+	ofChange := []string{"base", "new", "change", "low", "high", "share", "tested_change", "p", "significant"}
 	for _, prefix := range []string{"", "total_"} {
-		for _, title := range []string{"base", "new", "change", "low", "high", "share", "tested_change", "p", "significant"} {
+		for _, title := range ofChange {
 			titles = append(titles, prefix+title)
 		}
 	}
 	records := [][]string{append(titles, "regressed", "renamed_from", "unit")}
 	for _, row := range rowsOf(j.Result) {
-		records = append(records, slices.Concat([]string{safetext.CSVCell(row.Function)}, row.cells(), row.Total.cells(),
-			[]string{strconv.FormatBool(row.Regressed), safetext.CSVCell(row.RenamedFrom), safetext.CSVCell(j.Unit)}))
+		name := []string{safetext.CSVCell(row.Function)}
+		rest := []string{strconv.FormatBool(row.Regressed), safetext.CSVCell(row.RenamedFrom), safetext.CSVCell(j.Unit)}
+		records = append(records, slices.Concat(name, row.cells(), row.Total.cells(), rest))
 	}
 	return csv.NewWriter(j.Out).WriteAll(records)
 }

@@ -33,26 +33,52 @@ func optional(v wire.Opt[float64]) *number {
 func unlessZero(v float64) *number { return optional(wire.Opt[float64]{Value: v, Known: v != 0}) }
 
 type jsonResult struct {
-	Regressed bool         `json:"regressed"`
-	Cause     *jsonCause   `json:"cause"`
-	Threshold number       `json:"threshold"`
-	Common    *jsonCommon  `json:"common_slowdown"`
-	Noise     stats.Basis  `json:"noise"`
-	Warnings  []string     `json:"warnings"`
-	Event     string       `json:"event"`
-	Unit      string       `json:"unit"`
-	By        rowkey.Field `json:"by"`
-	Base      jsonSummary  `json:"base"`
-	New       jsonSummary  `json:"new"`
-	Rows      []jsonRow    `json:"rows"`
+	Regressed  bool         `json:"regressed"`
+	Cause      *jsonCause   `json:"cause"`
+	Causes     []jsonCause  `json:"causes"`
+	Total      *jsonTotal   `json:"total"`
+	Detectable *number      `json:"detectable"`
+	RunsNeeded *number      `json:"runs_needed"`
+	Threshold  number       `json:"threshold"`
+	Common     *jsonCommon  `json:"common_slowdown"`
+	Noise      stats.Basis  `json:"noise"`
+	Warnings   []string     `json:"warnings"`
+	Event      string       `json:"event"`
+	Unit       string       `json:"unit"`
+	By         rowkey.Field `json:"by"`
+	Base       jsonSummary  `json:"base"`
+	New        jsonSummary  `json:"new"`
+	Rows       []jsonRow    `json:"rows"`
 }
 
 type jsonCause struct {
-	Function string   `json:"function"`
-	Path     []string `json:"path"`
-	SpentIn  []string `json:"spent_in"`
-	Growth   number   `json:"growth"`
-	Share    *number  `json:"share"`
+	Function string     `json:"function"`
+	Path     []string   `json:"path"`
+	SpentIn  []string   `json:"spent_in"`
+	Growth   number     `json:"growth"`
+	Share    *number    `json:"share"`
+	Common   bool       `json:"common"`
+	File     *string    `json:"file"`
+	Line     *number    `json:"line"`
+	Lines    []jsonLine `json:"lines"`
+}
+
+type jsonLine struct {
+	File   string `json:"file"`
+	Line   uint32 `json:"line"`
+	Base   number `json:"base"`
+	New    number `json:"new"`
+	Change number `json:"change"`
+}
+
+type jsonTotal struct {
+	Base        number    `json:"base"`
+	New         number    `json:"new"`
+	Change      number    `json:"change"`
+	Interval    [2]number `json:"interval"`
+	Share       *number   `json:"share"`
+	Significant bool      `json:"significant"`
+	Regressed   bool      `json:"regressed"`
 }
 
 type jsonCommon struct {
@@ -93,13 +119,16 @@ type jsonChange struct {
 func changeOf(r *compare.Result, c compare.Change) jsonChange {
 	d := c.Difference()
 	return jsonChange{
-		Base: number(c.Base), New: number(c.New), Change: number(d), Interval: [2]number{number(d - c.Margin), number(d + c.Margin)},
-		Share: optional(r.Share(d)), Tested: number(c.Test.Change), P: float32(c.Test.P), Significant: c.Test.Significant(),
+		Base: number(c.Base), New: number(c.New), Change: number(d),
+		Interval: [2]number{number(d - c.Margin), number(d + c.Margin)}, Share: optional(r.Share(d)),
+		Tested: number(c.Test.Change), P: float32(c.Test.P), Significant: c.Test.Significant(),
 	}
 }
 
 func summaryOf(s compare.Summary) jsonSummary {
-	return jsonSummary{s.Runs, optional(s.Samples), unlessZero(s.CPUs), unlessZero(s.Elapsed), number(s.Idle), number(s.Busy)}
+	return jsonSummary{
+		s.Runs, optional(s.Samples), unlessZero(s.CPUs), unlessZero(s.Elapsed), number(s.Idle), number(s.Busy),
+	}
 }
 
 // rowsOf returns the rows that reach the cutoff.
@@ -109,20 +138,53 @@ func rowsOf(r *compare.Result) []jsonRow {
 		if r.Shows(row.Total) {
 			rows = append(rows, jsonRow{
 				Function: row.Name, jsonChange: changeOf(r, row.Self), Total: changeOf(r, row.Total),
-				Regressed: row.Regressed, RenamedFrom: row.OldName, LikelyRename: row.Guessed, Moved: number(row.Moved),
+				Regressed: row.Regressed, RenamedFrom: row.OldName, LikelyRename: row.Guessed,
+				Moved: number(row.Moved),
 			})
 		}
 	}
 	return rows
 }
 
+func causeOf(r *compare.Result, c compare.Cause) jsonCause {
+	out := jsonCause{
+		Function: c.Function(), Path: c.Path, SpentIn: append([]string{}, c.SpentIn...),
+		Growth: number(c.Growth), Share: optional(r.Share(c.Growth)), Common: c.Common,
+		Line: unlessZero(float64(c.Line)), Lines: []jsonLine{},
+	}
+	if c.File != "" {
+		out.File = &c.File
+	}
+	for _, l := range c.Lines {
+		out.Lines = append(out.Lines, jsonLine{l.File, l.Line, number(l.Base), number(l.New), number(l.New - l.Base)})
+	}
+	return out
+}
+
+func totalOf(r *compare.Result) *jsonTotal {
+	if r.Normalize {
+		return nil
+	}
+	t := r.Total
+	return &jsonTotal{
+		Base: number(r.Base.Cost), New: number(r.New.Cost), Change: number(t.Change),
+		Interval: [2]number{number(t.Low), number(t.High)}, Share: optional(r.Share(t.Change)),
+		Significant: t.Significant, Regressed: t.Regressed,
+	}
+}
+
 func writeJSON(j *Job) error {
 	out := jsonResult{
-		Regressed: j.Regressed, Threshold: number(j.Threshold()), Noise: j.Noise, Warnings: append([]string{}, j.Warnings...),
-		Event: j.Event.Name, Unit: j.Unit, By: j.By, Base: summaryOf(j.Base), New: summaryOf(j.New), Rows: rowsOf(j.Result),
+		Regressed: j.Regressed, Causes: []jsonCause{}, Total: totalOf(j.Result), Threshold: number(j.Threshold()),
+		Detectable: optional(j.Share(j.Detectable)), RunsNeeded: unlessZero(float64(j.RunsNeeded)),
+		Noise: j.Noise, Warnings: append([]string{}, j.Warnings...), Event: j.Event.Name, Unit: j.Unit, By: j.By,
+		Base: summaryOf(j.Base), New: summaryOf(j.New), Rows: rowsOf(j.Result),
 	}
-	if c := j.Cause; c != nil {
-		out.Cause = &jsonCause{c.Function(), c.Path, append([]string{}, c.SpentIn...), number(c.Growth), optional(j.Share(c.Growth))}
+	for _, c := range j.Causes {
+		out.Causes = append(out.Causes, causeOf(j.Result, c))
+	}
+	if len(out.Causes) > 0 {
+		out.Cause = &out.Causes[0]
 	}
 	if c := j.Common; c.Known {
 		out.Common = &jsonCommon{number(c.Ratio), [2]number{number(c.Low), number(c.High)}}

@@ -13,30 +13,18 @@ import (
 const (
 	longestName = 160
 	mostRows    = 40
-	longestPath = 40
+	// The warnings together get this many characters, and each at least shortestWarning.
+	warningsRoom, shortestWarning = 12000, 150
 )
 
 func writeMarkdown(j *Job) error {
-	shortened := *j.Result
-	if j.Cause != nil {
-		cause := *j.Cause
-		cause.Path, cause.SpentIn = ends(cause.Path), ends(cause.SpentIn)
-		shortened.Cause = &cause
-	}
-	r := report{&shortened, func(name string) string { return codeSpan(texttable.Truncate(safetext.Line(name), longestName)) }}
-	heading := "No regression"
-	if j.Regressed && j.Cause.Common {
-		heading = "Regression in all functions alike"
-	} else if j.Regressed {
-		heading = "Regression in " + r.quote(j.Cause.Function())
-	}
-	fmt.Fprintf(j.Out, "### %s\n\n", heading)
+	quote := func(name string) string { return codeSpan(texttable.Truncate(safetext.Line(name), longestName)) }
+	r := report{Result: j.Result, quote: quote, brief: true}
+	fmt.Fprintf(j.Out, "### %s\n\n", r.headline())
 	for _, f := range r.findings() {
 		fmt.Fprintf(j.Out, "- **%s:** %s\n", f.label, f.text)
 	}
-	for _, warning := range j.Warnings {
-		fmt.Fprintf(j.Out, "- **Warning:** %s\n", codeSpan(safetext.Line(warning))) // it may name files
-	}
+	writeMarkdownWarnings(j)
 	writeMarkdownTable(j, []string{r.title(), "Base", "New", "New/base"}, r.summary())
 	for _, t := range r.tables() {
 		fmt.Fprintf(j.Out, "\n#### %s\n", t.title)
@@ -57,6 +45,41 @@ func writeMarkdown(j *Job) error {
 	return nil
 }
 
+// headline gives the verdict, the cause and the change of the total, which is all that many will read.
+func (r report) headline() string {
+	var text string
+	switch {
+	case !r.Regressed:
+		text = "No regression"
+	case r.Causes[0].Common:
+		text = "Regression in all functions alike"
+	default:
+		text = "Regression in " + r.quote(r.Causes[0].Function())
+		if more := len(r.Causes) - 1; more > 0 {
+			text += fmt.Sprintf(" and %d more", more)
+		}
+	}
+	if r.Normalize {
+		return text + ", by shares of each run"
+	}
+	text += ": total " + r.total()
+	if r.Total.Regressed && !r.Causes[0].Common && r.Common.Low > 1 {
+		text += "; " + r.allAlike()
+	}
+	return text
+}
+
+func writeMarkdownWarnings(j *Job) {
+	shown := j.Warnings[:min(len(j.Warnings), warningsRoom/shortestWarning)]
+	for _, warning := range shown {
+		text := texttable.Truncate(safetext.Line(warning), warningsRoom/len(shown))
+		fmt.Fprintf(j.Out, "- **Warning:** %s\n", codeSpan(text)) // it may name files
+	}
+	if left := len(j.Warnings) - len(shown); left > 0 {
+		fmt.Fprintf(j.Out, "- Warnings left out: %d. The JSON format has them all.\n", left)
+	}
+}
+
 // mostTelling keeps the significant rows first, and then the largest changes, in their order.
 func mostTelling(rows []tableRow) []tableRow {
 	keep, room := make([]bool, len(rows)), mostRows
@@ -67,7 +90,8 @@ func mostTelling(rows []tableRow) []tableRow {
 				i = len(rows) - 1 - i
 			}
 			if !keep[i] && (rows[i].mark != "" || !significantOnly) {
-				keep[i], room = true, room-1
+				keep[i] = true
+				room--
 			}
 		}
 	}
@@ -78,13 +102,6 @@ func mostTelling(rows []tableRow) []tableRow {
 		}
 	}
 	return kept
-}
-
-func ends(path []string) []string {
-	if len(path) <= longestPath {
-		return path
-	}
-	return slices.Concat(path[:longestPath/2], []string{"…"}, path[len(path)-longestPath/2:])
 }
 
 func writeMarkdownTable(j *Job, titles []string, rows [][]string) {

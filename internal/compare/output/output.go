@@ -1,4 +1,7 @@
 // Package output writes a comparison in each of prof-cmp's formats.
+//
+// A report puts the comparison into words and tables, which the text and Markdown formats
+// and the flame graph's heading lay out. JSON and CSV share their rows.
 package output
 
 import (
@@ -19,6 +22,8 @@ type Job struct {
 	Terminal *texttable.Terminal // set if Out is one
 	Log      *diag.Log
 	Memory   spill.Bytes
+	// Warnings are the reasons to distrust the result, from reading the inputs too.
+	Warnings []string
 }
 
 // Format is a way to write a comparison.
@@ -26,7 +31,7 @@ type Format struct {
 	Name       string
 	Extensions []string
 	Binary     bool
-	// Plain is set if the format only subtracts, so that warnings about the verdict would be out of place.
+	// Plain is set if the format only subtracts, so that it needs no verdict.
 	Plain bool
 	Write func(*Job) error
 }

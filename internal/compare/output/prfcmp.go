@@ -8,6 +8,7 @@ import (
 	"github.com/profpipe/profpipe/internal/compare"
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/prfpr"
+	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/texttable"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -34,14 +35,16 @@ func writePrfcmp(j *Job) error {
 		}
 		return fixed(s.CPUs, 0)
 	}
-	fmt.Fprintf(j.Out, "\nProfiling Summary          Run1        Run2       R2/R1\nSum of all cpus%16s%12s\n", l.heading, l.heading)
+	fmt.Fprintf(j.Out, "\nProfiling Summary          Run1        Run2       R2/R1\n")
+	fmt.Fprintf(j.Out, "Sum of all cpus%16s%12s\n", l.heading, l.heading)
 	fmt.Fprintf(j.Out, "%s\nNumber of cpu's%14s%12s\n", strings.Repeat("-", 55), cpus(j.Base), cpus(j.New))
 	summary("Elapsed time", l.elapsed(j.Base), l.elapsed(j.New))
 	summary("Idle time", j.Base.Idle, j.New.Idle)
 	summary("CPU time", cpu.Base*l.toEvent, cpu.New*l.toEvent)
 
 	j.Out.WriteString("\n\nCPU Time Analysis          Run1        Run2       R2-R1    R2-R1/total R1 CPU\n")
-	fmt.Fprintf(j.Out, "Function (cutoff=%.2f%%)%8s%12s%12s         (%%)\n%s\n", 100*j.Cutoff, l.heading, l.heading, l.heading, strings.Repeat("-", 77))
+	fmt.Fprintf(j.Out, "Function (cutoff=%.2f%%)%8s%12s%12s         (%%)\n%s\n",
+		100*j.Cutoff, l.heading, l.heading, l.heading, strings.Repeat("-", 77))
 	for _, row := range rows {
 		c := row.Self
 		if !j.Reaches(c.Base, cpu.Base) && !j.Reaches(c.New, cpu.New) {
@@ -51,7 +54,8 @@ func writePrfcmp(j *Job) error {
 		if cpu.Base > 0 {
 			share = fixed(100*c.Difference()/cpu.Base, 2)
 		}
-		l.line(row.Name, l.costIfAny(c.Base), l.costIfAny(c.New), fmt.Sprintf(" %11s %11s", l.cost(c.Difference()*l.toEvent), share))
+		change := fmt.Sprintf(" %11s %11s", l.cost(c.Difference()*l.toEvent), share)
+		l.line(row.Name, l.costIfAny(c.Base), l.costIfAny(c.New), change)
 	}
 	l.notes()
 	return nil
@@ -75,7 +79,11 @@ func newLegacy(j *Job) legacy {
 
 // perSecond returns 0 for a unit that is no time.
 func perSecond(unit string) float64 {
-	return map[string]float64{wire.UnitNanoseconds: 1e9, "microseconds": 1e6, "milliseconds": 1e3, "seconds": 1}[unit]
+	base, size := cost.BaseUnit(unit)
+	if base != wire.UnitNanoseconds {
+		return 0
+	}
+	return 1e9 / float64(size)
 }
 
 // rows undoes guessed renames, which the layout cannot show, and takes out the time below prfpr's own cutoff.
@@ -101,7 +109,7 @@ func (l legacy) rows() (rows []compare.Row, unlisted compare.Change) {
 
 // elapsed returns all that was sampled. prfpr's rounded rows need not add up to that, but their counts do.
 func (l legacy) elapsed(s compare.Summary) float64 {
-	if s.Format == "prfpr" && s.Samples.Known {
+	if s.Traits&wire.IRIXKernel != 0 && s.Samples.Known {
 		return s.Samples.Value * float64(l.Event.Period)
 	}
 	return s.Idle + s.Busy
@@ -130,14 +138,15 @@ func (l legacy) notes() {
 		if period == 0 && l.Base.Samples.Value > 0 {
 			period = (l.Base.Idle + l.Base.Busy) / l.Base.Samples.Value
 		}
-		if rate = "figures are " + l.Event.Name; period > 0 {
+		rate = "figures are " + l.Event.Name
+		if period > 0 {
 			rate = fmt.Sprintf("%.4g msec profiling sample rate", 1e3*period/l.per)
 		}
 	}
 	idle := "the kernel's idle functions"
 	if pattern := l.IdlePattern(); pattern != "" {
 		idle = fmt.Sprintf("the functions that match %q", pattern)
-	} else if l.Base.Format == "prfpr" {
+	} else if l.Base.Traits&wire.IRIXKernel != 0 {
 		idle = `"idle" and "checkRunq" functions`
 	}
 	fmt.Fprintf(l.Out, "\nNotes: %s.\n       idle time calculated as sum of %s.\n", safetext.Line(rate), idle)

@@ -9,10 +9,10 @@ import (
 )
 
 func writeText(j *Job) error {
-	// Tables escape their cells themselves.
-	r := report{j.Result, func(name string) string { return name }}
+	r := plainReport(j.Result)
 	texttable.Write(j.Out, j.Terminal, []texttable.Column{
-		{Title: safetext.Line(r.title())}, {Title: "Base", Right: true}, {Title: "New", Right: true}, {Title: "New/base", Right: true},
+		{Title: safetext.Line(r.title())},
+		{Title: "Base", Right: true}, {Title: "New", Right: true}, {Title: "New/base", Right: true},
 	}, r.summary())
 	j.Out.WriteByte('\n')
 	for i, f := range r.findings() {
@@ -42,7 +42,7 @@ func writeTextTable(j *Job, t table, nameTitle string) {
 		layout.Measure(cells(row))
 	}
 	layout.WriteTitles(j.Out)
-	styles := map[string]texttable.Style{slower: texttable.Red, faster: texttable.Green}
+	styles := map[string]texttable.Style{j.Words().More: texttable.Red, j.Words().Less: texttable.Green}
 	for _, row := range t.rows {
 		layout.WriteRow(j.Out, cells(row), slices.Repeat([]texttable.Style{styles[row.mark]}, len(columns))...)
 	}

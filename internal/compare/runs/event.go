@@ -8,34 +8,39 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/wire"
 )
 
-// KeepOneEvent leaves each run with the event to compare as its only one: of
-// those that all runs have, the one with the most samples. It refuses runs that cannot be compared.
-func KeepOneEvent(all []*Run, measure cost.Measure, log *diag.Log) error {
+// mostListed is the most events that a message names.
+const mostListed = 10
+
+// KeepOneEvent leaves each run with the event to compare as its only one: of those that all
+// runs have, the one that prof-write would show. It refuses runs that cannot be compared.
+func KeepOneEvent(base, next *Side, log *diag.Log) error {
+	all := slices.Concat(base.Runs, next.Runs)
 	for _, r := range all {
 		if err := r.check(); err != nil {
 			return fmt.Errorf("%s: %w", r.Name, err)
 		}
 	}
-	shared := slices.Clone(all[0].Events)
-	for _, r := range all[1:] {
-		if shared = slices.DeleteFunc(shared, func(e *Event) bool { return r.event(e.Key) == nil }); len(shared) == 0 {
-			return fmt.Errorf("the runs must have the same event and unit, but %s has %s and %s has %s; --event can match two spellings of one event",
-				all[0].Name, describe(all[0].Events), r.Name, describe(r.Events))
-		}
+	base.addEmptyDefault(all)
+	chosen, err := choose(all)
+	if err != nil {
+		return err
 	}
-	key := slices.MaxFunc(shared, func(a, b *Event) int {
-		return cmp.Or(a.Totals.Samples().Compare(b.Totals.Samples()), cmp.Compare(b.Key, a.Key))
-	}).Key
 	var others []*Event
 	var sums []string
 	for _, r := range all {
-		kept := r.event(key)
-		if err := kept.check(measure); err != nil {
+		kept := r.event(chosen.Key)
+		if err := kept.check(base.Measure, r); err != nil {
 			return fmt.Errorf("%s: %w", r.Name, err)
 		}
-		if sum := diag.List(kept.Names(), 10); len(kept.Names()) > 1 && !slices.Contains(sums, sum) {
+		kept.Factor = 1
+		if base.Measure == cost.ByPeriod {
+			kept.Factor = cost.Convert(kept.Event.Unit, chosen.Event.Unit).Factor()
+		}
+		sum := diag.List(kept.Names(), mostListed)
+		if len(kept.Names()) > 1 && len(base.Events) > 0 && !slices.Contains(sums, sum) {
 			sums = append(sums, sum)
 			log.Notef("adding up the events %s, as in %s", sum, r.Name)
 		}
@@ -55,6 +60,43 @@ func KeepOneEvent(all []*Run, measure cost.Measure, log *diag.Log) error {
 // Event returns the event that [KeepOneEvent] kept.
 func (r *Run) Event() *Event { return r.Events[0] }
 
+// addEmptyDefault gives the default event of any run, at no cost, to those that declare it and have no
+// samples of it. A heap with nothing in use is thus compared with one that leaks, and not passed over.
+func (s *Side) addEmptyDefault(all []*Run) {
+	for _, from := range all {
+		for _, e := range from.Events {
+			for _, r := range all {
+				if e.Default && r.event(e.Key) == nil && r.declares(e.Event) {
+					r.Events = append(r.Events, s.newEvent(&cost.Group{Key: e.Key, Event: e.Event, Default: true}))
+				}
+			}
+		}
+	}
+}
+
+func (r *Run) declares(event wire.Event) bool {
+	return slices.Contains(r.declared, wire.DeclaredEvent{Name: event.Name, Unit: event.Unit, Default: true})
+}
+
+// choose returns the event to compare, as the first run has it.
+func choose(all []*Run) (*Event, error) {
+	shared := slices.Clone(all[0].Events)
+	for _, r := range all[1:] {
+		shared = slices.DeleteFunc(shared, func(e *Event) bool { return r.event(e.Key) == nil })
+		if len(shared) == 0 {
+			return nil, fmt.Errorf("the runs must have the same event and unit, but %s has %s and %s has %s; "+
+				"--event can match two spellings of one event",
+				all[0].Name, describe(all[0].Events), r.Name, describe(r.Events))
+		}
+	}
+	// Waiting grows when a program has less to do, so it is compared only on request, or for want of another.
+	running := slices.DeleteFunc(slices.Clone(shared), func(e *Event) bool { return e.Event.WaitingTime })
+	if len(running) > 0 {
+		shared = running
+	}
+	return slices.MinFunc(shared, func(a, b *Event) int { return cost.Preference(a.Group, b.Group) }), nil
+}
+
 func (r *Run) check() error {
 	switch {
 	case r.Account.Interrupted:
@@ -65,11 +107,12 @@ func (r *Run) check() error {
 	return nil
 }
 
-func (e *Event) check(measure cost.Measure) error {
+func (e *Event) check(measure cost.Measure, r *Run) error {
+	hasCost := func(e *Event) bool { return e.Idle+e.Busy > 0 }
 	switch {
 	case e.Negative:
 		return errors.New("some weights are negative, so this is already a difference, not a run")
-	case e.Idle+e.Busy == 0:
+	case !hasCost(e) && (!e.Default || !slices.ContainsFunc(r.Events, hasCost)):
 		return errors.New("this run has no samples to compare, as all its weights are 0")
 	case measure == cost.ByCount && e.LacksCounts():
 		return fmt.Errorf("--weight count: this run does not say how many samples of %s it has", e.Event.Name)
@@ -89,5 +132,5 @@ func describe(events []*Event) string {
 	for _, e := range events {
 		list = append(list, fmt.Sprintf("%s (in %s)", e.Event.Name, cmp.Or(e.Event.Unit, "no unit")))
 	}
-	return diag.List(list, 10)
+	return diag.List(list, mostListed)
 }

@@ -12,32 +12,74 @@ import (
 type activity uint8
 
 const (
-	silent activity = iota
-	idle
-	idleAsLeaf // a name too ordinary to speak for its callees
-	interrupt  // real work, even on top of the idle loop
+	silent     activity = iota
+	idle                // and so is all that it calls
+	idleAsLeaf          // a name too ordinary to speak for its callees
+	interrupt           // real work, even on top of the idle loop
+	// The next two are for frames that do not say whose code they are, as in most folded text.
+	idleTask   // as the root of a stack, it shows the stack to be that of Linux's idle task
+	idleInTask // idle in such a stack; elsewhere a program's own function of that name
 )
 
-func (o *Options) activityOf(s *callpath.Site) activity {
-	name := strings.TrimSuffix(s.Function.Name, "_[k]")
-	if o.Idle != nil && o.Idle.MatchString(s.Name()) {
+func (o *Options) activityOf(s *callpath.Site, traits wire.Traits) activity {
+	switch {
+	case o.Idle != nil && o.Idle.MatchString(s.Name()), o.Idle == nil && s.Kind == wire.FrameIdle:
 		return idle
-	}
-	if s.Mode == wire.ModeUser {
+	case o.Idle == nil && traits&wire.IRIXKernel != 0 && (s.Name() == "idle" || s.Name() == "checkRunq"):
+		return idleAsLeaf
+	case !s.InKernel() && callpath.ModeOf(s.Mode, s.Object) != wire.ModeUnknown:
 		return silent
 	}
-	name, _, _ = strings.Cut(name, ".") // compilers add suffixes, and the kernels' own names have no dots
+	name, _, _ := strings.Cut(s.Function.Name, ".") // compilers add suffixes, and the kernel's own names have no dots
 	switch {
 	case isInterruptEntry(name):
 		return interrupt
 	case o.Idle != nil:
 		return silent
-	case s.Function.Name == "idle" || s.Function.Name == "checkRunq": // IRIX
-		return idleAsLeaf
-	case isLinuxIdle(name):
+	case isLinuxIdle(name) && s.InKernel():
 		return idle
+	case isIdleTask(name):
+		return idleTask
+	case isLinuxIdle(name):
+		return idleInTask
 	}
 	return silent
+}
+
+// cpuState is what the frames of a stack say together, from its root down to one of them.
+type cpuState struct {
+	begun, inIdleTask bool
+	inIdle            bool
+	atIdleLeaf        bool
+}
+
+func (s cpuState) then(a activity) cpuState {
+	switch a {
+	case idle:
+		s.inIdle = true
+	case interrupt:
+		s.inIdle = false
+	case idleTask:
+		s.inIdleTask = s.inIdleTask || !s.begun
+	case idleInTask:
+		s.inIdle = s.inIdle || s.inIdleTask
+	case silent, idleAsLeaf:
+	}
+	s.begun, s.atIdleLeaf = true, a == idleAsLeaf
+	return s
+}
+
+func (s cpuState) isIdle() bool { return s.inIdle || s.atIdleLeaf }
+
+// isIdleTask reports whether a name is that of Linux's idle task, or of a function in which that starts.
+func isIdleTask(name string) bool {
+	switch name {
+	case "swapper", "secondary_startup_64", "secondary_startup_64_no_verify", "common_startup_64", "start_secondary",
+		"x86_64_start_kernel", "start_kernel", "rest_init", "cpu_startup_entry", "secondary_start_kernel",
+		"__secondary_switched", "__primary_switched":
+		return true
+	}
+	return strings.HasPrefix(name, "swapper/") || strings.HasPrefix(name, "swapper-0")
 }
 
 func isLinuxIdle(name string) bool {

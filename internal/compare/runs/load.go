@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"github.com/profpipe/profpipe/internal/compare/streampipe"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format"
 	"github.com/profpipe/profpipe/internal/format/ingest"
@@ -19,14 +18,17 @@ type Loader struct {
 	log   *diag.Log
 }
 
-// NewLoader returns a Loader for a side whose Options are set. Close it.
-func NewLoader(side *Side, o ingest.Options, symbols symbolize.Options, log *diag.Log) (l *Loader, err error) {
-	l = &Loader{side: side, options: o, log: log}
-	if l.options.Symbols, err = symbolize.New(symbols, log); err != nil {
+// NewLoader returns a Loader for a side. Close it.
+func NewLoader(side *Side, o ingest.Options, log *diag.Log) (*Loader, error) {
+	l := &Loader{side: side, options: o, log: log}
+	var err error
+	l.options.Symbols, err = symbolize.New(side.Symbols, log)
+	if err != nil {
 		return nil, err
 	}
 	if side.By == rowkey.Line {
-		if l.lines, err = symbolize.New(symbols, log); err != nil {
+		l.lines, err = symbolize.New(side.Symbols, log)
+		if err != nil {
 			l.options.Symbols.Close()
 			return nil, err
 		}
@@ -36,7 +38,8 @@ func NewLoader(side *Side, o ingest.Options, symbols symbolize.Options, log *dia
 
 // Close releases the binaries, and warns of the frames that stayed nameless.
 func (l *Loader) Close() {
-	if l.options.Symbols.Close(); l.lines != nil {
+	l.options.Symbols.Close()
+	if l.lines != nil {
 		l.lines.Close()
 	}
 }
@@ -44,12 +47,17 @@ func (l *Loader) Close() {
 // Load adds an input, in any format, as one run.
 func (l *Loader) Load(in *ingest.Input) error {
 	consume := func(r *wire.Reader) error { return l.side.Read(in.Name, r, l.log) }
-	if sum := consume; l.lines != nil {
-		consume = func(r *wire.Reader) error {
-			return streampipe.Run(func(w *wire.Writer) error { return l.lines.Copy(r, w) }, sum)
-		}
+	if l.lines != nil {
+		consume = throughSymbols(l.lines, consume)
 	}
-	return streampipe.Run(func(w *wire.Writer) error {
+	return Pipe(func(w *wire.Writer) error {
 		return format.NewTable().Read(&ingest.Job{Options: l.options, Input: in, Out: w, Log: l.log}, nil)
 	}, consume)
+}
+
+// throughSymbols puts the work of prof-sym before a stage.
+func throughSymbols(symbols *symbolize.Symbolizer, consume func(*wire.Reader) error) func(*wire.Reader) error {
+	return func(r *wire.Reader) error {
+		return Pipe(func(w *wire.Writer) error { return symbols.Copy(r, w) }, consume)
+	}
 }

@@ -1,85 +1,59 @@
 package runs
 
-import (
-	"hash/maphash"
-	"slices"
-	"unsafe"
-)
+// Cost is an amount, with the variance that it has as a sum of independent samples.
+type Cost struct{ Amount, Sampling float64 }
 
-// NameID is an index into a side's names.
-type NameID uint32
+// Plus returns the sum of two costs.
+func (c Cost) Plus(d Cost) Cost { return Cost{c.Amount + d.Amount, c.Sampling + d.Sampling} }
 
-// PathID is an index into a side's paths.
-type PathID uint32
+// Visit receives a call path, root first, whose first shared names equal those of the
+// path before. The slice is reused, and must not be changed.
+type Visit func(path []NameID, shared int, c Cost)
 
-// Paths holds distinct call paths, root first. It has few pointers, as there may be millions.
+// Paths is a list of call paths with their costs. A path may occur several times.
+// Each is stored as what it adds to the one before, which in sorted order is little.
 type Paths struct {
-	chunks [][]NameID // so that growing copies nothing
-	spans  []span
-	slots  []uint64 // open-addressed: 32 bits of hash, then a PathID plus one
-	seed   maphash.Seed
+	records
+	last []NameID
 }
 
-type span struct{ chunk, start, length uint32 }
+// NewPaths returns an empty list in a Store.
+func NewPaths(store *Store) Paths { return Paths{records: records{store: store}} }
 
-const namesPerChunk = 1 << 16
-
-// Len returns the number of paths.
-func (p *Paths) Len() int { return len(p.spans) }
-
-// At returns a path, which the caller must not change.
-func (p *Paths) At(id PathID) []NameID {
-	s := p.spans[id]
-	return p.chunks[s.chunk][s.start : s.start+s.length]
+// Add appends a path.
+func (p *Paths) Add(path []NameID, c Cost) {
+	shared := 0
+	for shared < min(len(path), len(p.last)) && path[shared] == p.last[shared] {
+		shared++
+	}
+	p.putNumber(uint64(shared))
+	p.putNumber(uint64(len(path) - shared))
+	for _, id := range path[shared:] {
+		p.putNumber(uint64(id))
+	}
+	p.putFloat(c.Amount)
+	p.putFloat(c.Sampling)
+	p.endRecord()
+	p.last = append(p.last[:shared], path[shared:]...)
 }
 
-// Rename replaces every name in every path by its entry in to. Paths that
-// become equal stay apart, and no more can be added.
-func (p *Paths) Rename(to []NameID) {
-	p.slots = nil
-	for _, chunk := range p.chunks {
-		for i, id := range chunk {
-			chunk[i] = to[id]
-		}
-	}
-}
+// Each visits the paths in the order in which they were added.
+func (p *Paths) Each(visit Visit) { p.each(nil, visit) }
 
-func (p *Paths) intern(path []NameID) PathID {
-	if 4*len(p.spans) >= 3*len(p.slots) {
-		p.grow()
-	}
-	raw := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(path))), len(path)*int(unsafe.Sizeof(NameID(0))))
-	tag, mask := maphash.Bytes(p.seed, raw)>>32, uint64(len(p.slots)-1)
-	i := tag & mask
-	for ; p.slots[i] != 0; i = (i + 1) & mask {
-		if id := PathID(p.slots[i]) - 1; p.slots[i]>>32 == tag && slices.Equal(p.At(id), path) {
-			return id
-		}
-	}
-	last := len(p.chunks) - 1
-	if last < 0 || len(p.chunks[last])+len(path) > cap(p.chunks[last]) {
-		p.chunks, last = append(p.chunks, make([]NameID, 0, max(namesPerChunk, len(path)))), last+1
-	}
-	p.spans = append(p.spans, span{uint32(last), uint32(len(p.chunks[last])), uint32(len(path))})
-	p.chunks[last] = append(p.chunks[last], path...)
-	p.slots[i] = tag<<32 | uint64(len(p.spans))
-	return PathID(len(p.spans) - 1)
-}
-
-func (p *Paths) grow() {
-	old := p.slots
-	if old == nil {
-		p.seed = maphash.MakeSeed()
-	}
-	p.slots = make([]uint64, max(64, 2*len(old)))
-	mask := uint64(len(p.slots) - 1)
-	for _, slot := range old {
-		if slot != 0 {
-			i := slot >> 32 & mask
-			for p.slots[i] != 0 {
-				i = (i + 1) & mask
+func (p *Paths) each(to []NameID, visit Visit) {
+	p.flush()
+	var path []NameID
+	p.records.each(func(f *fields) {
+		shared := int(f.number())
+		path = path[:shared]
+		for range f.number() {
+			id := NameID(f.number())
+			if to != nil {
+				id = to[id]
 			}
-			p.slots[i] = slot
+			path = append(path, id)
 		}
-	}
+		amount := f.float()
+		visit(path, shared, Cost{amount, f.float()})
+	})
 }

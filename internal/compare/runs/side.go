@@ -1,35 +1,63 @@
-// Package runs reads the runs of one side of a comparison, and sums each by call path.
+// Package runs reads the runs of one side of a comparison.
+//
+// A [Loader] turns an input of any format into a stream, and [Side.Read] sums the stream by
+// call path. The sums go to [Paths], which may be on disk, so only the names stay in memory.
+// [KeepOneEvent] then chooses the event to compare. What each frame cost is set aside too,
+// from which [Side.Lines] finds the source lines of the few functions that turn out to matter.
 package runs
 
 import (
 	"cmp"
 	"regexp"
 
+	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/profile/calltree"
 	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
+	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
 
 // Options says what is gathered.
 type Options struct {
 	By      rowkey.Field   // function, which is the default, line, dso or comm
-	Idle    *regexp.Regexp // the idle functions, or nil for the kernels' own
-	Events  []string       // as in [render.Options]
+	Idle    *regexp.Regexp // the idle functions, or nil for those of kernels and runtimes
+	Events  []string       // as in [cost.Query]
 	Measure cost.Measure
+	Symbols symbolize.Options
+	// Memory is for summing one run. An eighth as much again holds what is kept of all runs.
+	Memory spill.Bytes
 }
+
+// Level returns what the names of the side stand for.
+func (o Options) Level() rowkey.Field { return cmp.Or(o.By, rowkey.Function) }
+
+// NamesFunctions reports whether the names are those of functions, with or without their lines.
+func (o Options) NamesFunctions() bool { return o.Level() == rowkey.Function || o.By == rowkey.Line }
 
 // Side is the runs of one version of a program.
 type Side struct {
 	Options
-	Runs  []*Run
-	Names []Name
-	Paths Paths
-	// Kinds tells, beside Names, what sort of code each was first seen as.
-	Kinds []calltree.Kind
+	Runs   []*Run
+	Names  []Name
+	Traits []Traits // beside Names
+	// Store holds the paths and frames of all runs.
+	Store *Store
 
 	nameIDs map[Name]NameID
+	origins originTable
 }
+
+// NewSide returns a Side with no runs. Close it.
+func NewSide(o Options) *Side {
+	return &Side{Options: o, Store: NewStore(o.Memory / 8), nameIDs: map[Name]NameID{}}
+}
+
+// Close frees the Side's files.
+func (s *Side) Close() { s.Store.Close() }
+
+// NameID is an index into a side's names.
+type NameID uint32
 
 // Name is an element of a path: a function, an object or a thread's name.
 type Name struct {
@@ -37,48 +65,58 @@ type Name struct {
 	Place string // file and line, under --by line
 }
 
-// Run is one input.
-type Run struct {
-	Name    string
-	Format  string // of its first recording
-	CPUs    int    // 0 if unknown
-	Account wire.Account
-	Events  []*Event
-}
-
-// Event is what a run holds of one event.
-type Event struct {
-	*cost.Group
-	Idle, Busy float64
-	Cells      []Cell // the busy paths
-	// Counted is set if the number of samples behind every weight is known.
-	Counted bool
-	// Quantum is the least that a sample can weigh, if not Counted.
-	Quantum float64
-
-	cellOf  map[PathID]uint32 // for all but the first event of a run, whose index is a slice
-	divisor uint64            // of all uncounted weights, in millionths
-}
-
-// Cell is the cost of one path in one run.
-type Cell struct {
-	Path PathID
-	// Sampling is the variance of Cost as a sum of independent samples.
-	Sampling float64
-	Cost     float64
+// Traits is what else is known of a Name.
+type Traits struct {
+	Kind calltree.Kind // what sort of code it was first seen as
+	// HidesCaller is set if some stacks may lack the function's direct caller.
+	HidesCaller bool
 }
 
 func (s *Side) nameID(n Name, kind calltree.Kind) NameID {
 	id, ok := s.nameIDs[n]
 	if !ok {
-		if s.nameIDs == nil {
-			s.nameIDs = map[Name]NameID{}
-		}
 		id = NameID(len(s.Names))
-		s.nameIDs[n], s.Names, s.Kinds = id, append(s.Names, n), append(s.Kinds, kind)
+		s.nameIDs[n] = id
+		s.Names = append(s.Names, n)
+		s.Traits = append(s.Traits, Traits{Kind: kind})
 	}
 	return id
 }
 
-// Level returns what the names of the side stand for.
-func (o Options) Level() rowkey.Field { return cmp.Or(o.By, rowkey.Function) }
+// Run is one input.
+type Run struct {
+	Name     string
+	Traits   wire.Traits // of its first recording
+	CPUs     int         // 0 if unknown
+	Account  wire.Account
+	Warnings []string // that earlier stages left in the stream
+	Events   []*Event
+
+	declared []wire.DeclaredEvent
+}
+
+// Event is what a run holds of one event. Costs are in the event's own unit.
+type Event struct {
+	*cost.Group
+	Idle, Busy float64
+	// Stacked is the part of Busy whose stacks have a caller, and Frames is its sum weighted by depth.
+	Stacked, Frames float64
+	// Counted is set if the number of samples behind every weight is known.
+	Counted bool
+	// Quantum is the least that a sample can weigh, if not Counted.
+	Quantum float64
+	// Factor converts costs to the unit in which the runs are compared.
+	Factor float64
+
+	paths  Paths // the busy ones
+	frames records
+	// unevenness corrects the sampling variance of the paths, which takes their samples for equal in weight.
+	unevenness float64
+}
+
+// EachPath visits the busy paths, with each name replaced by its entry in to.
+func (e *Event) EachPath(to []NameID, visit Visit) {
+	e.paths.each(to, func(path []NameID, shared int, c Cost) {
+		visit(path, shared, Cost{c.Amount, c.Sampling * e.unevenness})
+	})
+}

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -31,7 +32,9 @@ func estimateCommon(self []Pair, n *noise) Common {
 	var baseSum, newSum, lost, largest float64
 	for _, p := range self {
 		base, next := p.Base.Mean(), p.New.Mean()
-		baseSum, newSum, lost = baseSum+base, newSum+next, lost+max(0, base-next)
+		baseSum += base
+		newSum += next
+		lost += max(0, base-next)
 		largest = max(largest, base)
 	}
 	points := ratios(self, n, func(sides [2]Summary) [2]Summary { return sides })
@@ -51,13 +54,15 @@ func estimateCommon(self []Pair, n *noise) Common {
 		return unknown
 	case len(points) > 2:
 		// In recordings of fixed duration, what one function gains all others lose.
-		if fixedDuration := centre < 0 && math.Abs(newSum-baseSum) < min(lost/2, 0.02*baseSum); !fixedDuration {
+		fixedDuration := centre < 0 && math.Abs(newSum-baseSum) < min(lost/2, 0.02*baseSum)
+		if !fixedDuration {
 			centre = preferBystanders(points, centre)
 		}
 	case points[0].value*points[1].value < 0 && points[0].differsFrom(0) && points[1].differsFrom(0):
 		return unknown
 	default:
-		centre = slices.MinFunc(points, func(a, b point) int { return int(math.Copysign(1, math.Abs(a.value)-math.Abs(b.value))) }).value
+		bySize := func(a, b point) int { return cmp.Compare(math.Abs(a.value), math.Abs(b.value)) }
+		centre = slices.MinFunc(points, bySize).value
 	}
 	// Functions that changed would pull the median their way.
 	alike := where(points, func(p point) bool { return !p.differsFrom(centre) })
@@ -65,7 +70,8 @@ func estimateCommon(self []Pair, n *noise) Common {
 		centre = median(alike)
 	}
 	// A function that is most of the profile cannot be its own yardstick, so the others must bear the estimate out.
-	if doubt := medianVariance(others); largest > baseSum/2 && doubt > square(preciseEnough) && square(centre) < 4*doubt {
+	doubt := medianVariance(others)
+	if largest > baseSum/2 && doubt > square(preciseEnough) && square(centre) < 4*doubt {
 		return unknown
 	}
 	c := Common{Known: true, Ratio: math.Exp(centre), variance: medianVariance(alike)}
@@ -75,7 +81,7 @@ func estimateCommon(self []Pair, n *noise) Common {
 		runs, degrees = paceVariance(n.pace, self[0])
 		variance = max(variance, runs)
 	}
-	margin := critical(degrees) * math.Sqrt(variance)
+	margin := critical(Alpha, degrees) * math.Sqrt(variance)
 	c.Low, c.High = math.Exp(centre-margin), math.Exp(centre+margin)
 	return c
 }
@@ -86,7 +92,8 @@ func ratios(self []Pair, n *noise, expected func([2]Summary) [2]Summary) (points
 		if seen := p.summaries(); seen[0].Mean > 0 && seen[1].Mean > 0 {
 			scale, _ := n.moderated(p)
 			e := expected(seen)
-			if v := scale * (n.ofMean(e[0])/square(e[0].Mean) + n.ofMean(e[1])/square(e[1].Mean)); v < coarsest {
+			v := scale * (n.ofMean(e[0])/square(e[0].Mean) + n.ofMean(e[1])/square(e[1].Mean))
+			if v < coarsest {
 				points = append(points, newPoint(seen[1].Mean/seen[0].Mean, v))
 			}
 		}
@@ -106,11 +113,13 @@ func roughlyAgree(points []point, centre float64) bool {
 // median, if there are many: when one change touches most functions, it is still not common to all.
 func preferBystanders(points []point, centre float64) float64 {
 	isStill := func(p point) bool { return math.Abs(p.value) < math.Abs(centre)/2 }
-	still, moved := where(points, isStill), median(where(points, func(p point) bool { return !isStill(p) }))
+	still := where(points, isStill)
+	moved := median(where(points, func(p point) bool { return !isStill(p) }))
 	surely := where(still, func(p point) bool { return p.differsFrom(moved) })
 	// Taking out a speedup would make a regression of every function that an optimization left as it was.
 	untouched := where(surely, func(p point) bool { return centre < 0 && !p.differsFrom(0) })
-	if votes := weightOf(points); weightOf(surely) >= bystanders*votes || 2*len(surely) > len(points) ||
+	votes := weightOf(points)
+	if weightOf(surely) >= bystanders*votes || 2*len(surely) > len(points) ||
 		len(untouched) >= fewestUntouched && weightOf(untouched) >= untouchedShare*votes {
 		return median(still)
 	}

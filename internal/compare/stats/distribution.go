@@ -17,12 +17,12 @@ func twoSided(t, degrees float64) float64 {
 	return mathext.RegIncBeta(degrees/2, 0.5, degrees/(degrees+t*t))
 }
 
-// critical returns the t whose twoSided is Alpha.
-func critical(degrees float64) float64 {
+// critical returns the t whose twoSided is alpha.
+func critical(alpha, degrees float64) float64 {
 	if degrees >= manyDegrees {
-		return mathext.NormalQuantile(1 - Alpha/2)
+		return mathext.NormalQuantile(1 - alpha/2)
 	}
-	x := mathext.InvRegIncBeta(degrees/2, 0.5, Alpha)
+	x := mathext.InvRegIncBeta(degrees/2, 0.5, alpha)
 	return math.Sqrt(degrees * (1 - x) / x)
 }
 

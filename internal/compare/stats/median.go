@@ -48,7 +48,9 @@ func median(points []point) float64 {
 	half := weightOf(points) / 2
 	var below float64
 	for i, p := range points[:len(points)-1] {
-		if below += p.weight; below > half*(1+rounding) || below >= half*(1-rounding) && math.Abs(p.value) < math.Abs(points[i+1].value) {
+		below += p.weight
+		winsTie := math.Abs(p.value) < math.Abs(points[i+1].value)
+		if below > half*(1+rounding) || below >= half*(1-rounding) && winsTie {
 			return p.value
 		}
 	}

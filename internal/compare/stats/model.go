@@ -16,12 +16,14 @@ func Fit(self []Pair, sampling Sampling) *Model {
 	if len(self) == 0 {
 		return m
 	}
-	if oneRun := len(self[0].Base.Runs)+len(self[0].New.Runs) == 2; oneRun && !sampling.Counted {
+	oneRun := len(self[0].Base.Runs)+len(self[0].New.Runs) == 2
+	if oneRun && !sampling.Counted {
 		m.raw = scatterNoise(self, sampling.Quantum)
 	}
 	m.raw.sampleWeight = sampleWeights(self)
 	m.raw.fitSpread(self)
-	if m.paced = m.raw; m.raw.basis == FromRuns {
+	m.paced = m.raw
+	if m.raw.basis == FromRuns {
 		m.paced.pace, m.paced.leverage = estimatePace(self, &m.raw)
 		if !m.paced.fitSpread(self) {
 			m.paced.perSample, m.paced.relative, m.paced.degrees = 0, 0, mostPrior
@@ -62,15 +64,20 @@ type Tester struct {
 // Tester returns a Tester for the given costs of all functions. It takes the
 // common slowdown out if beyondCommon is set, and there is an estimate of it.
 func (m *Model) Tester(costs []Pair, beyondCommon bool) *Tester {
-	t := &Tester{noise: m.raw, common: Common{Ratio: 1}, criticals: map[float64]float64{}}
-	if beyondCommon && m.Common.Known {
-		t.noise, t.common = m.paced, m.Common
-	}
+	t := m.newTester(beyondCommon)
 	if t.noise.basis == FromRuns {
 		t.noise.fitSpread(costs)
 	}
 	for _, p := range costs {
 		t.size += p.size()
+	}
+	return t
+}
+
+func (m *Model) newTester(beyondCommon bool) *Tester {
+	t := &Tester{noise: m.raw, common: Common{Ratio: 1}, criticals: map[float64]float64{}}
+	if beyondCommon && m.Common.Known {
+		t.noise, t.common = m.paced, m.Common
 	}
 	return t
 }
@@ -104,7 +111,7 @@ func (t *Tester) uncertainty(p Pair) (deviation, degrees float64) {
 
 func (t *Tester) critical(degrees float64) float64 {
 	if t.criticals[degrees] == 0 {
-		t.criticals[degrees] = critical(degrees)
+		t.criticals[degrees] = critical(Alpha, degrees)
 	}
 	return t.criticals[degrees]
 }

@@ -178,7 +178,10 @@ func logSpread(all [][2]deviation, relative float64) (level, excess, degrees flo
 			bias, variance = logChiSquare(own)
 		}
 		value := math.Log(ratio) - bias
-		sum, squares, chance, degrees = sum+value, squares+square(value), chance+variance, degrees+own
+		sum += value
+		squares += square(value)
+		chance += variance
+		degrees += own
 	}
 	k := float64(len(all))
 	return sum / k, (squares-square(sum)/k)/max(k-1, 1) - chance/k, degrees / k
@@ -199,7 +202,8 @@ func heaviest(pairs []Pair, n int) []Pair {
 	var order []int
 	sizes := make([]float64, len(pairs))
 	for i, p := range pairs {
-		if sizes[i] = p.size(); sizes[i] > 0 {
+		sizes[i] = p.size()
+		if sizes[i] > 0 {
 			order = append(order, i)
 		}
 	}

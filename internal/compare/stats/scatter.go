@@ -25,7 +25,8 @@ func scatterNoise(self []Pair, quantum float64) noise {
 	}
 	if len(ratios) > 0 {
 		// The function at the median differs from it by nothing, which proves nothing.
-		if beyond := distancesFrom(math.Exp(median(ratios)), heavy)[1:]; beyond[steadyRank(beyond)-1] < distances[steadyRank(distances)-1] {
+		beyond := distancesFrom(math.Exp(median(ratios)), heavy)[1:]
+		if beyond[steadyRank(beyond)-1] < distances[steadyRank(distances)-1] {
 			distances = beyond
 		}
 	}
@@ -46,7 +47,8 @@ func steadyRank(distances []float64) int { return max(1, (2*len(distances)+2)/5)
 func distancesFrom(ratio float64, pairs []Pair) []float64 {
 	distances := make([]float64, len(pairs))
 	for i, p := range pairs {
-		distances[i] = math.Abs(p.New.Mean()/ratio-p.Base.Mean()) / math.Sqrt(p.Base.Sampling+p.New.Sampling/square(ratio))
+		deviation := math.Sqrt(p.Base.Sampling + p.New.Sampling/square(ratio))
+		distances[i] = math.Abs(p.New.Mean()/ratio-p.Base.Mean()) / deviation
 	}
 	slices.Sort(distances)
 	return distances

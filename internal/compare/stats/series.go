@@ -1,6 +1,9 @@
 // Package stats tells which changes of cost between two sets of runs are more
 // than noise. It knows functions only by their index. docs/comparing.md gives
 // the method and its reasons.
+//
+// [Fit] learns from all self costs how noisy the runs are, and the [Common] slowdown. The
+// resulting [Model] tests the whole cost of a run, and gives a [Tester] for single functions.
 package stats
 
 // Series is one cost of one function, in the runs of one side.

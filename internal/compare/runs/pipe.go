@@ -1,5 +1,4 @@
-// Package streampipe joins two stages within one process.
-package streampipe
+package runs
 
 import (
 	"errors"
@@ -10,13 +9,13 @@ import (
 
 var errConsumerEnded = errors.New("the next stage ended")
 
-// Run runs produce beside consume, which reads what it writes. It returns when
-// both have ended, with the error of the one that failed first.
-func Run(produce func(*wire.Writer) error, consume func(*wire.Reader) error) error {
+// Pipe joins two stages within one process: it runs produce beside consume, which reads what
+// produce writes. It returns when both have ended, with the error of the one that failed first.
+func Pipe(produce func(*wire.Writer) error, consume func(*wire.Reader) error) error {
 	in, out := io.Pipe()
 	produced := make(chan error)
 	go func() {
-		err := write(out, produce)
+		err := writeStream(out, produce)
 		out.CloseWithError(err)
 		produced <- err
 	}()
@@ -28,7 +27,7 @@ func Run(produce func(*wire.Writer) error, consume func(*wire.Reader) error) err
 	return consumed
 }
 
-func write(out io.Writer, produce func(*wire.Writer) error) error {
+func writeStream(out io.Writer, produce func(*wire.Writer) error) error {
 	w, err := wire.NewWriterLevel(out, wire.NoCompression)
 	if err != nil {
 		return err
