@@ -61,7 +61,7 @@ func intern[K comparable](t *originTable, ids *map[K]originID, key K, o origin) 
 }
 
 func (c *collector) addToStack(e *eventSums, stack wire.StackID, amount float64) {
-	if e.index >= mostEventsWithLines || c.Level() != rowkey.Function {
+	if !c.hasOrigins || e.index >= mostEventsWithLines || c.Level() != rowkey.Function {
 		return
 	}
 	if more := int(stack) + 1 - len(e.byStack); more > 0 {

@@ -84,7 +84,7 @@ func (s *Side) locate(frames []frameCost) ([]Line, error) {
 			return nil
 		})
 	}
-	err = Pipe(func(w *wire.Writer) error { return s.writeFrames(w, frames) }, throughSymbols(symbols, collect))
+	err = Pipe(func(w *wire.Writer) error { return s.writeFrames(w, frames) }, s.throughSymbols(symbols, collect))
 	return lines, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
+	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -48,16 +49,26 @@ func (l *Loader) Close() {
 func (l *Loader) Load(in *ingest.Input) error {
 	consume := func(r *wire.Reader) error { return l.side.Read(in.Name, r, l.log) }
 	if l.lines != nil {
-		consume = throughSymbols(l.lines, consume)
+		consume = l.side.throughSymbols(l.lines, consume)
 	}
-	return Pipe(func(w *wire.Writer) error {
+	return l.side.join()(func(w *wire.Writer) error {
 		return format.NewTable().Read(&ingest.Job{Options: l.options, Input: in, Out: w, Log: l.log}, nil)
 	}, consume)
 }
 
+// leastForPipe is the Memory from which there is also room for two stages at once.
+const leastForPipe = 16 * spill.MiB
+
+func (o Options) join() join {
+	if o.Memory < leastForPipe {
+		return inTurn
+	}
+	return Pipe
+}
+
 // throughSymbols puts the work of prof-sym before a stage.
-func throughSymbols(symbols *symbolize.Symbolizer, consume func(*wire.Reader) error) func(*wire.Reader) error {
+func (o Options) throughSymbols(s *symbolize.Symbolizer, consume func(*wire.Reader) error) func(*wire.Reader) error {
 	return func(r *wire.Reader) error {
-		return Pipe(func(w *wire.Writer) error { return symbols.Copy(r, w) }, consume)
+		return o.join()(func(w *wire.Writer) error { return s.Copy(r, w) }, consume)
 	}
 }

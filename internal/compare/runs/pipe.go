@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -25,6 +27,20 @@ func Pipe(produce func(*wire.Writer) error, consume func(*wire.Reader) error) er
 		return err
 	}
 	return consumed
+}
+
+// join is a way to run two stages, such as [Pipe].
+type join func(produce func(*wire.Writer) error, consume func(*wire.Reader) error) error
+
+// inTurn is [Pipe] for a small budget. The stream waits in a temporary file,
+// so that the two stages do not hold their tables at the same time.
+func inTurn(produce func(*wire.Writer) error, consume func(*wire.Reader) error) error {
+	stream := spool.New(spill.MiB)
+	defer stream.Close()
+	if err := writeStream(stream, produce); err != nil {
+		return err
+	}
+	return consume(wire.NewReader(stream.Reader()))
 }
 
 func writeStream(out io.Writer, produce func(*wire.Writer) error) error {

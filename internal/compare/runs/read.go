@@ -52,6 +52,8 @@ type collector struct {
 	siteIDs  map[site]siteID
 	numberer *callpath.Numberer[siteID]
 	tokens   *spill.Slice[wire.Opt[spill.Token]] // by siteID
+	// hasOrigins is set once a site has a file or an object. Bare names lead to no lines.
+	hasOrigins bool
 
 	fewCPUs uint64 // a bit for each of the first 64, which saves most samples a lookup
 	cpus    map[uint32]bool
@@ -136,13 +138,14 @@ func (c *collector) add(s *wire.Sample) error {
 		e.divisor = divisorOf(e.divisor, s.Weight)
 	}
 	e.sampling += e.samplingOf(amount, totals)
-	c.addToStack(e, s.Stack, amount)
 
 	start := c.eventPaths.Get(s.Event)
 	if c.By == rowkey.Comm {
 		start = c.tally.Child(start, c.threads.Get(s.Thread))
 	}
-	return c.tally.AddAt(c.stacks.Under(start, s.Stack), totals)
+	path := c.stacks.Under(start, s.Stack)
+	c.addToStack(e, s.Stack, amount)
+	return c.tally.AddAt(path, totals)
 }
 
 // samplingOf returns the variance of an amount, if its samples weigh the same.

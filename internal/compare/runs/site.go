@@ -23,6 +23,7 @@ type site struct {
 type siteID uint32
 
 func (c *collector) numberSite(s *callpath.Site) siteID {
+	c.hasOrigins = c.hasOrigins || s.Function.File != "" || s.Object.Path != ""
 	kept := site{activity: c.activityOf(s, c.firstSource().Traits), inlined: s.Inlined}
 	if c.By != rowkey.Comm {
 		kept.name = c.nameID(c.nameOf(s), calltree.FrameOf(s).Kind)

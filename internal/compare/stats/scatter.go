@@ -13,7 +13,8 @@ const scatterFunctions = 60
 func scatterNoise(self []Pair, quantum float64) noise {
 	least := noise{basis: FromScatter, perSample: quantum, degrees: manyDegrees}
 	heavy := heaviest(self, scatterFunctions)
-	if len(heavy) < 2 {
+	inBase := func(p Pair) bool { return p.Base.Mean() > 0 }
+	if len(heavy) < 2 || !slices.ContainsFunc(heavy, inBase) {
 		return least
 	}
 	distances := distancesFrom(1, heavy)
