@@ -77,6 +77,22 @@ func TestMovedCostIsNotGrowth(t *testing.T) {
 	}
 }
 
+func TestAHelperOfAllFunctionsIsNoLongerInlined(t *testing.T) {
+	called := func(cost int) string {
+		return many("main;", 8, 6001) + strings.ReplaceAll(many("main;", 8, cost), " ", ";step ")
+	}
+	sh := sides(t, many("main;", 8, 10002), called(4001))
+	for _, arguments := range []string{"a b", "b a", "a b --normalize"} {
+		if r := compareAsJSON(t, sh, arguments); r.Regressed {
+			t.Errorf("%s: the move is blamed on %q", arguments, r.path())
+		}
+	}
+	r := compareAsJSON(t, sides(t, many("main;", 8, 10002), called(6001)), "a b")
+	if !r.Regressed || r.Cause.Function != "step" || r.Cause.Growth != 16000 {
+		t.Errorf("want step to have grown by 16000, got %+v", r.Causes)
+	}
+}
+
 func TestAnImprovementExcusesNoOtherFunction(t *testing.T) {
 	for _, c := range [][3]string{
 		{"main;f 20000, main;g 10000", "main;f 10000, main;g 20000", "main;g"},

@@ -28,10 +28,11 @@ type mover struct {
 }
 
 // findMoved sets what moved into each of the rows, which are in the order of their IDs.
-func findMoved(g gauge) {
+// It returns the self cost that went to calls which only the new side has.
+func findMoved(g gauge) (outlined float64) {
 	grew := func(c Change) bool { return c.Test.Significant() && c.Test.Change > 0 }
 	if !slices.ContainsFunc(g.Rows, func(row Row) bool { return grew(row.Total) || grew(row.Self) }) {
-		return
+		return 0
 	}
 	suspects := largestFirst(len(g.Rows), func(id functionID) float64 {
 		return max(g.Rows[id].Total.Test.Change, g.Rows[id].Self.Test.Change) - g.floor()/4
@@ -42,7 +43,7 @@ func findMoved(g gauge) {
 	}
 	m.findDetours()
 	for _, caller := range m.callers {
-		m.findOutlining(caller)
+		outlined += m.findOutlining(caller)
 	}
 	for _, caller := range m.callers {
 		m.findHandovers(caller)
@@ -50,6 +51,7 @@ func findMoved(g gauge) {
 	for _, caller := range m.callers {
 		m.findInlining(caller)
 	}
+	return outlined
 }
 
 func (m *mover) findDetours() {
@@ -117,16 +119,18 @@ func (d *detour) reroute(direct *call, route []*call, last *call) {
 }
 
 // findOutlining gives the self cost that a function lost to its callees, the new ones first.
-func (m *mover) findOutlining(caller functionID) {
+// It returns what those took.
+func (m *mover) findOutlining(caller functionID) float64 {
 	if caller == root {
-		return
+		return 0
 	}
 	self := m.Rows[caller].Self.Test
 	loss, noise := -self.Change, self.Margin/2
-	loss -= m.share(loss, noise, m.gainers(caller, isAdded), true)
+	taken := m.share(loss, noise, m.gainers(caller, isAdded), true)
 	if -self.Change > self.Margin {
-		m.share(loss, noise, m.gainers(caller, isClear), false)
+		m.share(loss-taken, noise, m.gainers(caller, isClear), false)
 	}
+	return taken
 }
 
 func isAdded(c *call) bool { return c.added }

@@ -39,6 +39,7 @@ type Result struct {
 
 	sides     *sides
 	functions []match.Function
+	outlined  float64 // the self cost that went to calls which only the new side has
 }
 
 // Summary describes the average run of a side.

@@ -15,7 +15,7 @@ const MachineAllowance = 0.1
 func (r *Result) judge(model *stats.Model, c functionCosts) error {
 	r.judgeTotal(model, c.whole)
 	// What grew beyond the rest is the better explanation, even where all growth counts.
-	g := r.judgeRows(model, c, true)
+	g := r.judgeRows(model, c, !r.dismissSpeedup(model, c))
 	causes, err := findCauses(g)
 	if err != nil {
 		return err
@@ -32,6 +32,22 @@ func (r *Result) judge(model *stats.Model, c functionCosts) error {
 	r.Causes = causes
 	r.judgeSensitivity(g.tester, c)
 	return r.findLines()
+}
+
+// dismissSpeedup reports whether the self cost of most functions fell for a reason that the machine has no part in.
+// Taking that out would inflate all else.
+func (r *Result) dismissSpeedup(model *stats.Model, c functionCosts) bool {
+	fall := 1 - r.Common.Ratio
+	if fall <= 0 || r.Common.High >= 1 {
+		return false
+	}
+	// A helper that is no longer inlined takes self cost from all its callers at once.
+	r.judgeRows(model, c, false)
+	if r.outlined > fall*r.Base.Cost/2 {
+		r.Common = stats.Common{Ratio: 1, Low: 1, High: 1}
+		return true
+	}
+	return false
 }
 
 // limit returns the growth that makes a regression.
@@ -73,7 +89,7 @@ func (r *Result) judgeRows(model *stats.Model, c functionCosts, beyondCommon boo
 	tester := test(c.total, func(row *Row) *Change { return &row.Total })
 	r.Discount = tester.Ratio()
 	g := gauge{r, tester}
-	findMoved(g)
+	r.outlined = findMoved(g)
 
 	r.Regressed = r.Total.Regressed
 	for id := range r.Rows {
