@@ -45,6 +45,7 @@ type Result struct {
 // Summary describes the average run of a side.
 type Summary struct {
 	Runs       int
+	Names      []string    // of the runs
 	Traits     wire.Traits // of the first run
 	CPUs       float64     // 0 if unknown
 	Elapsed    float64     // in nanoseconds; 0 if unknown

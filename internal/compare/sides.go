@@ -59,6 +59,7 @@ func (s *side) summary() Summary {
 	counted := true
 	for i, run := range s.Runs {
 		e := run.Event()
+		sum.Names = append(sum.Names, run.Name)
 		sum.CPUs += float64(run.CPUs)
 		sum.Elapsed += float64(run.Account.Elapsed)
 		sum.Idle += e.Idle * e.Factor

@@ -31,7 +31,7 @@ func writeFlameGraph(j *Job) error {
 	}
 	r := plainReport(j.Result)
 	heading := flamepage.Heading{Title: "Comparison of " + r.title(), Warnings: j.Warnings, Facts: []flamepage.Fact{
-		{Label: "Base", Value: diag.Count(j.Base.Runs, "run")}, {Label: "New", Value: diag.Count(j.New.Runs, "run")},
+		{Label: "Base", Value: runsOf(j.Base)}, {Label: "New", Value: runsOf(j.New)},
 		{Label: "Verdict", Value: Verdict(j.Result)}, {Label: r.commonLabel(), Value: r.common()},
 	}}
 	for _, rename := range r.renames() {
@@ -40,4 +40,8 @@ func writeFlameGraph(j *Job) error {
 	graph := flamepage.Graph{Event: j.Event.Name, Unit: j.Event.Unit, Profile: profile}
 	page := flamepage.Page{Heading: heading, Graphs: []flamepage.Graph{graph}}
 	return page.WriteHTML(j.Out)
+}
+
+func runsOf(s compare.Summary) string {
+	return diag.List(s.Names, 3) + " (" + diag.Count(s.Runs, "run") + ")"
 }
