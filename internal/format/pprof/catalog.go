@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/spool"
@@ -105,7 +106,7 @@ func (c *catalog) writeTo(out io.Writer) error {
 
 func (s *section) add(content []byte) error {
 	var head [2 * binary.MaxVarintLen64]byte
-	tag := append(head[:0], byte(s.field<<3)|byte(asBytes))
+	tag := append(head[:0], byte(s.field<<3)|byte(protobuf.AsBytes))
 	if _, err := s.Write(binary.AppendUvarint(tag, uint64(len(content)))); err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func (c *catalog) define(s *section, content []byte) uint32 {
 	s.lastID++
 	c.ids[key] = s.lastID
 	if s.field != profileString {
-		c.key = append(appendNumber(c.key[:0], definitionID, uint64(s.lastID)), content...)
+		c.key = append(protobuf.AppendNumber(c.key[:0], definitionID, uint64(s.lastID)), content...)
 		content = c.key
 	}
 	c.fail(s.add(content))
@@ -149,12 +150,12 @@ func (c *catalog) labelIndexOf(text string) uint64 {
 
 func (c *catalog) function(f wire.Function) definedFunction {
 	c.hasStartLines = c.hasStartLines || f.StartLine != 0
-	fields := numbers{
+	fields := protobuf.Numbers{
 		functionName: c.indexOf(f.Name), functionSystemName: c.indexOf(systemName(f)),
 		functionFile: c.indexOf(f.File), functionStartLine: uint64(f.StartLine),
 	}
 	var message [4 * (1 + binary.MaxVarintLen64)]byte
-	return definedFunction{c.define(&c.functions, fields.appendTo(message[:0])), f.File != ""}
+	return definedFunction{c.define(&c.functions, fields.AppendTo(message[:0])), f.File != ""}
 }
 
 // systemName is empty where pprof would otherwise take a name for one still to
@@ -171,7 +172,7 @@ func systemName(f wire.Function) string {
 func (c *catalog) location(id wire.FrameID) (uint32, *mapping) {
 	frame := c.tables.Frame(id)
 	at := addrmap.Locate(c.tables, &frame)
-	fields := numbers{locationAddress: at.Address.Value}
+	fields := protobuf.Numbers{locationAddress: at.Address.Value}
 	if frame.Return && at.Address.Value > at.Start {
 		fields[locationAddress]-- // pprof looks addresses up as they are
 	}
@@ -181,12 +182,12 @@ func (c *catalog) location(id wire.FrameID) (uint32, *mapping) {
 		m = c.mappings.of(at)
 		fields[locationMapping] = m.fields[definitionID]
 	}
-	c.message = fields.appendTo(c.message[:0])
+	c.message = fields.AppendTo(c.message[:0])
 	for _, l := range frame.Lines {
 		function := c.functionOf.Get(l.Function)
-		line := numbers{lineFunction: uint64(function.id), lineNumber: uint64(l.Line), lineColumn: uint64(l.Column)}
+		line := protobuf.Numbers{lineFunction: uint64(function.id), lineNumber: uint64(l.Line), lineColumn: uint64(l.Column)}
 		var encoded [3 * (1 + binary.MaxVarintLen64)]byte
-		c.message = appendBytes(c.message, locationLine, line.appendTo(encoded[:0]))
+		c.message = protobuf.AppendBytes(c.message, locationLine, line.AppendTo(encoded[:0]))
 
 		m.note(mappingHasFunctions, true)
 		m.note(mappingHasFilenames, function.hasFile)

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 )
 
 // Detect takes input that parses as fields of a profile. The format has no magic number, and
@@ -14,11 +15,11 @@ func Detect(head []byte, _ bool) ingest.Confidence {
 	const enough = 2
 	messages := 0
 	for len(head) > 0 && messages < enough {
-		f, rest, err := cutField(head)
-		if errors.Is(err, errMalformed) || !fitsProfile(f) {
+		f, rest, err := protobuf.CutField(head)
+		if errors.Is(err, protobuf.ErrMalformed) || !fitsProfile(f) {
 			return ingest.No
 		}
-		if isMessage(f.number) && len(f.data) > 0 {
+		if isMessage(f.Number) && len(f.Data) > 0 {
 			isCut := err != nil
 			fits, telling := fitsMessage(f, isCut)
 			if !fits || !telling && !isCut {
@@ -41,39 +42,39 @@ func isMessage(n fieldNumber) bool {
 }
 
 // fitsProfile reports whether a field is encoded as its number demands.
-func fitsProfile(f field) bool {
+func fitsProfile(f protobuf.Field) bool {
 	switch {
-	case isMessage(f.number) || f.number == profileString:
-		return f.encoding == asBytes
-	case f.number == profileComment:
-		return f.encoding == asBytes || f.encoding == asVarint
+	case isMessage(f.Number) || f.Number == profileString:
+		return f.Encoding == protobuf.AsBytes
+	case f.Number == profileComment:
+		return f.Encoding == protobuf.AsBytes || f.Encoding == protobuf.AsVarint
 	}
-	return f.encoding == asVarint || f.number > profileLastField
+	return f.Encoding == protobuf.AsVarint || f.Number > profileLastField
 }
 
 // fitsMessage reports whether each field inside a message is encoded as its number demands. The
 // message is telling if it has the first or second field, whose tags are control characters.
-func fitsMessage(message field, isCut bool) (fits, telling bool) {
-	for data := message.data; len(data) > 0; {
-		f, rest, err := cutField(data)
+func fitsMessage(message protobuf.Field, isCut bool) (fits, telling bool) {
+	for data := message.Data; len(data) > 0; {
+		f, rest, err := protobuf.CutField(data)
 		switch {
 		case isCut && errors.Is(err, io.ErrUnexpectedEOF):
-			return f.number == 0 || fitsInside(message.number, f), telling
-		case err != nil || !fitsInside(message.number, f):
+			return f.Number == 0 || fitsInside(message.Number, f), telling
+		case err != nil || !fitsInside(message.Number, f):
 			return false, false
 		}
-		telling = telling || f.number <= 2 && (f.encoding == asVarint || f.number == sampleValue)
+		telling = telling || f.Number <= 2 && (f.Encoding == protobuf.AsVarint || f.Number == sampleValue)
 		data = rest
 	}
 	return true, telling
 }
 
-func fitsInside(message fieldNumber, f field) bool {
+func fitsInside(message fieldNumber, f protobuf.Field) bool {
 	switch {
-	case message == profileSample && f.number == sampleLabel, message == profileLocation && f.number == locationLine:
-		return f.encoding == asBytes
-	case message == profileSample && f.number <= sampleValue:
-		return f.encoding == asBytes || f.encoding == asVarint // a list of numbers, packed or not
+	case message == profileSample && f.Number == sampleLabel, message == profileLocation && f.Number == locationLine:
+		return f.Encoding == protobuf.AsBytes
+	case message == profileSample && f.Number <= sampleValue:
+		return f.Encoding == protobuf.AsBytes || f.Encoding == protobuf.AsVarint // a list of numbers, packed or not
 	}
-	return f.encoding == asVarint
+	return f.Encoding == protobuf.AsVarint
 }

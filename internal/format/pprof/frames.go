@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/internal/machine/mangled"
 	"github.com/profpipe/profpipe/wire"
@@ -56,14 +57,14 @@ func (d *definer) location(id uint64) location {
 
 	d.lines = d.lines[:0]
 	dropped := 0 // the lines up to the outermost one that drop_frames names
-	d.fail(eachField(message, func(f field) error {
-		if f.number != locationLine {
+	d.fail(protobuf.EachField(message, func(f protobuf.Field) error {
+		if f.Number != locationLine {
 			return nil
 		}
 		if len(d.lines) == wire.MaxStackDepth {
 			return fmt.Errorf("the lines of location %d are over the limit of %d", id, wire.MaxStackDepth)
 		}
-		line := d.numbers(f.data, nil)
+		line := d.numbers(f.Data, nil)
 		function := d.functions.Get(line[lineFunction])
 		d.lines = append(d.lines, wire.Line{
 			Function: function.id, Line: position(line[lineNumber]), Column: position(line[lineColumn]),

@@ -2,6 +2,8 @@ package pprof
 
 import (
 	"slices"
+
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 )
 
 // valueType names a column of the samples' values, or what the period counts.
@@ -31,8 +33,8 @@ func (h *header) defaultColumn() int {
 // appendTo encodes the header as fields of a profile.
 func (h *header) appendTo(b []byte, indexOf func(string) uint64) []byte {
 	appendType := func(number fieldNumber, t valueType) {
-		message := numbers{valueTypeName: indexOf(t.name), valueTypeUnit: indexOf(t.unit)}
-		b = appendBytes(b, number, message.appendTo(nil))
+		message := protobuf.Numbers{valueTypeName: indexOf(t.name), valueTypeUnit: indexOf(t.unit)}
+		b = protobuf.AppendBytes(b, number, message.AppendTo(nil))
 	}
 	for _, t := range h.sampleTypes {
 		appendType(profileSampleType, t)
@@ -41,11 +43,11 @@ func (h *header) appendTo(b []byte, indexOf func(string) uint64) []byte {
 		appendType(profilePeriodType, h.periodType)
 	}
 	for _, comment := range h.comments {
-		b = appendNumber(b, profileComment, indexOf(comment))
+		b = protobuf.AppendNumber(b, profileComment, indexOf(comment))
 	}
-	fields := numbers{
+	fields := protobuf.Numbers{
 		profileTime: uint64(h.time), profileDuration: uint64(h.duration),
 		profilePeriod: uint64(h.period), profileDefaultType: indexOf(h.defaultType),
 	}
-	return fields.appendTo(b)
+	return fields.AppendTo(b)
 }

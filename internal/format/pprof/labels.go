@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -63,34 +64,34 @@ func impliedUnit(key string) string {
 
 // appendLabel encodes a label as a field of a sample.
 func appendLabel(b []byte, l wire.Label, indexOf func(string) uint64) []byte {
-	message := appendNumber(make([]byte, 0, 32), labelKey, indexOf(l.Key))
+	message := protobuf.AppendNumber(make([]byte, 0, 32), labelKey, indexOf(l.Key))
 	if !l.Number.Known {
-		return appendBytes(b, sampleLabel, appendNumber(message, labelText, indexOf(l.Text)))
+		return protobuf.AppendBytes(b, sampleLabel, protobuf.AppendNumber(message, labelText, indexOf(l.Text)))
 	}
-	message = appendNumber(message, labelNumber, uint64(l.Number.Value))
+	message = protobuf.AppendNumber(message, labelNumber, uint64(l.Number.Value))
 	if l.Unit == "" && l.Number.Value == 0 {
 		l.Unit = impliedUnit(l.Key)
 	}
 	if l.Unit != "" {
-		message = appendNumber(message, labelUnit, indexOf(l.Unit))
+		message = protobuf.AppendNumber(message, labelUnit, indexOf(l.Unit))
 	}
-	return appendBytes(b, sampleLabel, message)
+	return protobuf.AppendBytes(b, sampleLabel, message)
 }
 
 // parseLabel decodes a label, in a file with so many strings. One with neither text nor number has empty text.
 func parseLabel(message []byte, strings uint64, text func(index uint64) string) (l wire.Label, err error) {
 	var values [labelUnit + 1]uint64
 	var hasNumber bool
-	err = eachField(message, func(f field) error {
+	err = protobuf.EachField(message, func(f protobuf.Field) error {
 		switch {
-		case f.number > labelUnit:
+		case f.Number > labelUnit:
 			return nil
-		case f.encoding != asVarint:
-			return errMalformed
-		case f.number != labelNumber && f.value >= strings:
-			return fmt.Errorf("a label uses string %d, of %d", f.value, strings)
+		case f.Encoding != protobuf.AsVarint:
+			return protobuf.ErrMalformed
+		case f.Number != labelNumber && f.Value >= strings:
+			return fmt.Errorf("a label uses string %d, of %d", f.Value, strings)
 		}
-		values[f.number], hasNumber = f.value, hasNumber || f.number == labelNumber
+		values[f.Number], hasNumber = f.Value, hasNumber || f.Number == labelNumber
 		return nil
 	})
 	if err != nil {

@@ -3,6 +3,7 @@ package pprof
 import (
 	"math"
 
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
 	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/spill/spool"
@@ -10,7 +11,7 @@ import (
 
 // mapping is a mapping of the profile being written. Unlike other definitions, it changes as it is used.
 type mapping struct {
-	fields        numbers
+	fields        protobuf.Numbers
 	file, buildID string
 	isProgram     bool
 	position      uint32 // in its set's list
@@ -37,7 +38,7 @@ func (s *mappingSet) of(at addrmap.Location) *mapping {
 	if m == nil {
 		s.lastID++
 		m = &mapping{
-			fields: numbers{
+			fields: protobuf.Numbers{
 				definitionID: s.lastID, mappingStart: at.Start, mappingLimit: at.Limit, mappingOffset: at.Offset,
 			},
 			file: at.Name(), buildID: at.Object.BuildID, isProgram: perfpath.IsProgram(at.Name()),
@@ -59,7 +60,7 @@ func (s *mappingSet) flush(indexOf func(string) uint64) error {
 	}
 	for _, m := range s.list {
 		m.fields[mappingFile], m.fields[mappingBuildID] = indexOf(m.file), indexOf(m.buildID)
-		if _, err := s.encoded.Write(appendBytes(nil, profileMapping, m.fields.appendTo(nil))); err != nil {
+		if _, err := s.encoded.Write(protobuf.AppendBytes(nil, profileMapping, m.fields.AppendTo(nil))); err != nil {
 			return err
 		}
 	}

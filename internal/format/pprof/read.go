@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -48,7 +49,7 @@ type reader struct {
 
 func (r *reader) read(sample []byte) error {
 	r.locationIDs, r.values, r.labels = r.locationIDs[:0], r.values[:0], r.labels[:0]
-	if err := eachField(sample, r.decode); err != nil {
+	if err := protobuf.EachField(sample, r.decode); err != nil {
 		return err
 	}
 	if len(r.values) != len(r.file.sampleTypes) {
@@ -59,10 +60,10 @@ func (r *reader) read(sample []byte) error {
 	return r.rows.write(r.values, r.define)
 }
 
-func (r *reader) decode(f field) error {
-	switch f.number {
+func (r *reader) decode(f protobuf.Field) error {
+	switch f.Number {
 	case sampleLocation:
-		return f.eachNumber(func(id uint64) error {
+		return f.EachNumber(func(id uint64) error {
 			if len(r.locationIDs) == wire.MaxStackDepth {
 				return fmt.Errorf("its stack is over the limit of %d frames", wire.MaxStackDepth)
 			}
@@ -70,18 +71,18 @@ func (r *reader) decode(f field) error {
 			return nil
 		})
 	case sampleValue:
-		return f.eachNumber(func(v uint64) error {
+		return f.EachNumber(func(v uint64) error {
 			r.values = append(r.values, int64(v))
 			return nil
 		})
 	case sampleLabel:
-		if f.encoding != asBytes {
-			return errMalformed
+		if f.Encoding != protobuf.AsBytes {
+			return protobuf.ErrMalformed
 		}
 		if len(r.labels) == wire.MaxStackDepth {
 			return fmt.Errorf("its labels are over the limit of %d", wire.MaxStackDepth)
 		}
-		l, err := parseLabel(f.data, r.file.strings.length, r.strings.Get)
+		l, err := parseLabel(f.Data, r.file.strings.Len(), r.strings.Get)
 		r.labels = append(r.labels, l)
 		return err
 	}

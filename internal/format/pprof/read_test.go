@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/pprof/profile"
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/testkit/streamtest"
@@ -124,15 +125,15 @@ func TestCountAgainstTheSignOfItsWeightIsWarnedOf(t *testing.T) {
 
 func TestBadProfilesAreRefusedWithTheCause(t *testing.T) {
 	good := encode(example("samples/count", 1))
-	withSample := func(sample []byte) []byte { return appendBytes(slices.Clone(good), profileSample, sample) }
-	value := appendNumber(nil, sampleValue, 1)
+	withSample := func(sample []byte) []byte { return protobuf.AppendBytes(slices.Clone(good), profileSample, sample) }
+	value := protobuf.AppendNumber(nil, sampleValue, 1)
 	for want, data := range map[string][]byte{
 		"cut in the field at byte":     good[:len(good)/2+1],
 		"separate files":               slices.Concat(good, good),
-		"sample 2: it uses location 9": withSample(appendNumber(value, sampleLocation, 9)),
+		"sample 2: it uses location 9": withSample(protobuf.AppendNumber(value, sampleLocation, 9)),
 		"2 values, for 1 sample types": withSample(slices.Concat(value, value)),
-		"a label uses string 99":       withSample(appendBytes(value, sampleLabel, appendNumber(nil, labelKey, 99))),
-		"limit of 65535 frames":        withSample(appendBytes(value, sampleLocation, bytes.Repeat([]byte{2}, 1<<16))),
+		"a label uses string 99":       withSample(protobuf.AppendBytes(value, sampleLabel, protobuf.AppendNumber(nil, labelKey, 99))),
+		"limit of 65535 frames":        withSample(protobuf.AppendBytes(value, sampleLocation, bytes.Repeat([]byte{2}, 1<<16))),
 		"over the limit of 8 MiB":      append(slices.Clone(good), 0x12, 0xff, 0xff, 0xff, 0xff, 0x7f),
 		"not a field":                  append(slices.Clone(good), 0, 0),
 		"1025 sample types":            encode(&profile.Profile{SampleType: typesOf(strings.Repeat("a/b ", maxSampleTypes+1))}),
@@ -171,7 +172,7 @@ func TestEndlessDefinitionsAreRefused(t *testing.T) {
 	if testing.Short() {
 		t.Skip("reads millions of fields")
 	}
-	emptyString := endless(appendBytes(nil, profileString, ""))
+	emptyString := endless(protobuf.AppendBytes(nil, profileString, ""))
 	_, err := streamtest.ReadAs("pprof", Read, ingest.NewInput("in", io.MultiReader(bytes.NewReader(encode(example("samples/count", 1))), emptyString)), ingest.Options{})
 	if err == nil || !strings.Contains(err.Error(), "over the limit of 16 million") {
 		t.Error(err)
@@ -219,8 +220,8 @@ func FuzzRead(f *testing.F) {
 
 func TestDetectRefusesOtherProtocolBuffers(t *testing.T) {
 	// As in OTLP: the first two fields are messages, but they hold messages where a profile has numbers.
-	inner := appendBytes(appendBytes(nil, 1, appendBytes(nil, 1, "key")), 2, appendNumber(nil, 1, 5))
-	if Detect(appendBytes(appendBytes(nil, 1, inner), 2, inner), true) != ingest.No {
+	inner := protobuf.AppendBytes(protobuf.AppendBytes(nil, 1, protobuf.AppendBytes(nil, 1, "key")), 2, protobuf.AppendNumber(nil, 1, 5))
+	if Detect(protobuf.AppendBytes(protobuf.AppendBytes(nil, 1, inner), 2, inner), true) != ingest.No {
 		t.Error("it is taken for a profile")
 	}
 }
@@ -242,7 +243,7 @@ func TestTablesInTemporaryFilesReadTheSame(t *testing.T) {
 func TestTooManyIDsOutOfOrderAreRefused(t *testing.T) {
 	var data []byte
 	for id := range uint64(5000) {
-		data = appendBytes(data, profileLocation, appendNumber(nil, definitionID, 2*id+2))
+		data = protobuf.AppendBytes(data, profileLocation, protobuf.AppendNumber(nil, definitionID, 2*id+2))
 	}
 	_, err := streamtest.ReadAs("pprof", Read, streamtest.Pipe(data), ingest.Options{})
 	if err == nil || !strings.Contains(err.Error(), "--memory") {

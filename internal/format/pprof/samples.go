@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -64,7 +65,7 @@ func (w *sampleWriter) flush() error {
 		w.packed = append(w.packed, id...)
 	}
 	if len(w.packed) > 0 {
-		w.sample = appendBytes(w.sample, sampleLocation, w.packed)
+		w.sample = protobuf.AppendBytes(w.sample, sampleLocation, w.packed)
 	}
 	w.packed = w.packed[:0]
 	exact := true
@@ -80,10 +81,10 @@ func (w *sampleWriter) flush() error {
 	if !exact {
 		w.rounded++
 	}
-	w.sample = appendBytes(w.sample, sampleValue, w.packed)
+	w.sample = protobuf.AppendBytes(w.sample, sampleValue, w.packed)
 	for _, labels := range w.path[:firstFrame] {
 		w.sample = append(w.sample, labels...)
 	}
-	_, err := w.out.Write(appendBytes(w.out.AvailableBuffer(), profileSample, w.sample))
+	_, err := w.out.Write(protobuf.AppendBytes(w.out.AvailableBuffer(), profileSample, w.sample))
 	return err
 }

@@ -1,65 +1,17 @@
 package pprof
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/spill/spool"
 )
-
-// list holds records to be read back by position. Past its budget they are in temporary files.
-type list struct {
-	records *spool.Buffer
-	ends    *spool.Buffer // where each record ends; 32 bits are enough for maxSize
-	length  uint64
-
-	bounds [2 * endSize]byte
-	record []byte
-}
-
-const endSize = 4
-
-func newList(budget spill.Bytes) *list {
-	return &list{records: spool.New(budget * 3 / 4), ends: spool.New(budget / 4)}
-}
-
-func (l *list) close() {
-	l.records.Close()
-	l.ends.Close()
-}
-
-func (l *list) add(record []byte) error {
-	if _, err := l.records.Write(record); err != nil {
-		return err
-	}
-	l.length++
-	_, err := l.ends.Write(binary.LittleEndian.AppendUint32(l.bounds[:0], uint32(l.records.Size())))
-	return err
-}
-
-// at returns a record, which is good until the next call.
-func (l *list) at(position uint64) ([]byte, error) {
-	bounds, from := l.bounds[:], (int64(position)-1)*endSize
-	if position == 0 {
-		clear(bounds) // the first starts at 0
-		bounds, from = bounds[endSize:], 0
-	}
-	if _, err := l.ends.ReadAt(bounds, from); err != nil {
-		return nil, err
-	}
-	start, end := binary.LittleEndian.Uint32(l.bounds[:]), binary.LittleEndian.Uint32(l.bounds[endSize:])
-	l.record = slices.Grow(l.record[:0], int(end-start))[:end-start]
-	_, err := l.records.ReadAt(l.record, int64(start))
-	return l.record, err
-}
 
 // table is a list of mappings, locations or functions, which others refer to by ID.
 // Writers nearly always number them in order from 1, so only the exceptions take memory.
 type table struct {
-	*list
+	*protobuf.List
 	noun         string
 	displaced    map[uint64]uint32 // from ID to position
 	maxDisplaced int
@@ -71,13 +23,13 @@ const displacedCost = 32
 func newTable(noun string, forRecords, forIDs spill.Bytes) *table {
 	const fewest = 1 << 12
 	return &table{
-		list: newList(forRecords), noun: noun,
+		List: protobuf.NewList(forRecords), noun: noun,
 		displaced: map[uint64]uint32{}, maxDisplaced: max(int(forIDs/displacedCost), fewest),
 	}
 }
 
 func (t *table) add(message []byte) error {
-	fields, err := numbersOf(message)
+	fields, err := protobuf.NumbersOf(message)
 	if err != nil {
 		return fmt.Errorf("a %s: %w", t.noun, err)
 	}
@@ -88,13 +40,13 @@ func (t *table) add(message []byte) error {
 		return fmt.Errorf("not a valid pprof profile: a %s has no ID", t.noun)
 	case repeated:
 		return t.repeated(id)
-	case id == t.length+1:
+	case id == t.Len()+1:
 	case len(t.displaced) == t.maxDisplaced:
 		return fmt.Errorf("more than %d %ss are numbered out of order; raise --memory", t.maxDisplaced, t.noun)
 	default:
-		t.displaced[id] = uint32(t.length)
+		t.displaced[id] = uint32(t.Len())
 	}
-	return t.list.add(message)
+	return t.List.Add(message)
 }
 
 func (t *table) repeated(id uint64) error {
@@ -124,7 +76,7 @@ var errUndefined = errors.New("which the profile lacks; it may be cut")
 // find returns the message with an ID, which is good until the next call.
 func (t *table) find(id uint64) ([]byte, error) {
 	if position, ok := t.displaced[id]; ok {
-		return t.at(uint64(position))
+		return t.At(uint64(position))
 	}
 	message, err := t.inOrder(id)
 	if errors.Is(err, errUndefined) {
@@ -134,14 +86,14 @@ func (t *table) find(id uint64) ([]byte, error) {
 }
 
 func (t *table) inOrder(id uint64) ([]byte, error) {
-	if id-1 >= t.length {
+	if id-1 >= t.Len() {
 		return nil, errUndefined
 	}
-	message, err := t.at(id - 1)
+	message, err := t.At(id - 1)
 	if err != nil {
 		return nil, err
 	}
-	fields, err := numbersOf(message)
+	fields, err := protobuf.NumbersOf(message)
 	if err == nil && fields[definitionID] != id {
 		err = errUndefined
 	}
@@ -161,18 +113,18 @@ func (l *lookup) fail(err error) {
 }
 
 func (l *lookup) text(index uint64) string {
-	if index >= l.file.strings.length {
+	if index >= l.file.strings.Len() {
 		l.fail(fmt.Errorf("it uses string %d, %w", index, errUndefined))
 		return ""
 	}
-	text, err := l.file.strings.at(index)
+	text, err := l.file.strings.At(index)
 	l.fail(err)
 	return string(text)
 }
 
-func (l *lookup) numbers(message []byte, err error) numbers {
+func (l *lookup) numbers(message []byte, err error) protobuf.Numbers {
 	l.fail(err)
-	fields, err := numbersOf(message)
+	fields, err := protobuf.NumbersOf(message)
 	l.fail(err)
 	return fields
 }
