@@ -25,6 +25,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/info"
 	"github.com/profpipe/profpipe/internal/format/jfr"
 	"github.com/profpipe/profpipe/internal/format/jsonl"
+	"github.com/profpipe/profpipe/internal/format/otlp"
 	"github.com/profpipe/profpipe/internal/format/parquet"
 	"github.com/profpipe/profpipe/internal/format/perfdata"
 	"github.com/profpipe/profpipe/internal/format/perfscript"
@@ -50,6 +51,7 @@ func NewTable() Table {
 		perfdata.Format(),
 		gperftools.Format(),
 		pprof.Format(),
+		otlp.Format(),
 		jfr.Format(),
 		v8.CPUProfile(),
 		v8.HeapProfile(),
