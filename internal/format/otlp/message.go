@@ -57,8 +57,11 @@ func newMessage(memory spill.Bytes) *message {
 }
 
 func (m *message) close() {
-	for _, list := range slices.Concat(m.tables[mappingTable:], []*protobuf.List{m.samples, m.headers, m.descriptions}) {
-		list.Close()
+	m.samples.Close()
+	m.headers.Close()
+	m.descriptions.Close()
+	for _, table := range m.tables[mappingTable:] {
+		table.Close()
 	}
 }
 

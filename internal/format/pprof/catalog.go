@@ -185,7 +185,9 @@ func (c *catalog) location(id wire.FrameID) (uint32, *mapping) {
 	c.message = fields.AppendTo(c.message[:0])
 	for _, l := range frame.Lines {
 		function := c.functionOf.Get(l.Function)
-		line := protobuf.Numbers{lineFunction: uint64(function.id), lineNumber: uint64(l.Line), lineColumn: uint64(l.Column)}
+		line := protobuf.Numbers{
+			lineFunction: uint64(function.id), lineNumber: uint64(l.Line), lineColumn: uint64(l.Column),
+		}
 		var encoded [3 * (1 + binary.MaxVarintLen64)]byte
 		c.message = protobuf.AppendBytes(c.message, locationLine, line.AppendTo(encoded[:0]))
 
