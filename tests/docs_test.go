@@ -71,6 +71,23 @@ func TestFilteringPage(t *testing.T) {
 	}
 }
 
+func TestTheTutorialShowsWhatItsCommandsPrint(t *testing.T) {
+	sh := newShell(t)
+	sh.OK(`ln -s "$ROOT/examples" .`)
+	sh.Env = append(sh.Env, "TMPDIR="+sh.Dir)
+	out := strings.Join(sh.RunPage("docs/tutorial.md"), "")
+	page := readPage(t, filepath.Join(testenv.Root(), "docs", "tutorial.md"))
+	for _, block := range strings.Split(page, "\n```text\n")[1:] {
+		if shown, _, _ := strings.Cut(block, "```"); !strings.Contains(out, shown) {
+			t.Errorf("the page shows:\n%s\nbut its commands print:\n%s", shown, out)
+		}
+	}
+	if !strings.HasSuffix(out, "exit status 3\n") {
+		t.Error("the gate passes the slow version")
+	}
+	sh.OK(`grep -q '<html' words.html`)
+}
+
 func readPage(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)

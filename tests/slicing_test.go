@@ -50,6 +50,7 @@ func TestFieldsSelectGroupAndWeigh(t *testing.T) {
 	const bytes = "log 20\nsave 12288\n"
 	sh.Prints("prof-write in.prof --format folded --weight field:count", bytes)
 	sh.Prints("prof-agg in.prof --by field:count | prof-agg --by field:count | prof-write -f folded --weight field:count", bytes)
+	sh.Prints("prof-cmp -q in.prof in.prof --weight field:count -f folded | cut -d' ' -f1,2", bytes)
 	sh.Prints("prof-write -q in.prof -f csv --by field:fd --weight field:count | cut -d, -f3,8", "self,field:fd\n8192,-1\n4096,3\n20,2\n")
 
 	const listed = "the fields are buf, count, fd, path"

@@ -12,7 +12,7 @@ import (
 	"github.com/profpipe/profpipe/internal/compare/output"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/option"
-	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/stage"
 	"github.com/profpipe/profpipe/wire"
@@ -25,29 +25,29 @@ func (c *command) flags() []option.Flag {
 		formats = append(formats, f.Name)
 	}
 	levels := []string{string(rowkey.Function), string(rowkey.Line), string(rowkey.DSO), string(rowkey.Comm)}
-	return append([]option.Flag{
+	runs := option.Grouped("What to compare",
 		option.Marker("vs", "the files before this are the base's runs, and those after it the new side's", &c.divides),
-		option.Choice("format,f", "write `FORMAT`: "+strings.Join(formats, ", "), formats,
-			func(i int) { c.format = output.Formats()[i] }),
+		option.Events("compare the event `NAME`; the events of one unit that it matches are added up",
+			&c.gather.Events),
+		render.WeightOption(&c.gather.Measure, &c.gather.WeightField),
+		option.Choice("by", "compare by `function|line|dso|comm` (default: function)", levels,
+			func(i int) { c.gather.By = rowkey.Field(levels[i]) }),
+		option.Value("alias", "say that a function was renamed, as `OLD=NEW`; may be repeated", c.addAlias),
+		option.Value("idle", "count time in or under functions that match `RE` as idle; '' for none "+
+			"(default: those of kernels and runtimes)", c.addIdle))
+	verdict := option.Grouped("Judging and reporting",
 		option.Percent("fail-above",
 			"exit 3 if the total, or a function, grew significantly by more than `PCT` of the base's total",
 			&o.FailAbove),
 		option.Switch("absolute", "put no slowdown down to the machine, however few the runs", &o.Absolute),
-		option.Choice("by", "compare by `function|line|dso|comm` (default: function)", levels,
-			func(i int) { c.gather.By = rowkey.Field(levels[i]) }),
-		option.Percent("cutoff", "hide a function that is below `PCT` of the busy total on both sides (default: 0.5)",
-			&c.cutoff),
 		option.Switch("normalize", "compare shares of each run's busy total, for sides from different machines",
 			&o.Normalize),
 		option.Value("per", "divide costs by the work that one run of each side did, as `BASE,NEW`", c.setWork),
-		option.Value("alias", "say that a function was renamed, as `OLD=NEW`; may be repeated", c.addAlias),
-		option.Value("idle", "count time in or under functions that match `RE` as idle; '' for none "+
-			"(default: those of kernels and runtimes)", c.addIdle),
-		option.Events("compare the event `NAME`; the events of one unit that it matches are added up",
-			&c.gather.Events),
-		option.Choice("weight", "measure samples by `period|count` (default: period)", []string{"period", "count"},
-			func(i int) { c.gather.Measure = cost.Measure(i) }),
-	}, option.Search(&c.gather.Symbols.Search)...)
+		option.Percent("cutoff", "hide a function that is below `PCT` of the busy total on both sides (default: 0.5)",
+			&c.cutoff),
+		option.Choice("format,f", "write `FORMAT`: "+strings.Join(formats, ", "), formats,
+			func(i int) { c.format = output.Formats()[i] }))
+	return slices.Concat(runs, verdict, option.Search(&c.gather.Symbols.Search))
 }
 
 func (c *command) addAlias(alias string) error {

@@ -73,7 +73,7 @@ type eventSums struct {
 func newCollector(s *Side, in *wire.Reader, log *diag.Log) *collector {
 	c := &collector{
 		Side: s, tables: in.Tables(), tally: spill.NewTally(s.Memory),
-		groups:  cost.NewEvents(cost.Query{In: in, Log: log, Events: s.Events}),
+		groups:  cost.NewEvents(cost.Query{In: in, Log: log, Events: s.Events, WeightField: s.WeightField}),
 		siteIDs: map[site]siteID{}, cpus: map[uint32]bool{},
 	}
 	c.eventOf = wire.NewCache(c.tables, c.findEvent)

@@ -24,7 +24,9 @@ type Options struct {
 	Idle    *regexp.Regexp // the idle functions, or nil for those of kernels and runtimes
 	Events  []string       // as in [cost.Query]
 	Measure cost.Measure
-	Symbols symbolize.Options
+	// WeightField is as in [cost.Query].
+	WeightField string
+	Symbols     symbolize.Options
 	// Memory is for summing one run. An eighth as much again holds what is kept of all runs.
 	Memory spill.Bytes
 }
