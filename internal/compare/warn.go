@@ -86,7 +86,8 @@ func (r *Result) Sensitivity() string {
 		return ""
 	}
 	return fmt.Sprintf("these runs could detect only growth of %.1f%% of the total or more; "+
-		"detecting %s would take about %d runs a side", 100*r.Share(r.Detectable).Value, r.ThresholdText(), r.RunsNeeded)
+		"detecting %s would take about %d runs a side",
+		100*r.Share(r.Detectable).Value, r.ThresholdText(), r.RunsNeeded)
 }
 
 // ThresholdText returns the Threshold as the user would type it.

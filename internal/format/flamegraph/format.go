@@ -10,7 +10,8 @@ import (
 // Page describes the interactive flame graph.
 func Page() *codec.Format {
 	var source sourceOptions
-	wanted := option.Switch("source", "put the annotated source of the hottest functions in a flame graph", &source.wanted)
+	wanted := option.Switch("source", "put the annotated source of the hottest functions in a flame graph",
+		&source.wanted)
 	return &codec.Format{
 		Name:       "flamegraph",
 		Write:      source.writePage,

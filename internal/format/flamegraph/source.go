@@ -32,7 +32,8 @@ type sourceOptions struct {
 func (o *sourceOptions) writePage(j *render.Job) error {
 	if !o.wanted {
 		if !reflect.ValueOf(o.Options).IsZero() {
-			return diag.Usagef("the flags that choose and find source have no meaning for a flame graph without --source")
+			return diag.Usagef("the flags that choose and find source have no meaning for a flame graph without " +
+				"--source")
 		}
 		return WritePage(j)
 	}
@@ -92,7 +93,9 @@ func (g *sourceGatherer) addTo(page *flamepage.Page, groups []*cost.Group) error
 	return nil
 }
 
-func (g *sourceGatherer) listingsOf(functions []*annotate.Function, table *calltree.Tree, room int) []flamepage.Listing {
+func (g *sourceGatherer) listingsOf(
+	functions []*annotate.Function, table *calltree.Tree, room int,
+) []flamepage.Listing {
 	var listings []flamepage.Listing
 	for _, f := range functions {
 		source := g.lister.Source(f)

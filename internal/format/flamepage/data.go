@@ -220,7 +220,9 @@ func commonStep(trees ...*calltree.Tree) float64 {
 	for _, t := range trees {
 		for i := range t.Nodes {
 			n := &t.Nodes[i]
-			costs := [...]float64{n.Self.Value, n.Total.Value, n.Self.Base, n.Total.Base, n.Self.Waiting, n.Total.Waiting}
+			costs := [...]float64{
+				n.Self.Value, n.Total.Value, n.Self.Base, n.Total.Base, n.Self.Waiting, n.Total.Waiting,
+			}
 			for _, v := range costs {
 				if !isExactInteger(v) || divisor == 1 {
 					return 1

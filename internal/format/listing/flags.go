@@ -13,7 +13,8 @@ import (
 
 // Flags returns the flags that choose functions and find their files.
 func Flags(o *annotate.Options) []option.Flag {
-	function := option.Value("function", "annotate the functions that match `RE`; may be repeated (default: the hottest)",
+	function := option.Value("function",
+		"annotate the functions that match `RE`; may be repeated (default: the hottest)",
 		func(text string) error {
 			pattern, err := regexp.Compile(text)
 			o.Functions = append(o.Functions, pattern)
@@ -23,7 +24,8 @@ func Flags(o *annotate.Options) []option.Flag {
 		o.Sources.Dirs = append(o.Sources.Dirs, text)
 		return checkFolder(text)
 	})
-	moved := option.Value("source-map", "for `OLD=NEW`, read the source files of the folder OLD from NEW; may be repeated",
+	moved := option.Value("source-map",
+		"for `OLD=NEW`, read the source files of the folder OLD from NEW; may be repeated",
 		func(text string) error {
 			from, to, ok := strings.Cut(text, "=")
 			if !ok || from == "" || to == "" {
@@ -32,7 +34,8 @@ func Flags(o *annotate.Options) []option.Flag {
 			o.Sources.Maps = append(o.Sources.Maps, sourcefile.Map{Old: from, New: to})
 			return checkFolder(to)
 		})
-	return append(option.Grouped("Annotating source and machine code", function, dir, moved), option.Search(&o.Objects)...)
+	return append(option.Grouped("Annotating source and machine code", function, dir, moved),
+		option.Search(&o.Objects)...)
 }
 
 func checkFolder(path string) error {

@@ -31,7 +31,9 @@ type Printer struct {
 }
 
 // Write reads the job's input, and has list print the chosen functions.
-func Write(j *render.Job, o annotate.Options, grain annotate.Grain, list func(*Printer, []*annotate.Function) error) error {
+func Write(
+	j *render.Job, o annotate.Options, grain annotate.Grain, list func(*Printer, []*annotate.Function) error,
+) error {
 	lister, err := annotate.NewLister(o, j.Log)
 	if err != nil {
 		return err

@@ -60,7 +60,8 @@ func (l *Lister) Assembly(f *Function) (AssemblyListing, error) {
 	binary := code.Build().Binary()
 	bytes := binary.BytesAt(address, size)
 	if len(bytes) == 0 {
-		return AssemblyListing{}, fmt.Errorf("%s lacks its symbol or its code; give the whole binary with --binary FILE", binary.Path)
+		return AssemblyListing{},
+			fmt.Errorf("%s lacks its symbol or its code; give the whole binary with --binary FILE", binary.Path)
 	}
 	sampled := map[uint64]bool{}
 	for offset, place := range f.Places {

@@ -100,7 +100,8 @@ func (c *Collector) Explain(choice Choice) error {
 	var names []string
 	for _, f := range choice.Unplaced {
 		// Where none was asked for, a colder function would not have been shown anyway.
-		if len(c.patterns) > 0 || len(choice.Functions) == 0 || hottestFirst(f, choice.Functions[len(choice.Functions)-1]) < 0 {
+		if len(c.patterns) > 0 || len(choice.Functions) == 0 ||
+			hottestFirst(f, choice.Functions[len(choice.Functions)-1]) < 0 {
 			names = append(names, f.Name)
 		}
 	}

@@ -87,7 +87,8 @@ func ReadProfiles(q cost.Query, o Options) ([]*cost.Group, map[string]*Profile, 
 	s := source{paths, q.Measure, bounds, q.Memory}
 	sizes := map[string]float64{}
 	for _, g := range groups {
-		if sizes[g.Key], err = s.sizeOf(g); err != nil {
+		sizes[g.Key], err = s.sizeOf(g)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

@@ -85,7 +85,8 @@ func (t *Tree) FoldingNote() string {
 	if share != toDigits(10) { // so it is not one that the user typed
 		share = toDigits(2)
 	}
-	return "Frames below " + strconv.FormatFloat(share, 'f', -1, 64) + "% are folded into their parent. Totals are exact."
+	return "Frames below " + strconv.FormatFloat(share, 'f', -1, 64) +
+		"% are folded into their parent. Totals are exact."
 }
 
 // largestFirst turns nodes that follow their subtrees into the order of [Tree.Nodes].

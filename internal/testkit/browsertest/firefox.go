@@ -54,7 +54,8 @@ func launchFirefox(t testing.TB, ctx context.Context, r *record) driver {
 	if err := os.WriteFile(filepath.Join(profile, "user.js"), []byte(firefoxPreferences), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command("firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0")
+	cmd := exec.Command("firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port",
+		"0")
 	cmd.Env = append(cmd.Environ(), "HOME="+profile)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -112,7 +113,8 @@ type message struct {
 // send sends a command, and notes the events that come before its reply.
 func send[R any](f *firefox, method string, parameters fields) (result R, err error) {
 	f.lastID++
-	if err := wsjson.Write(f.ctx, f.socket, fields{"id": f.lastID, "method": method, "params": parameters}); err != nil {
+	if err := wsjson.Write(f.ctx, f.socket,
+		fields{"id": f.lastID, "method": method, "params": parameters}); err != nil {
 		return result, err
 	}
 	for {
@@ -156,7 +158,9 @@ func (f *firefox) evaluate(script string) (json.RawMessage, error) {
 }
 
 func (f *firefox) resize(width, height int) error {
-	return f.do("browsingContext.setViewport", fields{"context": f.tab, "viewport": fields{"width": width, "height": height}})
+	return f.do("browsingContext.setViewport", fields{
+		"context": f.tab, "viewport": fields{"width": width, "height": height},
+	})
 }
 
 func (f *firefox) act(device string, actions ...fields) error {
