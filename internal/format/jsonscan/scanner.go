@@ -161,6 +161,13 @@ func (s *Scanner) scalar() []byte {
 // Text reads a string, or a number as it was written.
 func (s *Scanner) Text() string { return string(s.scalar()) }
 
+// IsTrue reads any value, and reports whether it is the literal true.
+func (s *Scanner) IsTrue() bool {
+	kind := s.peek()
+	s.skip()
+	return kind == 't'
+}
+
 // Decimal reads a number, which may be in quotes.
 func (s *Scanner) Decimal() (d Decimal, ok bool) { return parseDecimal(s.scalar()) }
 

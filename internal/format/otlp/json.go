@@ -19,7 +19,6 @@ type transcoder struct {
 	depth int
 
 	hasDictionary bool // a whole one
-	hasBool       bool
 }
 
 // readJSON reads each message of the input, of which the Collector's file exporter writes one a line.
@@ -42,9 +41,6 @@ func (r *reader) readJSON() error {
 		case in.Damaged() && !t.hasDictionary:
 			j.Begin(wire.Source{}) // to bear the mark that it is cut
 			return nil
-		}
-		if t.hasBool {
-			j.Log.Repeatf("%s: attributes that are true or false are left out of JSON; protobuf keeps them", j.Name)
 		}
 		return r.writeRows(t.message)
 	})
@@ -160,8 +156,11 @@ func (t *transcoder) appendValue(b []byte, f *jsonField) []byte {
 	case asText:
 		return protobuf.AppendBytes(b, f.number, t.in.Text())
 	case asBool:
-		t.hasBool = true // the scanner reads only strings and numbers
-		return b
+		var value uint64
+		if t.in.IsTrue() {
+			value = 1
+		}
+		return protobuf.AppendNumber(b, f.number, value)
 	}
 	text := t.in.Text()
 	if text == "" {

@@ -33,6 +33,15 @@ func TestCorpus(t *testing.T) {
 	formattest.RuntimeCorpus{Kind: "otlp", Format: "otlp", Family: name}.Check(t)
 }
 
+func TestBooleansInJSON(t *testing.T) {
+	for _, value := range []string{"true", "false"} {
+		text := strings.Replace(shop(t), `{"stringValue": "shop"}`, `{"boolValue": `+value+`}`, 1)
+		if rows := formattest.Read(t, text).Write(t, "jsonl"); !strings.Contains(rows, `"service.name":"`+value+`"`) {
+			t.Errorf("the attribute is not %s:\n%s", value, rows)
+		}
+	}
+}
+
 func TestJSON(t *testing.T) {
 	p := formattest.Read(t, shop(t))
 	streamtest.Equal(t, p.Outline(t), shopRows)
