@@ -58,8 +58,12 @@ func count(j *render.Job) (*census, error) {
 }
 
 func (c *counter) add(s *wire.Sample) error {
+	group, err := c.events.Add(s)
+	if c.tables.Event(s.Event).Derived {
+		return err // it has a line in the table of events, and no part in what was recorded
+	}
 	c.rows[s.Kind]++
-	if group, err := c.events.Add(s); group == nil || err != nil {
+	if group == nil || err != nil {
 		return err
 	}
 	c.branches += uint64(len(s.Branches))

@@ -72,6 +72,9 @@ func (f facts) write(j *render.Job, indent string) {
 func writeTotals(j *render.Job, c *census, groups []*cost.Group) error {
 	var all spill.Totals
 	for _, g := range groups {
+		if g.Event.Derived {
+			continue
+		}
 		if g.LacksCounts() {
 			all.Uncounted = true
 		} else if err := all.Add(spill.Totals{Weight: g.Totals.Samples()}); err != nil {
@@ -112,7 +115,9 @@ func writeEvents(j *render.Job, groups []*cost.Group) {
 		if !g.Totals.Uncounted {
 			samples = strconv.FormatUint(g.Totals.Count, 10)
 		}
-		if g.Event.Frequency != 0 {
+		if g.Event.Derived {
+			rate = "derived"
+		} else if g.Event.Frequency != 0 {
 			rate = fmt.Sprintf("%d Hz", g.Event.Frequency)
 		} else if g.Event.Period != 0 {
 			rate = fmt.Sprintf("every %d", g.Event.Period)
@@ -167,6 +172,11 @@ func writeSource(j *render.Job, c *census, id wire.SourceID) {
 		f.add("times", fmt.Sprintf("%.6f s to %.6f s", float64(span.first)/1e9, float64(span.last)/1e9))
 	}
 	f.addAccount(j.In.Tables().Account(id))
+	for _, note := range j.In.Tables().Notes(id) {
+		if note.Topic == wire.NoteUnused {
+			f.add("not used", note.Text)
+		}
+	}
 	fmt.Fprintf(j.Out, "\nsource %d\n", id)
 	f.write(j, "  ")
 }

@@ -95,15 +95,22 @@ func (j *Job) Queue(s *wire.Sample, frames []wire.FrameID) error {
 	return j.Out.Queue(j.complete(s), frames)
 }
 
+// WriteDerived is Write for a row that follows from other records. It has no part in the elapsed time.
+func (j *Job) WriteDerived(s *wire.Sample) error { return j.Out.Write(j.asAsked(s)) }
+
 // complete notes a sample's time, and returns it as the command line asks.
 func (j *Job) complete(s *wire.Sample) *wire.Sample {
-	j.wrote = true
 	if t := s.Time; t.Known {
 		if !j.first.Known {
 			j.first, j.last = t, t
 		}
 		j.first.Value, j.last.Value = min(j.first.Value, t.Value), max(j.last.Value, t.Value)
 	}
+	return j.asAsked(s)
+}
+
+func (j *Job) asAsked(s *wire.Sample) *wire.Sample {
+	j.wrote = true
 	if len(j.Labels) == 0 && !j.LeafOnly {
 		return s
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -83,6 +84,7 @@ func (w *writer) appendRow(b []byte, s *wire.Sample) []byte {
 	b = append(b, w.threads.Get(s.Thread)...)
 	b = appendNumber(b, "cpu", s.CPU)
 	b = append(b, w.labels.Get(s.Labels)...)
+	b = appendFields(b, s.Fields)
 
 	b = appendKey(b, "stack")
 	list := len(b)
@@ -145,6 +147,28 @@ func appendThread(b []byte, t wire.Thread) []byte {
 		b = appendString(appendKey(b, "comm"), t.Comm.Value)
 	}
 	return b
+}
+
+// appendFields writes numbers as numbers, and pointers and bytes as hexadecimal text.
+func appendFields(b []byte, fields []wire.Field) []byte {
+	if len(fields) == 0 {
+		return b
+	}
+	b = appendKey(b, "fields")
+	start := len(b)
+	for i := range fields {
+		f := &fields[i]
+		b = append(appendString(append(b, ','), f.Name), ':')
+		switch f.Type {
+		case wire.FieldUnsigned, wire.FieldSigned:
+			b = rowkey.AppendValue(b, f)
+		case wire.FieldText:
+			b = appendString(b, string(f.Text))
+		default:
+			b = append(rowkey.AppendValue(append(b, '"'), f), '"')
+		}
+	}
+	return enclose(b, start, '{', '}')
 }
 
 // appendLabels writes a key that repeats with a list of its values.

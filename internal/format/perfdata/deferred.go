@@ -140,7 +140,7 @@ func (d *deferred) write(saved, userChain []byte) error {
 		if s.LacksUserFrames {
 			d.abandoned++
 		}
-		if err := r.rows.write(rec, event, s); err != nil {
+		if err := r.rows.write(rec, event, s, nil); err != nil {
 			return err
 		}
 	}

@@ -16,13 +16,16 @@ type replay struct {
 	evidence  evidence
 	tally     tally
 	deferred  deferred
+	details   *details
+	switching switching
 	// rows is nil until the first sample, by which time a pipe has delivered the header.
 	rows   *rowWriter
 	sample perffile.Sample
 }
 
 func newReplay(j *ingest.Job, recording *perffile.Recording) *replay {
-	r := &replay{Job: j, recording: recording, machine: process.NewMachine(), tally: tally{job: j, recording: recording}}
+	r := &replay{Job: j, recording: recording, machine: process.NewMachine(), details: newDetails(j.Out, recording)}
+	r.tally = tally{job: j, recording: recording}
 	r.evidence.Recording = recording
 	r.deferred = deferred{replay: r, budget: j.Memory / 8}
 	return r
@@ -50,7 +53,7 @@ func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
 	case perffile.TypeComm:
 		var c perffile.Comm
 		if c, whole = r.recording.Comm(rec); whole {
-			err = r.applyComm(c)
+			err = r.applyComm(c, wire.Nanos(r.recording.Time(rec, event)))
 		}
 	case perffile.TypeFork, perffile.TypeExit:
 		var f perffile.Fork
@@ -69,6 +72,10 @@ func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
 		if d, whole = r.recording.DeferredChain(rec, event); whole {
 			err = r.deferred.complete(d)
 		}
+	case perffile.TypeCgroup:
+		whole = r.details.nameCgroup(rec)
+	case perffile.TypeSwitch, perffile.TypeSwitchCPUWide:
+		return r.applySwitch(rec, event)
 	default:
 	}
 	if !whole {
@@ -79,9 +86,10 @@ func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
 
 func (r *replay) applySample(rec perffile.Record, event *perffile.Event, s *perffile.Sample) error {
 	if r.rows == nil {
-		r.rows = newRowWriter(r, s.Time)
+		r.beginRows(s.Time)
 	}
 	if cookie, waits := s.TakeCookie(r.recording.Order); waits && !r.LeafOnly {
+		r.rows.foresee(event, s)
 		return r.deferred.hold(s.Task.Value, cookie, rec, event)
 	}
 	// A thread's counters must be read in order, and once it runs in user mode no chain will come.
@@ -90,7 +98,7 @@ func (r *replay) applySample(rec perffile.Record, event *perffile.Event, s *perf
 			return err
 		}
 	}
-	return r.rows.write(rec, event, s)
+	return r.rows.write(rec, event, s, r.switching.tracker)
 }
 
 func (r *replay) skip(rec perffile.Record, reason string) {
@@ -128,17 +136,19 @@ func (r *replay) applyMmap(mode wire.Mode, m *perffile.Mmap, time wire.Nanos) {
 // checkLate warns of a mapping that arrived after a sample which may have needed it.
 func (r *replay) checkLate(pid wire.PID, time wire.Nanos) {
 	if time > 0 && r.machine.UnplacedSince(pid, time) {
-		r.Log.Repeatf("%s: a mapping of process %d arrived after samples that followed it in time, so a few frames may have no object", r.Name, pid)
+		r.Log.Repeatf("%s: a mapping of process %d arrived after samples that followed it in time, "+
+			"so a few frames may have no object", r.Name, pid)
 	}
 }
 
-func (r *replay) applyComm(c perffile.Comm) error {
+func (r *replay) applyComm(c perffile.Comm, time wire.Nanos) error {
 	// Its samples so far belong under its old name.
 	if err := r.deferred.giveUp(c.Task); err != nil {
 		return err
 	}
 	if c.Exec {
 		r.machine.Exec(c.Task)
+		r.noteExec(c.TID, time)
 	}
 	r.machine.Rename(c.Task, string(c.Name))
 	return nil
@@ -146,6 +156,9 @@ func (r *replay) applyComm(c perffile.Comm) error {
 
 func (r *replay) applyFork(kind perffile.Type, f perffile.Fork) error {
 	if err := r.deferred.giveUp(f.Task); err != nil {
+		return err
+	}
+	if err := r.noteLife(kind, f); err != nil {
 		return err
 	}
 	switch time := wire.Nanos(f.Time); {
@@ -166,9 +179,16 @@ func (r *replay) finish() error {
 	if err := r.deferred.finish(); err != nil {
 		return err
 	}
+	if tracker := r.switching.tracker; tracker != nil {
+		if err := tracker.Finish(); err != nil {
+			return err
+		}
+	}
+	var source wire.SourceID
 	if r.rows == nil {
-		r.Begin(describe(r.recording, wire.Opt[wire.Nanos]{}))
+		source = r.Begin(describe(r.recording, wire.Opt[wire.Nanos]{}))
 	} else {
+		source = r.rows.view.Source
 		r.rows.view.ReportUnwinding(r.Log, r.Name)
 		r.rows.endings.report(r.Log, r.Name)
 	}
@@ -178,6 +198,7 @@ func (r *replay) finish() error {
 		r.Log.Repeatf("%s: its samples do not say which event they belong to, and were all given to the first", r.Name)
 	}
 	r.tally.report()
+	r.tally.listUnused(source)
 	return nil
 }
 

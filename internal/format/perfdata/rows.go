@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
+	"github.com/profpipe/profpipe/internal/format/waits"
 	"github.com/profpipe/profpipe/internal/machine/jit"
 	"github.com/profpipe/profpipe/internal/machine/process"
 	"github.com/profpipe/profpipe/internal/profile/eventname"
@@ -24,6 +25,8 @@ type rowWriter struct {
 	latest wire.Nanos
 	row    wire.Sample
 	frames []wire.FrameID // of row, if it has no stack
+	// inInterrupt is set if the payload of row shows that.
+	inInterrupt bool
 }
 
 // eventIndex is a place in [perffile.Recording.Events].
@@ -55,6 +58,10 @@ func newRowWriter(r *replay, firstTime wire.Opt[wire.Nanos]) *rowWriter {
 	return w
 }
 
+var clockNames = map[int32]string{
+	-1: "perf", 0: "realtime", 1: "monotonic", 4: "monotonic_raw", 7: "boottime", 11: "tai",
+}
+
 func describe(r *perffile.Recording, firstTime wire.Opt[wire.Nanos]) wire.Source {
 	s := r.Source
 	s.FirstTime = firstTime
@@ -62,7 +69,7 @@ func describe(r *perffile.Recording, firstTime wire.Opt[wire.Nanos]) wire.Source
 		s.WallTime = wire.Some(firstTime.Value + r.WallOffset.Value)
 	}
 	if len(r.Events) > 0 {
-		s.Clock = map[int32]string{-1: "perf", 0: "realtime", 1: "monotonic", 4: "monotonic_raw", 7: "boottime", 11: "tai"}[r.Events[0].Clock]
+		s.Clock = clockNames[r.Events[0].Clock]
 	}
 	return s
 }
@@ -83,7 +90,8 @@ func describeEvent(r *perffile.Recording, e *perffile.Event) wire.Event {
 }
 
 // write writes one row, or for a group read one for each counter that has moved.
-func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffile.Sample) error {
+// The rows go by way of the tracker, unless that is nil.
+func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffile.Sample, t *waits.Tracker) error {
 	task := process.Task(s.Task.Value)
 	if !s.Task.Known {
 		task = process.Task{PID: process.NoTask, TID: process.NoTask}
@@ -94,7 +102,7 @@ func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffil
 			s.Period = 1
 		}
 		w.define(thread, event, s)
-		return w.writeRow(event, s.Period)
+		return w.writeRow(event, s.Period, t)
 	}
 
 	last := w.counters
@@ -119,7 +127,10 @@ func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffil
 			previous = 0 // the counter was reset
 		}
 		w.define(thread, event, s) // for each row, since writing one may end the IDs of the last
-		if err := w.writeRow(member, c.Value-previous); err != nil {
+		if member != event && w.recording.Format(event) != nil {
+			w.row.Fields = w.row.Fields[:0] // the payload is the leader's
+		}
+		if err := w.writeRow(member, c.Value-previous, t); err != nil {
 			return err
 		}
 	}
@@ -145,13 +156,32 @@ func (w *rowWriter) define(thread *process.Thread, event *perffile.Event, s *per
 	}
 	row.Cut = w.stacks.ending.isCut()
 	row.Branches = w.branches.appendTo(row.Branches[:0], s.Branches, event.FiltersBranches)
+	row.Fields, row.Labels, w.inInterrupt = row.Fields[:0], 0, false
+	if event.HasDetails() {
+		w.inInterrupt = w.details.add(row, event, s)
+	}
 }
 
-func (w *rowWriter) writeRow(event *perffile.Event, period uint64) error {
+// foresee shows the tracker a sample whose user frames are deferred. They come after its wait has ended.
+func (w *rowWriter) foresee(event *perffile.Event, s *perffile.Sample) {
+	tracker := w.switching.tracker
+	if tracker == nil {
+		return
+	}
+	w.define(w.machine.Thread(process.Task(s.Task.Value)), event, s)
+	w.row.Event, w.row.Weight = w.events.Get(eventIndex(event.Index)), wire.WeightOf(s.Period)
+	w.row.Cut = true
+	tracker.Observe(&w.row, w.frames, w.inInterrupt)
+}
+
+func (w *rowWriter) writeRow(event *perffile.Event, period uint64, tracker *waits.Tracker) error {
 	w.row.Event, w.row.Weight = w.events.Get(eventIndex(event.Index)), wire.WeightOf(period)
 	w.endings[w.stacks.ending]++
 	if w.row.Cut {
 		w.Account.CutStacks++
+	}
+	if tracker != nil {
+		return tracker.Write(&w.row, w.frames, w.inInterrupt)
 	}
 	return w.Queue(&w.row, w.frames)
 }

@@ -34,6 +34,9 @@ func newSorter(r *replay) *sorter {
 func (s *sorter) add(rec perffile.Record) error {
 	r := s.replay
 	s.betweenRounds = rec.Type == perffile.TypeFinishedRound
+	if rec.Type < perffile.TypeAttr && r.givesWaits() {
+		r.watchLosses(rec)
+	}
 	switch rec.Type {
 	case perffile.TypeFinishedRound:
 		if r.recording.Folder {
@@ -43,7 +46,8 @@ func (s *sorter) add(rec perffile.Record) error {
 		s.newestAtRound = s.newest
 		return s.release(safe)
 	case perffile.TypeSample, perffile.TypeMmap, perffile.TypeMmap2, perffile.TypeComm, perffile.TypeFork,
-		perffile.TypeExit, perffile.TypeKernelSymbol, perffile.TypeDeferredChain:
+		perffile.TypeExit, perffile.TypeKernelSymbol, perffile.TypeDeferredChain, perffile.TypeCgroup,
+		perffile.TypeSwitch, perffile.TypeSwitchCPUWide:
 	default:
 		r.tally.note(rec)
 		return nil

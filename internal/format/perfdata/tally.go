@@ -7,7 +7,7 @@ import (
 	"github.com/profpipe/profpipe/wire"
 )
 
-// tally counts the records that give no sample but say that some are missing.
+// tally counts the records that give no sample: those that say that some are missing, and those of no use.
 type tally struct {
 	job       *ingest.Job
 	recording *perffile.Recording
@@ -19,6 +19,8 @@ type tally struct {
 	counts           bool // of perf stat
 	unknown          uint64
 	firstUnknown     perffile.Record
+	// unused counts the records of each known type that nothing acts on.
+	unused [128]uint64
 }
 
 func (t *tally) note(rec perffile.Record) {
@@ -37,14 +39,41 @@ func (t *tally) note(rec perffile.Record) {
 		}
 	case perffile.TypeAuxtrace:
 		t.hardwareTrace = true
+		t.noteUnused(rec)
 	case perffile.TypeStat:
 		t.counts = true
+		t.noteUnused(rec)
 	default:
-		if !rec.Type.Known() {
-			if t.unknown++; t.unknown == 1 {
-				t.firstUnknown = perffile.Record{Type: rec.Type, Offset: rec.Offset}
-			}
+		if rec.Type < perffile.TypeAttr || !rec.Type.Known() { // perf's own records describe the recording
+			t.noteUnused(rec)
 		}
+	}
+}
+
+func (t *tally) noteUnused(rec perffile.Record) {
+	if rec.Type.Known() {
+		t.unused[rec.Type]++
+		return
+	}
+	if t.unknown == 0 {
+		t.firstUnknown = perffile.Record{Type: rec.Type, Offset: rec.Offset}
+	}
+	t.unknown++
+}
+
+// listUnused leaves notes for --format info.
+func (t *tally) listUnused(source wire.SourceID) {
+	var list []string
+	for kind, count := range t.unused {
+		if count > 0 {
+			list = append(list, diag.Count(count, "record")+" of type "+perffile.Type(kind).String())
+		}
+	}
+	if t.unknown > 0 {
+		list = append(list, diag.Count(t.unknown, "record")+" of unknown type")
+	}
+	for _, text := range append(list, t.recording.Unused()...) {
+		t.job.Out.AddNote(source, wire.Note{Topic: wire.NoteUnused, Text: text})
 	}
 }
 

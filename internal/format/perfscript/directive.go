@@ -22,8 +22,10 @@ type directive struct {
 	escapes   bool
 	madeUp    fields
 	emptyComm bool // the comm stands for an empty one
-	hasUnit   bool
-	unit      string // of the period, where the event's name does not imply it
+	// noWaits is set where switches must not give waits: some may have been filtered out, and others were no samples.
+	noWaits bool
+	hasUnit bool
+	unit    string // of the period, where the event's name does not imply it
 }
 
 // directiveWords names the members of fields, from the lowest bit up.
@@ -42,6 +44,9 @@ func (d directive) append(b []byte) []byte {
 	if d.emptyComm {
 		b = append(b, " empty-comm"...)
 	}
+	if d.noWaits {
+		b = append(b, " no-waits"...)
+	}
 	if d.hasUnit {
 		b = append(append(b, " unit="...), escape(d.unit, " :")...)
 	}
@@ -58,6 +63,7 @@ func parseDirective(text []byte) (d directive) {
 			d.hasUnit, d.unit = true, unescape(unit)
 		}
 		d.escapes = d.escapes || string(w) == "escapes"
+		d.noWaits = d.noWaits || string(w) == "no-waits"
 		d.emptyComm = d.emptyComm || string(w) == "empty-comm"
 	}
 	return d

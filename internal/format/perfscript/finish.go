@@ -16,7 +16,10 @@ func (p *parser) finish(rest []byte) error {
 	p.dropHeld()
 	err := p.endSample()
 	p.sampler.warnOfCutStacks()
-	return err
+	if err != nil {
+		return err
+	}
+	return p.sampler.finishWaits()
 }
 
 func (p *parser) lastLine(line []byte) error {

@@ -109,7 +109,9 @@ func (p *parser) tail(h *header) {
 		return
 	}
 	front, branches := cutTrailer(h.tail)
-	if text := findSampled(front, h.event); text != nil {
+	text := findSampled(front, h.event)
+	p.sampler.readPayload(front[:offsetOf(text, front)])
+	if text != nil {
 		var key fingerprint
 		if isSampledAddress(wordAt(text, 0)) { // else the same text, as a whole tail, might be a payload
 			key = p.stack.cache.hasher.of(text, onHeader)
@@ -117,4 +119,12 @@ func (p *parser) tail(h *header) {
 		p.stack.add(text, key, onHeader)
 	}
 	p.branches(branches)
+}
+
+// offsetOf returns where part, a slice of whole, begins in it. A nil part lies at the end.
+func offsetOf(part, whole []byte) int {
+	if part == nil {
+		return len(whole)
+	}
+	return cap(whole) - cap(part)
 }

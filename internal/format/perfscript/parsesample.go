@@ -27,8 +27,7 @@ func (p *parser) header(h *header, line []byte) error {
 	p.blanks = 0
 	if h.isRecord {
 		p.state = afterRecord
-		p.record(h)
-		return nil
+		return p.record(h, line)
 	}
 	if hasPrefix(trimStart(h.tail), "metric: ") || string(h.event) == "metric" && index(line, "\tmetric: ") >= 0 {
 		return nil // it repeats the start of the sample before
@@ -43,8 +42,13 @@ func (p *parser) header(h *header, line []byte) error {
 }
 
 // record reads a side-band record. Most tell nothing that the samples do not.
-func (p *parser) record(h *header) {
-	switch string(wordAt(h.tail, 0).text[len(recordPrefix):]) {
+func (p *parser) record(h *header, line []byte) error {
+	name := wordAt(h.tail, 0).text[len(recordPrefix):]
+	if end := bytes.IndexAny(name, "(:"); end >= 0 {
+		name = name[:end]
+	}
+	kind := string(name)
+	switch kind {
 	case "LOST":
 		lost, _ := parseDecimal(lastWord(h.tail).text)
 		total := wire.Account{Lost: p.job.Account.Lost}
@@ -54,7 +58,11 @@ func (p *parser) record(h *header) {
 		if region, ok := parseMapping(h.tail); ok {
 			p.mappings.add(region)
 		}
+	case "SWITCH", "SWITCH_CPU_WIDE", "COMM", "FORK", "EXIT", "FINISHED_ROUND":
+	default:
+		p.sampler.noteUnused(kind)
 	}
+	return p.sampler.record(kind, h, line, p.number)
 }
 
 func (p *parser) comment(h *header, line []byte) error {
@@ -130,6 +138,7 @@ func (p *parser) endSample() error {
 func (p *parser) forget() {
 	p.stack.forget()
 	p.sampler.forget()
+	p.sampler.switching.forgetEarly()
 	p.mappings.forget()
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/format/waits"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -16,9 +17,12 @@ type sampler struct {
 	written   uint64
 	cutStacks uint64
 
-	preamble  preamble
-	source    wire.SourceID // 0 until the recording's first sample
-	directive directive
+	preamble      preamble
+	source        wire.SourceID // 0 until the recording's first sample
+	directive     directive
+	payload       payloadReader
+	switching     switching
+	unusedRecords []string // their types
 
 	// openings remembers headers by their text up to the time, which is all that is hard to parse.
 	openings    map[string]opening
@@ -30,6 +34,7 @@ type sampler struct {
 	eventName   string
 	eventPeriod bool
 	event       wire.EventID
+	plainEvent  wire.EventID // the last one that was found not to tell of waits
 }
 
 type opening struct {
@@ -82,12 +87,15 @@ func (s *sampler) forget() {
 	clear(s.openings)
 	clear(s.threads)
 	clear(s.events)
-	s.event = 0
+	s.event, s.plainEvent = 0, 0
 }
 
 // describe takes in a comment. The first of a preamble ends the recording before it.
 func (s *sampler) describe(key, value []byte) error {
 	if string(key) == firstPreambleKey {
+		if err := s.finishWaits(); err != nil {
+			return err
+		}
 		s.preamble = preamble{}
 		s.forget()
 		if s.source != 0 {
@@ -156,7 +164,7 @@ func (s *sampler) recognise(line []byte, h *header) bool {
 func (s *sampler) start(h *header, line []byte, number int64) {
 	told := (h.fields | hasCount) &^ s.directive.madeUp
 	s.number = number
-	s.row = wire.Sample{CPU: h.cpu, Weight: wire.WeightOf(1), Branches: s.row.Branches[:0]}
+	s.row = wire.Sample{CPU: h.cpu, Weight: wire.WeightOf(1), Branches: s.row.Branches[:0], Fields: s.row.Fields[:0]}
 	if told.has(hasTime) {
 		s.row.Time = h.time
 	}
@@ -166,19 +174,30 @@ func (s *sampler) start(h *header, line []byte, number int64) {
 	if told.has(hasPeriod) {
 		s.row.Weight = h.period
 	}
-	if s.source == 0 {
-		s.preamble.source.FirstTime = s.row.Time
-		if s.preamble.numbers == unknownNumbers {
-			s.preamble.source.Traits |= wire.OffsetsInDoubt
-		}
-		s.source = s.job.Begin(s.preamble.source)
-	}
+	s.begin(s.row.Time)
 	s.row.Event = s.eventOf(h, told)
-	s.row.Thread = h.thread
-	if h.thread == 0 {
-		s.row.Thread = s.threadOf(h, told)
-		s.remember(h, line)
+	s.row.Thread = s.threadOfLine(h, told, line)
+}
+
+// begin starts the recording, unless it has begun.
+func (s *sampler) begin(firstTime wire.Opt[wire.Nanos]) {
+	if s.source != 0 {
+		return
 	}
+	s.preamble.source.FirstTime = firstTime
+	if s.preamble.numbers == unknownNumbers {
+		s.preamble.source.Traits |= wire.OffsetsInDoubt
+	}
+	s.source = s.job.Begin(s.preamble.source)
+}
+
+func (s *sampler) threadOfLine(h *header, told fields, line []byte) wire.ThreadID {
+	if h.thread != 0 {
+		return h.thread
+	}
+	id := s.threadOf(h, told)
+	s.remember(h, line, id)
+	return id
 }
 
 func (s *sampler) text(b []byte) string {
@@ -215,7 +234,7 @@ func (s *sampler) threadOf(h *header, told fields) wire.ThreadID {
 }
 
 // remember keeps a header's opening, if it reads the same whatever comes before and after it.
-func (s *sampler) remember(h *header, line []byte) {
+func (s *sampler) remember(h *header, line []byte, thread wire.ThreadID) {
 	settled := h.firmID && h.firmTime && len(h.comm) <= commWidth && (len(h.comm) > 0 || h.padded || !isBlank(line[0]))
 	if start, _ := findTime(line); !settled || start != h.timeStart {
 		return
@@ -223,7 +242,7 @@ func (s *sampler) remember(h *header, line []byte) {
 	if len(s.openings) >= s.maxOpenings {
 		clear(s.openings)
 	}
-	s.openings[string(line[:h.timeStart])] = opening{h.fields &^ (hasPeriod | hasEvent), s.row.Thread, h.cpu, h.padded}
+	s.openings[string(line[:h.timeStart])] = opening{h.fields &^ (hasPeriod | hasEvent), thread, h.cpu, h.padded}
 }
 
 func (s *sampler) eventOf(h *header, told fields) wire.EventID {
@@ -242,6 +261,9 @@ func (s *sampler) eventOf(h *header, told fields) wire.EventID {
 		if s.directive.hasUnit {
 			e.Unit = s.directive.unit
 		}
+		if derived, ok := waits.Event(name); ok && s.directive.noWaits {
+			e = derived
+		}
 		known.id = s.job.Out.AddEvent(e)
 		s.events[eventKey{known.name, withPeriod}] = known
 	}
@@ -255,5 +277,5 @@ func (s *sampler) write(frames []wire.FrameID) error {
 		return fmt.Errorf("line %d: the sample has more than the limit of %d branches", s.number, wire.MaxStackDepth)
 	}
 	s.markIfCut(frames)
-	return s.job.Queue(&s.row, frames)
+	return s.writeRow(frames)
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/format/waits"
 	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
@@ -31,9 +32,10 @@ type threadText struct {
 }
 
 type eventText struct {
-	text              string
-	madeUp            fields
-	unit, impliedUnit string
+	derived, tellsOfWaits bool
+	text                  string
+	madeUp                fields
+	unit, impliedUnit     string
 }
 
 func newSpeller(t *wire.Tables, budget spill.Bytes) *speller {
@@ -99,17 +101,20 @@ func (s *speller) event(e wire.Event) eventText {
 	} else if !isEvent([]byte(name+":")) || strings.HasPrefix(name, recordPrefix) {
 		name, s.escaped = escapeFirst(name), true
 	}
-	v.text = name + ": \n"
+	v.text = name + ": "
+	v.derived = e.Derived
+	v.tellsOfWaits = e.Derived || waits.IsSwitch(e.Name)
 	return v
 }
 
-// appendBody appends all of a sample but its first line.
+// appendBody appends all of a sample that follows its event.
 func (s *speller) appendBody(b []byte, row *wire.Sample) []byte {
 	if s.cached > s.budget/2 {
 		s.frames.Reset()
 		s.ends.Reset()
 		s.cached = 0
 	}
+	b = append(s.appendFields(b, row.Fields), '\n')
 	for id := range s.tables.Frames(row.Stack) {
 		b = append(b, s.frames.Get(id)...)
 	}

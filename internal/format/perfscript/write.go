@@ -23,10 +23,13 @@ const madeUpInterval = wire.Nanos(1e6)
 func Write(j *render.Job) error {
 	w := &writer{job: j, speller: newSpeller(j.In.Tables(), j.Memory)}
 	events := cost.NewEvents(j.Query())
-	var summaries uint64
+	var summaries, derived uint64
+	asked := len(j.Query().Events) > 0
 	err := j.In.Each(func(s *wire.Sample) error {
 		switch {
 		case events.Of(s.Event) == nil:
+		case !asked && w.speller.events.Get(s.Event).derived:
+			derived++
 		case s.Kind != wire.KindSample:
 			summaries++
 		default:
@@ -48,6 +51,9 @@ func Write(j *render.Job) error {
 	if summaries > 0 {
 		j.Log.Notef("leaving out %s of summed branches, which perf script text cannot hold",
 			diag.Count(summaries, "row"))
+	}
+	if derived > 0 {
+		j.Log.Notef("leaving out the derived event off-cpu; --event off-cpu or --event wall writes it")
 	}
 	if !w.begun {
 		j.Log.Warnf("the input has no samples")
@@ -82,6 +88,7 @@ func (w *writer) row(s *wire.Sample) error {
 	withPeriod := event.unit != wire.UnitSamples || s.Weight != wire.WeightOf(repeats)
 
 	d := directive{escapes: w.speller.escaped, madeUp: thread.madeUp | event.madeUp, emptyComm: thread.emptyComm}
+	d.noWaits = w.directive.noWaits || event.tellsOfWaits
 	if !s.Time.Known || s.Time.Value < 0 {
 		d.madeUp |= hasTime
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -67,6 +68,7 @@ func CheckCorpus(t *testing.T, kind string, more func(t *testing.T, path string,
 }
 
 func (want figures) check(t *testing.T, got streamtest.Reading) {
+	got.Rows = slices.DeleteFunc(slices.Clone(got.Rows), func(r streamtest.Row) bool { return r.Event.Derived })
 	_, hasCounts := want.SampleTypes["samples/count"]
 	checkEvents(t, got.Rows, want.Events, hasCounts || want.SampleTypes == nil && want.Format != "folded")
 	tids, leaves, frames := map[string]uint64{}, map[string]uint64{}, 0

@@ -134,7 +134,7 @@ type Row struct {
 	Time, Duration *int64
 	PID, TID, CPU  *int
 	Comm           *string
-	Labels         map[string]json.RawMessage
+	Labels, Fields map[string]json.RawMessage
 	Stack          []Frame
 	Cut            bool
 	Branches       []struct {

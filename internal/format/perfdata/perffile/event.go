@@ -3,6 +3,8 @@ package perffile
 import (
 	"fmt"
 	"math/bits"
+
+	"github.com/profpipe/profpipe/internal/format/tracepoint"
 )
 
 // Bits of perf_event_attr.sample_type.
@@ -21,9 +23,17 @@ const (
 	hasBranchStack
 	hasUserRegisters
 	hasUserStack
-	_ // weight
-	_ // data source
+	hasWeight
+	hasDataSource
 	hasIdentifier
+	hasTransaction
+	hasInterruptRegisters
+	hasPhysicalAddress
+	hasAux
+	hasCgroup
+	hasDataPageSize
+	hasCodePageSize
+	hasWeightStruct
 )
 
 // Bits of perf_event_attr.read_format.
@@ -56,6 +66,7 @@ const (
 	flagExcludeHost   = 19
 	flagExcludeGuest  = 20
 	flagUseClockID    = 25
+	flagContextSwitch = 26
 )
 
 const (
@@ -91,6 +102,8 @@ type Event struct {
 	config, breakpoint, flags              uint64
 	sampleType, readFormat, branchSampling uint64
 	branchCounters                         bool
+	interruptRegisters                     uint64
+	format                                 *tracepoint.Format
 }
 
 func (e *Event) flag(place int) bool { return e.order.field(e.flags, place, 1) != 0 }
@@ -115,7 +128,7 @@ func (r *Recording) addEvent(attr, ids []byte) error {
 		kind: o.U32(b[0:]), size: uint32(len(attr)), config: o.U64(b[8:]), Period: o.U64(b[16:]),
 		sampleType: o.U64(b[24:]), readFormat: o.U64(b[32:]), flags: o.U64(b[40:]),
 		breakpointKind: o.U32(b[52:]), breakpoint: o.U64(b[56:]),
-		branchSampling: o.U64(b[72:]), UserRegisters: o.U64(b[80:]),
+		branchSampling: o.U64(b[72:]), UserRegisters: o.U64(b[80:]), interruptRegisters: o.U64(b[96:]),
 	}
 	if e.flag(flagFrequency) {
 		e.Period, e.Frequency = 0, e.Period
@@ -129,8 +142,12 @@ func (r *Recording) addEvent(attr, ids []byte) error {
 	e.FiltersBranches = e.CallStack || e.branchSampling&branchKinds != 0 && e.branchSampling&branchAny == 0
 	e.branchCounters = e.branchSampling&branchCounters != 0
 	r.Events = append(r.Events, e)
-	for ; len(ids) >= 8; ids = ids[8:] {
-		r.byID[o.U64(ids)] = e
+	for position := range len(ids) / 8 {
+		id := o.U64(ids[8*position:])
+		r.byID[id] = e
+		if e.sampleType&hasCPU == 0 {
+			r.idPositions[id] = uint32(position)
+		}
 	}
 	return nil
 }

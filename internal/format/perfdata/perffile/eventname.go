@@ -19,6 +19,7 @@ const (
 const (
 	softwareTaskClock = 1
 	softwareDummy     = 9
+	softwareBPFOutput = 10
 )
 
 func (e *Event) isDummy() bool { return e.kind == kindSoftware && e.config == softwareDummy }

@@ -46,6 +46,7 @@ func (r *Recording) readFeature(f feature, body []byte) bool {
 	if len(body) == 0 {
 		return true // in a pipe, this marks the end of the features
 	}
+	r.features |= 1 << f
 	switch f {
 	case featureTracingData:
 		return r.readTracepoints(body)

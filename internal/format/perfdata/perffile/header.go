@@ -158,6 +158,7 @@ func (r *Recording) readFeatures(in *input, h *header) error {
 		}
 		c := r.cursor(b)
 		place := h.section(&c)
+		r.features |= 1 << f
 		if !f.wanted() && place.end <= in.size {
 			continue
 		}

@@ -9,7 +9,6 @@ import (
 
 // IsOffCPU reports whether the event is that of perf record --off-cpu, whose periods are nanoseconds of waiting.
 func (e *Event) IsOffCPU() bool {
-	const softwareBPFOutput = 10
 	return e.kind == kindSoftware && e.config == softwareBPFOutput && eventname.IsOffCPU(e.name)
 }
 

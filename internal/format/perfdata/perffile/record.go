@@ -20,7 +20,10 @@ const (
 	TypeSample        Type = 9
 	TypeMmap2         Type = 10
 	TypeLostSamples   Type = 13
+	TypeSwitch        Type = 14
+	TypeSwitchCPUWide Type = 15
 	TypeKernelSymbol  Type = 17
+	TypeCgroup        Type = 19
 	TypeDeferredChain Type = 22
 	TypeAttr          Type = 64
 	TypeEventType     Type = 65

@@ -41,9 +41,13 @@ type Recording struct {
 		id    uint64
 		event *Event
 	}
-	tracepoints map[uint64]string
-	buildIDs    map[string][]string
-	stored      map[string]*storedFile // by path
+	idPositions map[uint64]uint32 // in its event's list
+	// The names and the format descriptions of tracepoints go by their numbers.
+	tracepoints  map[uint64]string
+	descriptions map[uint64][]byte
+	features     uint64 // a bit for each that the header has
+	buildIDs     map[string][]string
+	stored       map[string]*storedFile // by path
 	// reopen reads the recording again, for another job. It is nil in pipe mode.
 	reopen func(j *ingest.Job, read func(*Recording) error) error
 }
@@ -51,6 +55,7 @@ type Recording struct {
 func newRecording(j *ingest.Job, order Order) *Recording {
 	r := &Recording{
 		job: j, Order: order, byID: map[uint64]*Event{}, tracepoints: map[uint64]string{},
+		idPositions: map[uint64]uint32{}, descriptions: map[uint64][]byte{},
 		buildIDs: map[string][]string{}, stored: map[string]*storedFile{},
 	}
 	r.noteFile()

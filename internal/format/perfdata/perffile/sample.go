@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/profpipe/profpipe/internal/format/tracepoint"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -28,6 +29,10 @@ type Sample struct {
 	Is32Bit   bool
 	Stack     []byte // the valid part of the user stack's dump
 	DumpSize  int
+
+	Payload []byte // of a tracepoint
+	Access  tracepoint.Access
+	Cgroup  uint64 // its ID, or 0
 }
 
 // Counter is the value of an event since the recording began.
@@ -52,7 +57,10 @@ func (r *Recording) Sample(rec Record, e *Event, s *Sample) bool {
 			s.Time = wire.Some(time)
 		}
 	}
-	c.bytes(uint64(e.span(hasAddr | hasID | hasStreamID)))
+	if fields&hasAddr != 0 {
+		s.Access.Address = c.u64()
+	}
+	c.bytes(uint64(e.span(hasID | hasStreamID)))
 	if fields&hasCPU != 0 {
 		if cpu, _ := c.u32(), c.u32(); int32(cpu) >= 0 {
 			s.CPU = wire.Some(cpu)
@@ -68,13 +76,16 @@ func (r *Recording) Sample(rec Record, e *Event, s *Sample) bool {
 		s.Chain = c.array(c.u64(), 8)
 	}
 	if fields&hasRaw != 0 {
-		payload := c.bytes(uint64(c.u32()))
-		if e.IsOffCPU() && !s.readWait(r.cursor(payload)) {
+		s.Payload = c.bytes(uint64(c.u32()))
+		if e.IsOffCPU() && !s.readWait(r.cursor(s.Payload)) {
 			return false
 		}
 	}
 	if fields&(hasBranchStack|hasUserRegisters|hasUserStack) != 0 {
 		s.readTail(&c, e)
+	}
+	if fields&lastFields != 0 {
+		s.readLastFields(c, e)
 	}
 	return !c.short
 }
@@ -105,12 +116,12 @@ func (s *Sample) readTail(c *cursor, e *Event) {
 			c.u64()
 		}
 		s.Branches = c.array(count, BranchSize)
-		if e.branchCounters && e.sampleType&(hasUserRegisters|hasUserStack) != 0 {
+		if e.branchCounters && e.sampleType&(hasUserRegisters|hasUserStack|lastFields) != 0 {
 			c.array(count, 8)
 		}
 	}
 	if e.sampleType&hasUserRegisters != 0 {
-		s.readRegisters(c, e)
+		s.readRegisters(c, e.UserRegisters)
 	}
 	if e.sampleType&hasUserStack != 0 {
 		if dump := c.bytes(c.u64()); len(dump) > 0 {
@@ -119,14 +130,14 @@ func (s *Sample) readTail(c *cursor, e *Event) {
 	}
 }
 
-func (s *Sample) readRegisters(c *cursor, e *Event) {
+func (s *Sample) readRegisters(c *cursor, mask uint64) {
 	const abi32, abiSIMD = 1 << 0, 1 << 2
 	abi := c.u64()
 	if abi == 0 {
 		return // a kernel thread has none
 	}
 	s.Is32Bit = abi&abi32 != 0
-	s.Registers = c.array(uint64(bits.OnesCount64(e.UserRegisters)), 8)
+	s.Registers = c.array(uint64(bits.OnesCount64(mask)), 8)
 	if abi&abiSIMD != 0 {
 		vectors, vectorWords, predicates, predicateWords := c.u64(), c.u64(), c.u64(), c.u64()
 		c.array(vectors*vectorWords+predicates*predicateWords, 8)

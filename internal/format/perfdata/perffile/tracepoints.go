@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// readTracepoints takes the names of tracepoints from tracing data, whose
+// readTracepoints takes the names and descriptions of tracepoints from tracing data, whose
 // layout is that of trace-cmd.dat(5). It reports whether the data was whole.
 func (r *Recording) readTracepoints(data []byte) bool {
 	c := cursor{rest: data}
@@ -34,6 +34,9 @@ func (r *Recording) readFormats(c *cursor, system string) {
 		number, _, _ := bytes.Cut(rest, []byte("\n"))
 		if id, err := strconv.ParseUint(string(number), 10, 64); err == nil {
 			r.nameTracepoint(id, system+":"+string(name))
+			if len(r.descriptions) < MaxEvents {
+				r.descriptions[id] = bytes.Clone(rest)
+			}
 		}
 	}
 }
