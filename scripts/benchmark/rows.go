@@ -46,6 +46,7 @@ func speedRows() []row {
 	perfReport := func(trace, graph string) job {
 		return job("perf report -i " + trace + " --stdio --no-children -g " + graph)
 	}
+	waits := convert("switches.data", "flamegraph --event off-cpu").withBudget(leastBudget)
 	const folded = "folded,0,caller,function,count"
 	const foldedPeer = "perf report -g folded"
 	return []row{
@@ -70,6 +71,9 @@ func speedRows() []row {
 			"samply import", "samply import --save-only -o OUT/profile.json.gz native.data", faster(2)),
 		against("inlined-native", "prof-read native.data | prof-sym | prof-write --format folded",
 			"perf script", "perf script -i native.data", faster(15)),
+		against("waits-timehist", waits, "perf sched timehist", "perf sched timehist -i switches.data",
+			faster(3), within(leastBudget)),
+		against("waits-script", waits, "perf script", "perf script -i switches.data", faster(3)),
 		against("autofdo-branches", convert("branches/perf.data", "autofdo --binary branches/app"),
 			"perf script, llvm-profgen",
 			"perf script -i branches/perf.data --show-mmap-events -F ip,brstack > OUT/branches.txt && "+

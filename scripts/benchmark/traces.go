@@ -39,6 +39,12 @@ var recipes = map[string]recipe{
 	"bin/large":  {script: `sh -e "$WORKLOADS/large.sh" "$NEW"`},
 	"large.data": {needs: "bin/large", script: record + `-F 4000 -- bin/large`},
 
+	"bin/switches": {script: `gcc -O2 -g -fno-omit-frame-pointer -pthread -o "$NEW" "$WORKLOADS/switches.c"`},
+	"switches.data": {
+		needs:  "bin/switches",
+		script: `perf record -N -m 64M -o "$NEW" --switch-events -e sched:sched_switch -g -- bin/switches`,
+	},
+
 	"branches/perf.data": {script: `go run -C "$ROOT" ./internal/testkit/tracetest/mktrace "$PWD/branches"; mv branches/perf.data "$NEW"`},
 
 	// A file is chunks end to end, and each is decoded afresh, so copies of a short recording cost what a long one would.
