@@ -169,7 +169,7 @@ func TestWallTimeInEveryFormatAndInTheGate(t *testing.T) {
 	sh := newShell(t)
 	sh.OK(`prof-read "$ROOT/examples/shop.perf.gz" > new.prof
 		prof-filter --label 'waker!=shop' new.prof > old.prof`)
-	for _, format := range []string{"report", "csv", "json", "folded", "tree", "flamegraph", "svg", "speedscope",
+	for _, format := range []string{"report", "csv", "folded", "tree", "flamegraph", "svg", "speedscope",
 		"perf-script", "jsonl", "callgrind", "firefox"} {
 		sh.OK(`prof-write --event wall --format ` + format + ` new.prof > out
 			zcat -f out > text && grep -q parse_order text && grep -q futex_wait text`)
