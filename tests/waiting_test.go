@@ -182,3 +182,10 @@ func TestWallTimeInEveryFormatAndInTheGate(t *testing.T) {
 		t.Errorf("prof-cmp prints\n%s", out)
 	}
 }
+
+func TestFieldsOfTheCorpus(t *testing.T) {
+	testenv.Need(t, "perf")
+	for _, name := range []string{"pipe.data", "probe.data.stream"} {
+		checkFieldsAgainstPerf(t, testenv.NewShell(t), testenv.Corpus(t)+"/perfdata/"+name)
+	}
+}

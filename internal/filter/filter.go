@@ -23,6 +23,9 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 	}
 	copier.MapEvent = func(id wire.EventID) wire.EventID {
 		e := tables.Event(id)
+		if e.Derived && (slices.Contains(o.Events, e.Name) || slices.Contains(o.Events, eventname.Wall)) {
+			e.Derived = false // it has been asked for, so later stages must not hold it back
+		}
 		e.Name = o.EventRenames.apply(e.Name)
 		return w.AddEvent(e)
 	}

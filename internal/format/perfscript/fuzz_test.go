@@ -38,7 +38,8 @@ func checkAnyText(t streamtest.T, text string) {
 		t.Fatalf("%q reads differently a byte at a time, and with no cache (%v)", text, err)
 	}
 	back := formattest.Read(t, p.Write(t, "perf-script"))
-	if got, want := strings.Count(back.Write(t, "jsonl"), "\n"), strings.Count(rows, "\n"); got != want || back.Messages != "" {
+	got, want := len(formattest.Recorded(back.Parse(t).Rows)), len(formattest.Recorded(p.Parse(t).Rows))
+	if got != want || back.Messages != "" {
 		t.Fatalf("the %d samples of %q, written and read again, are %d; %s", want, text, got, back.Messages)
 	}
 }

@@ -32,10 +32,11 @@ type threadText struct {
 }
 
 type eventText struct {
-	derived, tellsOfWaits bool
-	text                  string
-	madeUp                fields
-	unit, impliedUnit     string
+	// isThreadTime is set for off-cpu and on-cpu.
+	derived, isSwitch, isThreadTime bool
+	text                            string
+	madeUp                          fields
+	unit, impliedUnit               string
 }
 
 func newSpeller(t *wire.Tables, budget spill.Bytes) *speller {
@@ -102,8 +103,8 @@ func (s *speller) event(e wire.Event) eventText {
 		name, s.escaped = escapeFirst(name), true
 	}
 	v.text = name + ": "
-	v.derived = e.Derived
-	v.tellsOfWaits = e.Derived || waits.IsSwitch(e.Name)
+	v.derived, v.isSwitch = e.Derived, waits.IsSwitch(e.Name)
+	_, v.isThreadTime = waits.Event(e.Name)
 	return v
 }
 

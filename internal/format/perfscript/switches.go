@@ -66,9 +66,9 @@ func (s *sampler) watchForWaits(frames []wire.FrameID) {
 	case s.event == s.plainEvent:
 	case event.WaitingTime && !event.Derived:
 		s.track(waits.Recording{HasWaits: true})
-	case waits.IsSwitch(event.Name) && s.row.Time.Known:
+	case waits.IsSwitch(event.Name) && s.row.Time.Known && len(s.row.Fields) > 0:
 		s.track(waits.Recording{HasSwitches: true})
-	case waits.PrecedesSwitch(event.Name):
+	case waits.IsSwitch(event.Name), waits.PrecedesSwitch(event.Name):
 		s.keepEarly(frames) // it has the stack of the first PERF_RECORD_SWITCH, if one follows
 	default:
 		s.plainEvent = s.event
@@ -76,9 +76,9 @@ func (s *sampler) watchForWaits(frames []wire.FrameID) {
 }
 
 func (s *sampler) keepEarly(frames []wire.FrameID) {
-	const sampleSize, frameSize, share = 48, 4, 32
+	const sampleSize, frameSize, share, least = 48, 4, 32, 256 << 10
 	w, row := &s.switching, &s.row
-	if spill.Bytes(sampleSize*len(w.early)+frameSize*len(w.earlyFrames)) > s.job.Memory/share {
+	if spill.Bytes(sampleSize*len(w.early)+frameSize*len(w.earlyFrames)) > max(s.job.Memory/share, least) {
 		w.forgetEarly()
 	}
 	if row.Time.Known && !w.missedEarly {

@@ -88,7 +88,7 @@ func (w *writer) row(s *wire.Sample) error {
 	withPeriod := event.unit != wire.UnitSamples || s.Weight != wire.WeightOf(repeats)
 
 	d := directive{escapes: w.speller.escaped, madeUp: thread.madeUp | event.madeUp, emptyComm: thread.emptyComm}
-	d.noWaits = w.directive.noWaits || event.tellsOfWaits
+	d.noWaits = w.directive.noWaits || event.isThreadTime || event.isSwitch && len(s.Fields) > 0
 	if !s.Time.Known || s.Time.Value < 0 {
 		d.madeUp |= hasTime
 	}

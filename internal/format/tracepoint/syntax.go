@@ -15,10 +15,7 @@ var (
 	// The plugins of libtraceevent shorten the scheduler's events.
 	shortSwitch = regexp.MustCompile(`^(.*):(\d+) \[(-?\d+)\] (\S+) ==> (.*):(\d+) \[(-?\d+)\]$`)
 	shortWakeup = regexp.MustCompile(`^(.*):(\d+) \[(-?\d+)\](?: success=\d+|<CANT FIND FIELD success>)? CPU:(\d+)$`)
-	rawExit     = regexp.MustCompile(`^NR (-?\d+) = (-?\d+)$`)
-	rawEnter    = regexp.MustCompile(`^NR (-?\d+) \((.*)\)$`)
 	probeSite   = regexp.MustCompile(`^\(([0-9a-f]+)(?: <- ([0-9a-f]+))?\)`)
-	argumentKey = regexp.MustCompile(`(?:^|, )(\w+): `)
 
 	switchNames = []string{"prev_comm", "prev_pid", "prev_prio", "prev_state", "next_comm", "next_pid", "next_prio"}
 	wakeupNames = []string{"comm", "pid", "prio", "target_cpu"}
@@ -32,10 +29,8 @@ func (p *TextParser) appendOwnSyntax(fields []wire.Field, event string, payload 
 		return p.appendMatch(fields, shortSwitch.FindSubmatch(payload), switchNames)
 	case strings.HasPrefix(event, "sched:sched_wak") && !starts("comm="):
 		return p.appendMatch(fields, shortWakeup.FindSubmatch(payload), wakeupNames)
-	case starts("NR ") && bytes.HasSuffix(payload, []byte(")")):
-		return p.appendRawArguments(fields, payload)
 	case starts("NR "):
-		return p.appendMatch(fields, rawExit.FindSubmatch(payload), []string{"id", "ret"})
+		return p.appendRawCall(fields, payload[len("NR "):]), true
 	case strings.HasPrefix(event, "syscalls:sys_exit") && starts("0x"):
 		_, number, ok := parseNumber(payload)
 		return append(fields, wire.Field{Name: "ret", Type: wire.FieldSigned, Number: number}), ok
@@ -62,17 +57,22 @@ func hexField(name string, kind wire.FieldType, digits []byte) wire.Field {
 	return wire.Field{Name: name, Type: kind, Number: number}
 }
 
-// appendRawArguments reads "NR 1 (1, 7ffd5000, 20, 0, 0, 0)".
-func (p *TextParser) appendRawArguments(fields []wire.Field, payload []byte) ([]wire.Field, bool) {
-	match := rawEnter.FindSubmatch(payload)
-	if match == nil {
-		return nil, false
+var rawArgumentNames = [...]string{"args[0]", "args[1]", "args[2]", "args[3]", "args[4]", "args[5]"}
+
+// appendRawCall reads what follows "NR ": "1 (1, 7ffd5000, 20, 0, 0, 0)" on entry, and "1 = 32" on return.
+func (p *TextParser) appendRawCall(fields []wire.Field, text []byte) []wire.Field {
+	id, text, _ := bytes.Cut(text, []byte(" "))
+	fields = append(fields, p.field("id", id))
+	if result, returns := bytes.CutPrefix(text, []byte("= ")); returns {
+		return append(fields, p.field("ret", result))
 	}
-	fields = append(fields, p.field("id", match[1]))
-	for i, digits := range bytes.SplitN(match[2], []byte(", "), maxElements) {
-		fields = append(fields, hexField(elementName("args", i), wire.FieldUnsigned, digits))
+	text = bytes.Trim(text, "()")
+	for i := 0; i < len(rawArgumentNames) && len(text) > 0; i++ {
+		var digits []byte
+		digits, text, _ = bytes.Cut(text, []byte(", "))
+		fields = append(fields, hexField(rawArgumentNames[i], wire.FieldUnsigned, digits))
 	}
-	return fields, true
+	return fields
 }
 
 // appendProbe reads "(401136) size=3", or for a return probe "(401136 <- 401190) result=0".
@@ -93,25 +93,47 @@ func (p *TextParser) appendProbe(fields []wire.Field, payload []byte) ([]wire.Fi
 
 // appendArguments reads `fd: 0x00000003, filename: 0x7ffd5000 "/etc/hosts"`.
 func (p *TextParser) appendArguments(fields []wire.Field, payload []byte) ([]wire.Field, bool) {
-	key := argumentKey.FindSubmatchIndex(payload)
-	if key == nil || key[0] != 0 {
+	key, payload := cutArgumentKey(payload)
+	if key == nil {
 		return nil, false
 	}
 	for key != nil && len(fields) < maxMembers {
-		name := p.name(payload[key[2]:key[3]])
-		payload = payload[key[1]:]
+		name := p.name(key)
 		number, pointee, _ := bytes.Cut(payload, []byte(" "))
 		var quoted []byte
 		if bytes.HasPrefix(pointee, []byte(`"`)) {
 			quoted, payload = cutQuoted(pointee)
 		}
-		key = argumentKey.FindSubmatchIndex(payload)
+		key, payload = nextArgumentKey(payload)
 		fields = append(fields, p.argument(name, bytes.TrimSuffix(number, []byte(","))))
 		if quoted != nil {
-			fields = append(fields, wire.Field{Name: "__" + name + "_val", Type: wire.FieldText, Text: quoted})
+			name = p.name([]byte("__" + name + "_val"))
+			fields = append(fields, wire.Field{Name: name, Type: wire.FieldText, Text: quoted})
 		}
 	}
 	return fields, true
+}
+
+// cutArgumentKey splits text that begins with "name: ". For other text, the name is nil.
+func cutArgumentKey(text []byte) (name, rest []byte) {
+	end := 0
+	for end < len(text) && isNameByte(text[end]) {
+		end++
+	}
+	rest, found := bytes.CutPrefix(text[end:], []byte(": "))
+	if end == 0 || !found {
+		return nil, text
+	}
+	return text[:end], rest
+}
+
+// nextArgumentKey is cutArgumentKey for the first name that follows a comma.
+func nextArgumentKey(text []byte) (name, rest []byte) {
+	for name == nil && len(text) > 0 {
+		_, text, _ = bytes.Cut(text, []byte(", "))
+		name, text = cutArgumentKey(text)
+	}
+	return name, text
 }
 
 // cutQuoted splits `"text", rest` after the closing quote. The kernel does not escape the quotes within.

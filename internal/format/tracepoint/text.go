@@ -11,7 +11,7 @@ import (
 
 // TextParser finds the fields in payloads as perf script prints them. Its zero value is ready.
 type TextParser struct {
-	// Unescape, if set, undoes the escapes within quoted names and values.
+	// Unescape, if set, undoes the escapes within quoted values.
 	Unescape func([]byte) string
 
 	names map[string]string // so that a name allocates nothing
@@ -106,7 +106,7 @@ func (p *TextParser) field(name string, text []byte) wire.Field {
 	switch {
 	case last > 0 && text[0] == '"' && text[last] == '"':
 		text = text[1:last]
-		if p.Unescape != nil {
+		if p.Unescape != nil && bytes.IndexByte(text, '\\') >= 0 {
 			text = []byte(p.Unescape(text))
 		}
 	case isComm(name), last < 0:

@@ -123,9 +123,12 @@ func CheckCases(t *testing.T) {
 			t.Run(filepath.Base(path)+"/"+way, func(t *testing.T) {
 				p := Read(t, text)
 				parsed := p.Parse(t)
-				checkEvents(t, parsed.Rows, answer.ByEvent, parsed.Sources[0].Format != "folded")
+				checkEvents(t, Recorded(parsed.Rows), answer.ByEvent, parsed.Sources[0].Format != "folded")
 				got, want := sums{}, sums{}
 				for _, row := range p.Rows(t) {
+					if row.Event == "off-cpu" {
+						continue // the answers have only what was recorded
+					}
 					var names []string
 					for _, f := range slices.Backward(row.Stack) {
 						names = append(names, cmp.Or(f.Function, "[unknown]"))

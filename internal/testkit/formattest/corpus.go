@@ -68,7 +68,7 @@ func CheckCorpus(t *testing.T, kind string, more func(t *testing.T, path string,
 }
 
 func (want figures) check(t *testing.T, got streamtest.Reading) {
-	got.Rows = slices.DeleteFunc(slices.Clone(got.Rows), func(r streamtest.Row) bool { return r.Event.Derived })
+	got.Rows = Recorded(got.Rows)
 	_, hasCounts := want.SampleTypes["samples/count"]
 	checkEvents(t, got.Rows, want.Events, hasCounts || want.SampleTypes == nil && want.Format != "folded")
 	tids, leaves, frames := map[string]uint64{}, map[string]uint64{}, 0
@@ -120,4 +120,9 @@ func checkBranches(t *testing.T, got streamtest.Reading, recording []byte, want 
 	if entries != want || branches == 0 || branches > entries {
 		t.Errorf("%d branches in %d entries, want %d entries", branches, entries, want)
 	}
+}
+
+// Recorded returns the rows that are not derived.
+func Recorded(rows []streamtest.Row) []streamtest.Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r streamtest.Row) bool { return r.Event.Derived })
 }
