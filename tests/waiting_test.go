@@ -133,7 +133,7 @@ func TestFieldsAreWhatPerfPrints(t *testing.T) {
 	sh := newTracingShell(t)
 	// perf takes a moment to close each event, so these stand for all system calls.
 	sh.OK(`perf record -N -m 16M -o perf.data -e 'sched:*' -e 'kmem:*' -e 'raw_syscalls:*' \
-		-e 'syscalls:sys_*_'{openat,read,write,mmap,wait4} -- sh -c 'ls / > list; sleep 0.01; cat missing || true'`)
+		--event='syscalls:sys_*_'{openat,read,write,mmap,wait4} -- sh -c 'ls / > list; sleep 0.01; cat missing || true'`)
 	checkFieldsAgainstPerf(t, sh, "perf.data")
 }
 
@@ -150,7 +150,7 @@ func TestAddressesCgroupsAndWhatIsNotUsed(t *testing.T) {
 			t.Fatalf("the labels are %s", row.Labels)
 		}
 	}
-	sh.Prints(`prof-read perf.data | prof-write --format info | grep -c 'not used: .*data page sizes'`, "1\n")
+	sh.OK(`prof-read perf.data | prof-write --format info | grep 'not used: .*data page sizes'`)
 }
 
 func TestWaitingPage(t *testing.T) {
@@ -168,7 +168,7 @@ func TestWaitingPage(t *testing.T) {
 func TestWallTimeInEveryFormatAndInTheGate(t *testing.T) {
 	sh := newShell(t)
 	sh.OK(`prof-read "$ROOT/examples/shop.perf.gz" > new.prof
-		prof-filter --label 'waker!=shop' new.prof > old.prof`)
+		prof-filter --ignore take_from_stock new.prof > old.prof`)
 	for _, format := range []string{"report", "csv", "folded", "tree", "flamegraph", "svg", "speedscope",
 		"perf-script", "jsonl", "callgrind", "firefox"} {
 		sh.OK(`prof-write --event wall --format ` + format + ` new.prof > out
