@@ -29,9 +29,10 @@ var recipes = map[string]recipe{
 	"long.data":   {script: recordBuild + `sh "$WORKLOADS/long.sh"`},
 	"loop.data":   {script: record + `-F 8000 -g -- sh "$WORKLOADS/loop.sh"`},
 
-	"bin/steady":        {script: `go build -C "$WORKLOADS/steady" -o "$NEW"`},
-	"steady.data":       {needs: "bin/steady", script: record + `-F 10000 -g -- bin/steady`},
-	"steady-short.data": {needs: "bin/steady", script: record + `-F 10000 -g -- sh -c 'timeout 10 bin/steady || [ $? = 124 ]'`},
+	"bin/steady":  {script: `go build -C "$WORKLOADS/steady" -o "$NEW"`},
+	"steady.data": {needs: "bin/steady", script: record + `-F 10000 -g -- bin/steady`},
+	"steady-short.data": {needs: "bin/steady",
+		script: record + `-F 10000 -g -- sh -c 'timeout 10 bin/steady || [ $? = 124 ]'`},
 
 	"bin/native":  {script: `g++ -std=c++17 -O2 -g -o "$NEW" "$WORKLOADS/native.cc"`},
 	"native.data": {needs: "bin/native", script: record + `-F 1000 --call-graph dwarf -- bin/native 20`},
@@ -47,7 +48,8 @@ var recipes = map[string]recipe{
 
 	"branches/perf.data": {script: `go run -C "$ROOT" ./internal/testkit/tracetest/mktrace "$PWD/branches"; mv branches/perf.data "$NEW"`},
 
-	// A file is chunks end to end, and each is decoded afresh, so copies of a short recording cost what a long one would.
+	// A file is chunks end to end, and each is decoded afresh, so copies of a
+	// short recording cost what a long one would.
 	"java.jfr": {script: `java -XX:StartFlightRecording=filename="$SCRATCH/part.jfr",settings=none,` +
 		`+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=1ms "$WORKLOADS/Calls.java" 20
 		cp "$SCRATCH/part.jfr" "$NEW"

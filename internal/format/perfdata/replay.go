@@ -45,31 +45,36 @@ func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
 		return r.applySample(rec, event, &r.sample)
 	case perffile.TypeMmap, perffile.TypeMmap2:
 		var m perffile.Mmap
-		if m, whole = r.recording.Mmap(rec); whole {
+		m, whole = r.recording.Mmap(rec)
+		if whole {
 			time := wire.Nanos(r.recording.Time(rec, event))
 			r.applyMmap(rec.Mode(), &m, time)
 			r.checkLate(m.PID, time)
 		}
 	case perffile.TypeComm:
 		var c perffile.Comm
-		if c, whole = r.recording.Comm(rec); whole {
+		c, whole = r.recording.Comm(rec)
+		if whole {
 			err = r.applyComm(c, wire.Nanos(r.recording.Time(rec, event)))
 		}
 	case perffile.TypeFork, perffile.TypeExit:
 		var f perffile.Fork
-		if f, whole = r.recording.Fork(rec); whole {
+		f, whole = r.recording.Fork(rec)
+		if whole {
 			err = r.applyFork(rec.Type, f)
 		}
 	case perffile.TypeKernelSymbol:
 		var s perffile.KernelSymbol
-		if s, whole = r.recording.KernelSymbol(rec); whole && s.Removed {
+		s, whole = r.recording.KernelSymbol(rec)
+		if whole && s.Removed {
 			r.machine.RemoveKernelFunction(s.Start)
 		} else if whole {
 			r.machine.AddKernelFunction(s.Start, s.Length, string(s.Name))
 		}
 	case perffile.TypeDeferredChain:
 		var d perffile.DeferredChain
-		if d, whole = r.recording.DeferredChain(rec, event); whole {
+		d, whole = r.recording.DeferredChain(rec, event)
+		if whole {
 			err = r.deferred.complete(d)
 		}
 	case perffile.TypeCgroup:
@@ -127,7 +132,8 @@ func (r *replay) applyMmap(mode wire.Mode, m *perffile.Mmap, time wire.Nanos) {
 		mapping.Object = wire.Object{Path: path, BuildID: m.BuildID, File: fileIDOf(m)}
 		r.machine.Map(m.Task, mapping)
 		if m.Incomplete {
-			r.Log.Repeatf("%s: perf gave up listing the mappings of process %d, so some of its frames may have no object; "+
+			r.Log.Repeatf("%s: perf gave up listing the mappings of process %d, "+
+				"so some of its frames may have no object; "+
 				"record with a larger --proc-map-timeout", r.Name, m.PID)
 		}
 	}

@@ -82,10 +82,12 @@ func (t *tally) report() {
 	j.Account.Add(wire.Account{Lost: max(t.announced.Lost, t.total.Lost)})
 	if t.hardwareTrace {
 		j.Log.Repeatf("%s: skipped a hardware trace (Intel PT, CoreSight ETM or Arm SPE); to turn it into samples, "+
-			"run perf inject --itrace=i100usg --strip -i FILE -o decoded.data, or pipe in perf script --itrace=i100usg", j.Name)
+			"run perf inject --itrace=i100usg --strip -i FILE -o decoded.data, "+
+			"or pipe in perf script --itrace=i100usg", j.Name)
 	}
 	if t.counts {
-		j.Log.Repeatf("%s: skipped the counts of perf stat record, which are not samples; perf stat report shows them", j.Name)
+		j.Log.Repeatf("%s: skipped the counts of perf stat record, which are not samples; perf stat report shows them",
+			j.Name)
 	}
 	if t.unknown > 0 {
 		j.Log.Repeatf("%s: skipped %s of unknown type, the first of type %d at byte %d; prof-read --dump lists them",

@@ -15,7 +15,8 @@ func (p *parser) header(h *header, line []byte) error {
 	p.dropHeld()
 	if p.doubtful {
 		p.job.Account.Skipped++
-		p.job.Log.Repeatf("%s: line 1: skipped %s whose sample began before the text does", p.job.Name, diag.Count(p.stack.depth(), "frame"))
+		p.job.Log.Repeatf("%s: line 1: skipped %s whose sample began before the text does", p.job.Name,
+			diag.Count(p.stack.depth(), "frame"))
 		p.state, p.doubtful = between, false
 	}
 	if err := p.endSample(); err != nil {
@@ -158,7 +159,8 @@ func (p *parser) seemsWhole() bool {
 func (p *parser) checkSize() error {
 	switch {
 	case p.stack.depth() > wire.MaxStackDepth:
-		return fmt.Errorf("line %d: the stack is deeper than the limit of %d frames", p.sampler.number, wire.MaxStackDepth)
+		return fmt.Errorf("line %d: the stack is deeper than the limit of %d frames", p.sampler.number,
+			wire.MaxStackDepth)
 	case len(p.messages.broken) > ingest.MaxLine:
 		return ingest.LineTooLong(p.number)
 	}

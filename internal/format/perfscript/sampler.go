@@ -144,7 +144,9 @@ func (s *sampler) recognise(line []byte, h *header) bool {
 	if decimals < microDecimals {
 		return false
 	}
-	*h = header{fields: o.fields, thread: o.thread, cpu: o.cpu, padded: o.padded, time: t, firmTime: true, trust: certain}
+	*h = header{
+		fields: o.fields, thread: o.thread, cpu: o.cpu, padded: o.padded, time: t, firmTime: true, trust: certain,
+	}
 	if last := &s.ending; o.fields == last.opening && len(last.text) > 0 && bytes.Equal(line[end:], last.text) {
 		h.fields, h.period, h.loose, h.score = last.fields, last.period, last.loose, last.score
 		h.event, h.tail = last.event, line[len(line):]

@@ -70,7 +70,8 @@ func (s *speller) thread(t wire.Thread) (v threadText) {
 		v.madeUp = hasTID
 	}
 	comm := s.escape(t.Comm.Value, "\t")
-	switch v.emptyComm = t.Comm.Known && comm == ""; {
+	v.emptyComm = t.Comm.Known && comm == ""
+	switch {
 	case !t.Comm.Known:
 		comm, v.madeUp = unknown, v.madeUp|hasComm
 	case v.emptyComm:
@@ -87,7 +88,8 @@ func (s *speller) thread(t wire.Thread) (v threadText) {
 
 func readsAsComm(comm, ids string) bool {
 	for _, rest := range [...]string{"    1.000000000: e: ", "[000]     1.000000000:          1 e: "} {
-		if h := parseHeader([]byte(comm+" "+ids+rest), 0); string(h.comm) != comm || string(h.event) != "e" || h.trust != certain {
+		if h := parseHeader([]byte(comm+" "+ids+rest), 0); string(h.comm) != comm || string(h.event) != "e" ||
+			h.trust != certain {
 			return false
 		}
 	}
@@ -152,7 +154,8 @@ func (s *speller) frame(f wire.Frame) (b []byte) {
 		name, path := s.escape(function.Name, "\t"), s.escape(object.Path, "\t")
 		inlined := i < len(lines)-1
 		text := siteText(number, name, offset, path, suffix, inlined)
-		if back, _ := parseSite([]byte(text), true); string(back.name) != name && name != unknown || !inlined && string(back.object) != path && path != unknown {
+		if back, _ := parseSite([]byte(text), true); string(back.name) != name && name != unknown || !inlined &&
+			string(back.object) != path && path != unknown {
 			name, path = s.escapeFully(function.Name), s.escapeFully(object.Path)
 			text = siteText(number, name, offset, path, suffix, inlined)
 		}
@@ -179,7 +182,8 @@ func frameNumber(f wire.Frame, object wire.Object) (number, suffix string) {
 	n, pad := f.Address.Value, byte(' ')
 	switch {
 	case f.Offset.Known && perfpath.HasFileOffsets(object):
-		if n = f.Offset.Value; n == 0 || !couldBeOffset(object, n) {
+		n = f.Offset.Value
+		if n == 0 || !couldBeOffset(object, n) {
 			suffix = "+0x" + strconv.FormatUint(n, 16)
 		}
 	case !f.Address.Known:

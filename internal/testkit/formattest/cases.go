@@ -68,7 +68,8 @@ func samplesOf(row testenv.Row) json.Number {
 	return json.Number(fmt.Sprint(*row.Count))
 }
 
-// checkEvents compares each event's totals. Where the rows have no counts, the answer's samples are a weight or nothing.
+// checkEvents compares each event's totals. Where the rows have no counts,
+// the answer's samples are a weight or nothing.
 func checkEvents(t *testing.T, rows []streamtest.Row, events map[string]eventAnswer, counted bool) {
 	t.Helper()
 	got, want := sums{}, sums{}
@@ -133,11 +134,13 @@ func CheckCases(t *testing.T) {
 					for _, f := range slices.Backward(row.Stack) {
 						names = append(names, cmp.Or(f.Function, "[unknown]"))
 					}
-					got.add(t, fmt.Sprintf("%s %s %s/%s %q", row.Event, show(row.Comm), show(row.PID), show(row.TID), names), samplesOf(row))
+					got.add(t, fmt.Sprintf("%s %s %s/%s %q", row.Event, show(row.Comm), show(row.PID), show(row.TID),
+						names), samplesOf(row))
 				}
 				for _, s := range answer.Stacks {
 					event := *cmp.Or(s.Event, new("samples"))
-					want.add(t, fmt.Sprintf("%s %s %s/%s %q", event, show(s.Comm), show(s.PID), show(s.TID), s.Frames), s.Samples)
+					want.add(t, fmt.Sprintf("%s %s %s/%s %q", event, show(s.Comm), show(s.PID), show(s.TID), s.Frames),
+						s.Samples)
 				}
 				got.check(t, want)
 			})

@@ -57,7 +57,8 @@ func CheckCorpus(t *testing.T, kind string, more func(t *testing.T, path string,
 			if got.Account.CutShort || got.Account.Skipped > 0 || clean && got.Messages != "" {
 				t.Errorf("taken for damaged: %s", got.Messages)
 			}
-			if want.check(t, got); want.Branches != nil {
+			want.check(t, got)
+			if want.Branches != nil {
 				checkBranches(t, got, data, *want.Branches)
 			}
 			if more != nil {
@@ -104,7 +105,8 @@ func (want figures) check(t *testing.T, got streamtest.Reading) {
 // checkBranches counts the entries of branch stacks in a dump, which has the empty ones that rows leave out.
 func checkBranches(t *testing.T, got streamtest.Reading, recording []byte, want int) {
 	var dump strings.Builder
-	_, _, err := streamtest.RunReader(func(j *ingest.Job) error { return perfdata.Dump(j, &dump) }, streamtest.File(recording), ingest.Options{})
+	_, _, err := streamtest.RunReader(func(j *ingest.Job) error { return perfdata.Dump(j, &dump) },
+		streamtest.File(recording), ingest.Options{})
 	streamtest.Must(t, err)
 	var entries, branches int
 	for field := range strings.FieldsSeq(dump.String()) {

@@ -168,7 +168,8 @@ func (r *Recording) readBuildID(entry Record) bool {
 	default:
 	}
 	text, listed := buildID(id, size), r.buildIDs[path]
-	if text != "" && len(r.buildIDs) < maxBuildIDs && len(listed) < maxBuildIDsOfPath && !slices.Contains(listed, text) {
+	if text != "" && len(r.buildIDs) < maxBuildIDs && len(listed) < maxBuildIDsOfPath &&
+		!slices.Contains(listed, text) {
 		r.buildIDs[path] = append(listed, text)
 	}
 	return true

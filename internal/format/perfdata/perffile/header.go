@@ -43,7 +43,8 @@ func (h *header) section(c *cursor) section {
 // load returns a section of the input, or a headerError if it is not all there.
 func (in *input) load(s section, what string) ([]byte, error) {
 	if s.end > s.start && s.end > in.size {
-		return nil, badHeader("the recording is cut short or damaged: its %s should end at byte %d, but it has only %d bytes", what, s.end, in.size)
+		return nil, badHeader("the recording is cut short or damaged: its %s should end at byte %d, "+
+			"but it has only %d bytes", what, s.end, in.size)
 	} else if s.end-s.start > MaxSection {
 		return nil, badHeader("byte %d: the size of its %s is over the limit of %d MiB", s.start, what, MaxSection>>20)
 	}
@@ -66,14 +67,16 @@ func (r *Recording) readHeader(in *input) (*header, error) {
 	c := r.cursor(b[magicSize:])
 	size, stride := c.u64(), c.u64()
 	if size != oldHeaderSize && size < fileHeaderSize || size > math.MaxUint16 {
-		return nil, badHeader("byte %d: the header is damaged: its size is %d, where 16, 72 or 104 is expected", h.start+magicSize, size)
+		return nil, badHeader("byte %d: the header is damaged: its size is %d, where 16, 72 or 104 is expected",
+			h.start+magicSize, size)
 	}
 	h.end = h.start + int64(size)
 	attrs := h.section(&c)
 	h.data = h.section(&c)
 	eventTypes := h.section(&c)
 	if size >= fileHeaderSize {
-		if b, err = in.load(section{h.start + oldHeaderSize, h.start + fileHeaderSize}, "header"); err != nil {
+		b, err = in.load(section{h.start + oldHeaderSize, h.start + fileHeaderSize}, "header")
+		if err != nil {
 			return nil, err
 		}
 		h.readBitmap(r.cursor(b))
@@ -81,7 +84,8 @@ func (r *Recording) readHeader(in *input) (*header, error) {
 	if err := r.readAttrs(in, h, attrs, stride); err != nil {
 		return nil, err
 	}
-	if b, err = in.load(eventTypes, "event types"); err == nil {
+	b, err = in.load(eventTypes, "event types")
+	if err == nil {
 		for ; len(b) >= eventTypeSize; b = b[eventTypeSize:] {
 			r.readEventType(b[:eventTypeSize])
 		}
@@ -89,7 +93,8 @@ func (r *Recording) readHeader(in *input) (*header, error) {
 	if h.data.start < h.start+int64(size) {
 		return nil, badHeader("the header is damaged: it places the data at byte %d, within itself", h.data.start)
 	}
-	if h.unfinished = h.data.end == h.data.start && !r.hasFeatureTable(in, h); h.unfinished || h.data.end > in.size {
+	h.unfinished = h.data.end == h.data.start && !r.hasFeatureTable(in, h)
+	if h.unfinished || h.data.end > in.size {
 		return h, nil
 	}
 	err = r.readFeatures(in, h)
@@ -127,7 +132,8 @@ func (r *Recording) readAttrs(in *input, h *header, attrs section, stride uint64
 		if err != nil {
 			return err
 		}
-		if loaded += len(ids); int64(loaded) > in.size {
+		loaded += len(ids)
+		if int64(loaded) > in.size {
 			return badHeader("the header is damaged: the IDs of its events overlap")
 		}
 		if err := r.addEvent(b[:stride-sectionSize], ids); err != nil {
@@ -162,11 +168,13 @@ func (r *Recording) readFeatures(in *input, h *header) error {
 		if !f.wanted() && place.end <= in.size {
 			continue
 		}
-		if b, err = in.load(place, "features"); err != nil {
+		b, err = in.load(place, "features")
+		if err != nil {
 			return err
 		}
 		if !r.readFeature(f, b) {
-			r.job.CutShortf("byte %d: feature %d of the header is damaged; names of events or build IDs may be missing", place.start, f)
+			r.job.CutShortf("byte %d: feature %d of the header is damaged; names of events or build IDs may be missing",
+				place.start, f)
 		}
 	}
 	return nil
@@ -175,13 +183,15 @@ func (r *Recording) readFeatures(in *input, h *header) error {
 // walkFile visits the records of a recording in file mode, and leaves the input at what follows it.
 func (r *Recording) walkFile(in *input, h *header, file string, visit func(Record) error) error {
 	if h.unfinished {
-		r.job.CutShortf("perf was killed before it finished the recording, or is still running; the samples that it had written were read")
+		r.job.CutShortf("perf was killed before it finished the recording, or is still running; " +
+			"the samples that it had written were read")
 		in.seek(min(h.data.start, in.size), in.size)
 		in.cutReported = true
 		return r.walk(in.scanner, file, visit)
 	}
 	in.seek(min(h.data.start, in.size), min(h.data.end, in.size))
-	if in.cutReported = h.data.end > in.size; in.cutReported {
+	in.cutReported = h.data.end > in.size
+	if in.cutReported {
 		r.job.CutShortf("%sthe recording is cut short at byte %d, where its records should go on to byte %d; "+
 			"those before the cut were read, but its names of events and build IDs are gone", file, in.size, h.data.end)
 	}

@@ -51,8 +51,9 @@ func (t Type) String() string {
 	case !t.Known():
 		return fmt.Sprintf("UNKNOWN(%d)", uint32(t))
 	case t < TypeAttr:
-		return strings.Fields(`MMAP LOST COMM EXIT THROTTLE UNTHROTTLE FORK READ SAMPLE MMAP2 AUX ITRACE_START LOST_SAMPLES
-			SWITCH SWITCH_CPU_WIDE NAMESPACES KSYMBOL BPF_EVENT CGROUP TEXT_POKE AUX_OUTPUT_HW_ID CALLCHAIN_DEFERRED`)[t-TypeMmap]
+		return strings.Fields(`MMAP LOST COMM EXIT THROTTLE UNTHROTTLE FORK READ SAMPLE MMAP2 AUX ITRACE_START
+			LOST_SAMPLES SWITCH SWITCH_CPU_WIDE NAMESPACES KSYMBOL BPF_EVENT CGROUP TEXT_POKE
+			AUX_OUTPUT_HW_ID CALLCHAIN_DEFERRED`)[t-TypeMmap]
 	}
 	return strings.Fields(`ATTR EVENT_TYPE TRACING_DATA BUILD_ID FINISHED_ROUND ID_INDEX AUXTRACE_INFO AUXTRACE AUXTRACE_ERROR
 		THREAD_MAP CPU_MAP STAT_CONFIG STAT STAT_ROUND EVENT_UPDATE TIME_CONV FEATURE COMPRESSED FINISHED_INIT COMPRESSED2
@@ -183,7 +184,10 @@ type Fork struct {
 func (r *Recording) Fork(rec Record) (Fork, bool) {
 	c := r.cursor(rec.Body)
 	pids, tids := c.task(), c.task()
-	f := Fork{Task: Task{pids.PID, tids.PID}, Parent: Task{pids.TID, tids.TID}, Time: c.u64(), Existed: rec.Misc&miscForkExisted != 0}
+	f := Fork{
+		Task: Task{pids.PID, tids.PID}, Parent: Task{pids.TID, tids.TID}, Time: c.u64(),
+		Existed: rec.Misc&miscForkExisted != 0,
+	}
 	return f, !c.short
 }
 
@@ -242,7 +246,8 @@ func (r *Recording) readOwnRecord(rec Record) error {
 	case TypeAttr:
 		c.u32()
 		size := max(c.u32(), minAttrSize)
-		if whole = uint64(size) <= uint64(len(rec.Body)); whole {
+		whole = uint64(size) <= uint64(len(rec.Body))
+		if whole {
 			return r.addEvent(rec.Body[:size], rec.Body[size:])
 		}
 	case TypeEventType:

@@ -223,7 +223,8 @@ func (in *input) spoolPipe() (err error) {
 	if in.at != nil {
 		return nil
 	}
-	if in.spool, err = spill.NewFile(); err != nil {
+	in.spool, err = spill.NewFile()
+	if err != nil {
 		return err
 	}
 	in.at, in.base = in.spool, in.offset
