@@ -46,7 +46,8 @@ var recipes = map[string]recipe{
 		script: `perf record -N -m 64M -o "$NEW" --switch-events -e sched:sched_switch -g -- bin/switches`,
 	},
 
-	"branches/perf.data": {script: `go run -C "$ROOT" ./internal/testkit/tracetest/mktrace "$PWD/branches"; mv branches/perf.data "$NEW"`},
+	"branches/perf.data": {script: `go run -C "$ROOT" ./internal/testkit/tracetest/mktrace "$PWD/branches"
+			mv branches/perf.data "$NEW"`},
 
 	// A file is chunks end to end, and each is decoded afresh, so copies of a
 	// short recording cost what a long one would.

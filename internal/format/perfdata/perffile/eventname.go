@@ -38,13 +38,13 @@ func (r *Recording) Name(e *Event) string {
 	switch e.kind {
 	case kindHardware:
 		// The upper half names a PMU, on a machine with several kinds of core.
-		return nth(uint64(uint32(e.config)), "unknown-hardware", `cycles instructions cache-references
-			cache-misses branches
-			branch-misses bus-cycles stalled-cycles-frontend stalled-cycles-backend ref-cycles`) + e.modifiers()
+		return nth(uint64(uint32(e.config)), "unknown-hardware", `
+			cycles instructions cache-references cache-misses branches branch-misses bus-cycles
+			stalled-cycles-frontend stalled-cycles-backend ref-cycles`) + e.modifiers()
 	case kindSoftware:
-		return nth(e.config, "unknown-software", `cpu-clock task-clock page-faults context-switches cpu-migrations
-			minor-faults major-faults alignment-faults emulation-faults
-			dummy bpf-output cgroup-switches`) + e.modifiers()
+		return nth(e.config, "unknown-software", `
+			cpu-clock task-clock page-faults context-switches cpu-migrations minor-faults major-faults
+			alignment-faults emulation-faults dummy bpf-output cgroup-switches`) + e.modifiers()
 	case kindTracepoint:
 		if name := r.tracepoints[e.config]; name != "" {
 			return name
