@@ -46,8 +46,8 @@ func (b *bench) close() { _ = os.RemoveAll(b.scratch) }
 func (b *bench) build() error { return b.buildInto(b.scratch) }
 
 func (b *bench) buildInto(folder string, flags ...string) error {
-	cmd := exec.Command("go",
-		slices.Concat([]string{"build", "-trimpath", "-o", folder + "/"}, flags, []string{"./cmd/..."})...)
+	build := []string{"build", "-trimpath", "-pgo=auto", "-tags=urfave_cli_no_docs", "-o", folder + "/"}
+	cmd := exec.Command("go", slices.Concat(build, flags, []string{"./cmd/..."})...)
 	cmd.Dir, cmd.Env, cmd.Stderr = b.root, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("building the commands: %w", err)
