@@ -79,7 +79,7 @@ func testRecordedPhases(t *testing.T, tab *browsertest.Tab) {
 	testenv.Need(t, "gcc")
 	sh := testenv.NewShell(t)
 	html := sh.OK(`gcc -O1 -g -fno-omit-frame-pointer -o phases "$TESTDATA/phases.c"
-		perf record -q -N -e cpu-clock -F 2000 -g ./phases
+		perf record -q -N -o perf.data -e cpu-clock -F 2000 -g ./phases
 		prof-read -q perf.data -o run.prof
 		prof-write run.prof --format flamegraph`)
 	p := open(t, tab, html)

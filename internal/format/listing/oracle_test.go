@@ -22,7 +22,7 @@ func columns(t *testing.T, listing, position string) map[string]string {
 			for _, title := range []string{"Self", "Total", "Share", position} {
 				ends = append(ends, strings.Index(line, title)+len(title))
 			}
-		} else if ends != nil && len(line) > ends[3] {
+		} else if ends != nil && len(line) > ends[3] && !strings.HasPrefix(line, "Incomplete:") {
 			self, total := strings.TrimSpace(line[:ends[0]]), strings.TrimSpace(line[ends[0]:ends[1]])
 			if at := strings.TrimSpace(line[ends[2]:ends[3]]); at != "" && at != "..." {
 				rows[at] = self + " " + total
@@ -70,7 +70,7 @@ func record(t *testing.T, build string) *testenv.Shell {
 	testenv.Need(t, "objdump")
 	sh := testenv.NewShell(t)
 	sh.OK(build + `
-		perf record -q -N -e cpu-clock -F 4000 -g ./work
+		perf record -q -N -o perf.data -e cpu-clock -F 4000 -g ./work
 		prof-read -q perf.data | prof-sym -q -o run.prof
 		prof-write -q run.prof -o run.pb.gz`)
 	return sh
