@@ -66,5 +66,5 @@ func (c *command) loadSide(s *stage.Stage, side *runs.Side, paths []string, o in
 			return err
 		}
 	}
-	return nil
+	return loader.Finish()
 }

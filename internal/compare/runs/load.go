@@ -7,6 +7,7 @@ import (
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -15,8 +16,15 @@ type Loader struct {
 	side    *Side
 	options ingest.Options
 	// lines, if set, adds source lines. It runs beside options.Symbols, so it is another.
-	lines *symbolize.Symbolizer
-	log   *diag.Log
+	lines   *symbolize.Symbolizer
+	log     *diag.Log
+	waiting []waitingRun
+}
+
+// waitingRun is a stream in a temporary file, as a small budget has no room to read and sum at once.
+type waitingRun struct {
+	name   string
+	stream *spool.Buffer
 }
 
 // NewLoader returns a Loader for a side. Close it.
@@ -37,23 +45,55 @@ func NewLoader(side *Side, o ingest.Options, log *diag.Log) (*Loader, error) {
 	return l, nil
 }
 
-// Close releases the binaries, and warns of the frames that stayed nameless.
+// Close releases the binaries and files, and warns of the frames that stayed nameless.
 func (l *Loader) Close() {
-	l.options.Symbols.Close()
+	l.closeReaders()
 	if l.lines != nil {
 		l.lines.Close()
 	}
+	for _, w := range l.waiting {
+		w.stream.Close()
+	}
 }
 
-// Load adds an input, in any format, as one run.
-func (l *Loader) Load(in *ingest.Input) error {
-	consume := func(r *wire.Reader) error { return l.side.Read(in.Name, r, l.log) }
-	if l.lines != nil {
-		consume = l.side.throughSymbols(l.lines, consume)
+func (l *Loader) closeReaders() {
+	if l.options.Symbols != nil {
+		l.options.Symbols.Close()
+		l.options.Symbols = nil
 	}
-	return l.side.join()(func(w *wire.Writer) error {
+}
+
+// Load adds an input, in any format, as one run. The side may not have it until [Loader.Finish].
+func (l *Loader) Load(in *ingest.Input) error {
+	produce := func(w *wire.Writer) error {
 		return format.NewTable().Read(&ingest.Job{Options: l.options, Input: in, Out: w, Log: l.log}, nil)
-	}, consume)
+	}
+	if l.side.Memory >= leastForPipe {
+		return Pipe(produce, l.consumer(in.Name))
+	}
+	stream := spool.New(0)
+	l.waiting = append(l.waiting, waitingRun{in.Name, stream})
+	return writeStream(stream, produce)
+}
+
+// Finish sums the runs that have waited for the readers' symbols and tables to be freed.
+func (l *Loader) Finish() error {
+	l.closeReaders()
+	for _, w := range l.waiting {
+		if err := l.consumer(w.name)(wire.NewReader(w.stream.Reader())); err != nil {
+			return err
+		}
+		w.stream.Close()
+	}
+	return nil
+}
+
+func (l *Loader) consumer(name string) func(*wire.Reader) error {
+	consume := func(r *wire.Reader) error { return l.side.Read(name, r, l.log) }
+	if l.lines != nil {
+		return l.side.throughSymbols(l.lines, consume)
+	}
+	return consume
 }
 
 // leastForPipe is the Memory from which there is also room for two stages at once.

@@ -115,6 +115,10 @@ func (s *Symbolizer) Symfs() string { return s.options.Search.Symfs }
 func (s *Symbolizer) Close() {
 	s.summarize()
 	s.finder.Close()
+	// The pools outlive the Symbolizer, and through its objects would hold all that it refers to.
+	s.objects.Drain()
+	s.dwarfs.Drain()
+	s.goTables.Drain()
 }
 
 // Function returns a function with the names that a symbol gives it. s may be nil, for the default style.
