@@ -29,7 +29,7 @@ func Flags(o *annotate.Options) []option.Flag {
 		func(text string) error {
 			from, to, ok := strings.Cut(text, "=")
 			if !ok || from == "" || to == "" {
-				return errors.New("want OLD=NEW, such as /build/app=.")
+				return errors.New("want OLD=NEW, such as /build/app=src")
 			}
 			o.Sources.Maps = append(o.Sources.Maps, sourcefile.Map{Old: from, New: to})
 			return checkFolder(to)

@@ -82,10 +82,10 @@ func (s *speller) appendFields(b []byte, fields []wire.Field) []byte {
 		}
 		b = append(b, s.escape(f.Name, " =")...)
 		b = append(b, '=')
-		switch {
-		case f.Type == wire.FieldBytes:
+		switch f.Type {
+		case wire.FieldBytes:
 			b = append(hex.AppendEncode(append(b, '{'), f.Text), '}')
-		case f.Type == wire.FieldText:
+		case wire.FieldText:
 			b = s.appendText(b, f.Text)
 		default:
 			b = rowkey.AppendValue(b, f)

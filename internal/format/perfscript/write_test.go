@@ -260,5 +260,5 @@ func TestWriterMessages(t *testing.T) {
 	sh.Expect(`echo 'main;mix 2.5' | prof-read | prof-write -o out.perf`, 0, "such as 2.5, are not whole")
 	sh.Write("huge.prof", string(profileOf(t, sample{Event: "cycles", Count: wire.Some[uint64](1 << 40), Weight: "1"}).Stream))
 	sh.Expect(`prof-write --format perf-script huge.prof`, 1, fmt.Sprint(1<<40, " samples, which is over the limit"))
-	sh.Prints(`prof-read $TESTDATA/cases/tracepoint-payload.txt | prof-write --format perf-script --event sched:sched_switch | grep -c '^[a-z]'`, "2\n")
+	sh.Prints(`prof-read -q $TESTDATA/cases/tracepoint-payload.txt | prof-write --format perf-script --event sched:sched_switch | grep -c '^[a-z]'`, "2\n")
 }

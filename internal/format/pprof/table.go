@@ -46,7 +46,7 @@ func (t *table) add(message []byte) error {
 	default:
 		t.displaced[id] = uint32(t.Len())
 	}
-	return t.List.Add(message)
+	return t.Add(message)
 }
 
 func (t *table) repeated(id uint64) error {

@@ -21,14 +21,14 @@ type script struct {
 }
 
 func (s *script) line(tid, ms int, rest string, stack ...string) {
-	fmt.Fprintf(s, "t%d %5d [000] %5d.%06d: %s\n", tid, tid, 1+ms/1000, ms%1000*1000, rest)
+	fmt.Fprintf(&s.Builder, "t%d %5d [000] %5d.%06d: %s\n", tid, tid, 1+ms/1000, ms%1000*1000, rest)
 	for _, name := range stack {
 		if function, inKernel := strings.CutPrefix(name, "k:"); inKernel {
-			fmt.Fprintf(s, "\tffffffff81000000 %s+0x1 ([kernel.kallsyms])\n", function)
+			fmt.Fprintf(&s.Builder, "\tffffffff81000000 %s+0x1 ([kernel.kallsyms])\n", function)
 		} else if strings.HasPrefix(name, "pthread") {
-			fmt.Fprintf(s, "\t            1000 %s+0x1 (/usr/lib/libc.so.6)\n", name)
+			fmt.Fprintf(&s.Builder, "\t            1000 %s+0x1 (/usr/lib/libc.so.6)\n", name)
 		} else {
-			fmt.Fprintf(s, "\t            1000 %s+0x1 (/opt/demo/app)\n", name)
+			fmt.Fprintf(&s.Builder, "\t            1000 %s+0x1 (/opt/demo/app)\n", name)
 		}
 	}
 	if len(stack) > 0 {

@@ -57,7 +57,7 @@ func (r *record) addRequest(address string) {
 }
 
 // start starts a browser with a laptop's window, which ends with the test. Under -short it skips the test.
-func start(t testing.TB, launch func(testing.TB, context.Context, *record) driver) *Tab {
+func start(t testing.TB, launch func(context.Context, testing.TB, *record) driver) *Tab {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("runs a browser, which -short leaves out")
@@ -65,7 +65,7 @@ func start(t testing.TB, launch func(testing.TB, context.Context, *record) drive
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	t.Cleanup(cancel)
 	r := new(record)
-	tab := &Tab{t, launch(t, ctx, r), r}
+	tab := &Tab{t, launch(ctx, t, r), r}
 	tab.Resize(1366, 768)
 	return tab
 }

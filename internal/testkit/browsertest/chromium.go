@@ -25,7 +25,7 @@ func Start(t testing.TB) *Tab {
 // chromium speaks the DevTools protocol.
 type chromium struct{ ctx context.Context }
 
-func launchChromium(t testing.TB, ctx context.Context, r *record) driver {
+func launchChromium(ctx context.Context, t testing.TB, r *record) driver {
 	testenv.Need(t, "chromium")
 	path, _ := exec.LookPath("chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,

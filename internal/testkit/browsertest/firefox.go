@@ -43,7 +43,7 @@ type firefox struct {
 // fields is a JSON object of the protocol.
 type fields map[string]any
 
-func launchFirefox(t testing.TB, ctx context.Context, r *record) driver {
+func launchFirefox(ctx context.Context, t testing.TB, r *record) driver {
 	testenv.Need(t, "firefox-esr")
 	// Not t.TempDir, which fails if the processes of the tabs still write to it as they end.
 	profile, err := os.MkdirTemp("", "firefox")
