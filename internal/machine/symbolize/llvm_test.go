@@ -171,7 +171,7 @@ func TestChainsEqualLLVMs(t *testing.T) {
 func TestGoChainsEqualLLVMs(t *testing.T) {
 	for _, c := range []struct{ name, needs, build string }{
 		{"plain", "", "go build"},
-		{"position-independent lld", "clang-19 ld.lld-19", "go build -buildmode=pie -ldflags='-linkmode=external -extld=clang-19 -extldflags=-fuse-ld=lld'"},
+		{"position-independent lld", "clang-19 ld.lld-19", "CGO_ENABLED=1 go build -buildmode=pie -ldflags='-linkmode=external -extld=clang-19 -extldflags=-fuse-ld=lld'"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
