@@ -11,7 +11,10 @@ const (
 	// fields in a row, labels in a set and ancestors of a thread.
 	MaxStackDepth = 1<<16 - 1
 
-	generationSize = 16 << 20 // a writer starts a new generation at this size
+	// A writer starts a new generation at this size. A stage holds two, with their indexes and caches,
+	// and at twice this size those would not fit the least budget.
+	generationSize = 8 << 20
+	maxRowSize     = 32 << 20 // the definitions of one row that are sure to fit
 	maxTablesSize  = 48 << 20 // leaves room for the definitions of one more row
 )
 

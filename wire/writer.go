@@ -213,7 +213,7 @@ func (w *Writer) encodeDefinitions() {
 		return
 	}
 	if t.size > maxTablesSize {
-		const limit = (maxTablesSize - generationSize) >> 20
+		const limit = maxRowSize >> 20
 		w.fail(fmt.Errorf("the names and frames of one sample are over the limit of %d MiB", limit))
 	}
 	newCalls := t.Stacks() - w.encoded[stackSection]
