@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
-	"github.com/profpipe/profpipe/internal/machine/mangled"
 	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -174,7 +174,7 @@ func (d *definer) lines(location []byte) (lines []wire.Line) {
 		line := d.numbers(message)
 		lines = append(lines, wire.Line{
 			Function: d.functions.Get(line[lineFunction]),
-			Line:     position(line[lineNumber]), Column: position(line[lineColumn]),
+			Line:     ingest.Position(line[lineNumber]), Column: ingest.Position(line[lineColumn]),
 		})
 	})
 	// A lone empty line names nothing, and would keep prof-sym from trying.
@@ -199,23 +199,6 @@ func (d *definer) region(index uint64) addrmap.Region {
 func (d *definer) function(index uint64) wire.FunctionID {
 	fields := d.numbers(d.entry(functionTable, index))
 	name, systemName := d.text(fields[functionName]), d.text(fields[functionSystemName])
-	f := wire.Function{
-		Name: cmp.Or(name, systemName), LinkageName: cmp.Or(systemName, name),
-		File: d.text(fields[functionFile]), StartLine: position(fields[functionStartLine]),
-	}
-	if f.Name == f.LinkageName {
-		f.Name = mangled.Short.Demangle(f.Name)
-	}
-	if f.Name == f.LinkageName {
-		f.LinkageName = ""
-	}
+	f := ingest.FunctionOf(name, systemName, d.text(fields[functionFile]), fields[functionStartLine])
 	return d.out.AddFunction(f)
-}
-
-// position returns a line or column, or 0 for one that cannot be.
-func position(n uint64) uint32 {
-	if n > math.MaxUint32 {
-		return 0
-	}
-	return uint32(n)
 }

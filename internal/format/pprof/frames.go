@@ -1,15 +1,13 @@
 package pprof
 
 import (
-	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"math"
 
+	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/protobuf"
 	"github.com/profpipe/profpipe/internal/machine/addrmap"
-	"github.com/profpipe/profpipe/internal/machine/mangled"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -67,7 +65,7 @@ func (d *definer) location(id uint64) location {
 		line := d.numbers(f.Data, nil)
 		function := d.functions.Get(line[lineFunction])
 		d.lines = append(d.lines, wire.Line{
-			Function: function.id, Line: position(line[lineNumber]), Column: position(line[lineColumn]),
+			Function: function.id, Line: ingest.Position(line[lineNumber]), Column: ingest.Position(line[lineColumn]),
 		})
 		if function.dropped {
 			dropped = len(d.lines)
@@ -107,23 +105,6 @@ func (d *definer) region(id uint64) *addrmap.Region {
 func (d *definer) function(id uint64) function {
 	fields := d.numbers(d.file.functions.find(id))
 	name, systemName := d.text(fields[functionName]), d.text(fields[functionSystemName])
-	f := wire.Function{
-		Name: cmp.Or(name, systemName), LinkageName: cmp.Or(systemName, name),
-		File: d.text(fields[functionFile]), StartLine: position(fields[functionStartLine]),
-	}
-	if f.Name == f.LinkageName {
-		f.Name = mangled.Short.Demangle(f.Name)
-	}
-	if f.Name == f.LinkageName {
-		f.LinkageName = ""
-	}
+	f := ingest.FunctionOf(name, systemName, d.text(fields[functionFile]), fields[functionStartLine])
 	return function{d.out.AddFunction(f), d.pruner.drops(f.Name)}
-}
-
-// position returns a line or column. It is 0, for unknown, where Java gives a negative number.
-func position(n uint64) uint32 {
-	if n > math.MaxUint32 {
-		return 0
-	}
-	return uint32(n)
 }
