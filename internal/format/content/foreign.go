@@ -2,8 +2,9 @@ package content
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
+
+	"github.com/profpipe/profpipe/internal/format/protobuf"
 )
 
 // signature tells a profile in a text format that is not read.
@@ -48,33 +49,20 @@ func ForeignText(head []byte) string {
 // isPerfetto reports whether head begins with a packet of a Perfetto trace. A trace is a protobuf
 // message that repeats field 1, as other formats are, but its packets have a timestamp or a writer's ID.
 func isPerfetto(head []byte) bool {
-	const packet, trustedUID, timestamp, sequenceID = 1<<3 | 2, 3 << 3, 8 << 3, 10 << 3
-	tag, fields, _, ok := cutField(head)
-	if !ok || tag != packet {
+	const packetField, trustedUID, timestamp, sequenceID = 1, 3, 8, 10
+	packet, _, err := protobuf.CutField(head)
+	if err != nil || packet.Number != packetField || packet.Encoding != protobuf.AsBytes {
 		return false
 	}
 	found := false
-	for ok && len(fields) > 0 {
-		tag, _, fields, ok = cutField(fields)
-		found = found || tag == trustedUID || tag == timestamp || tag == sequenceID
-	}
-	return ok && found
-}
-
-// cutField splits off a protobuf field that holds a number or has a length.
-func cutField(data []byte) (tag uint64, body, rest []byte, ok bool) {
-	const number, withLength = 0, 2
-	tag, tagSize := binary.Uvarint(data)
-	if tagSize <= 0 {
-		return 0, nil, nil, false
-	}
-	value, valueSize := binary.Uvarint(data[tagSize:])
-	if valueSize <= 0 {
-		return 0, nil, nil, false
-	}
-	rest = data[tagSize+valueSize:]
-	if tag&7 == withLength && value <= uint64(len(rest)) {
-		return tag, rest[:value], rest[value:], true
-	}
-	return tag, nil, rest, tag&7 == number
+	err = protobuf.EachField(packet.Data, func(f protobuf.Field) error {
+		switch f.Encoding {
+		case protobuf.AsVarint:
+			found = found || f.Number == trustedUID || f.Number == timestamp || f.Number == sequenceID
+		case protobuf.AsFixed32, protobuf.AsFixed64:
+			return protobuf.ErrMalformed
+		}
+		return nil
+	})
+	return err == nil && found
 }
