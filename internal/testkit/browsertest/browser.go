@@ -32,7 +32,6 @@ type driver interface {
 	// mouse moves through some points, with the button down from the first to the last if pressed is set.
 	mouse(pressed bool, path []Point) error
 	press(key rune) error
-	screenshot() ([]byte, error)
 }
 
 // record holds what the page did since it was opened.
@@ -122,14 +121,6 @@ func (tab *Tab) Press(keys string) {
 	for _, key := range keys {
 		tab.check(tab.driver.press(key))
 	}
-}
-
-// Screenshot returns a PNG picture of the window.
-func (tab *Tab) Screenshot() []byte {
-	tab.t.Helper()
-	picture, err := tab.driver.screenshot()
-	tab.check(err)
-	return picture
 }
 
 // Eval returns the value of a JavaScript expression, or of the promise that it gives.

@@ -114,10 +114,6 @@ func (c chromium) press(key rune) error {
 	return err
 }
 
-func (c chromium) screenshot() ([]byte, error) {
-	return chromedp.Run(c.ctx, chromedp.CaptureScreenshot())
-}
-
 func (tab *Tab) chromium() chromium {
 	tab.t.Helper()
 	c, ok := tab.driver.(chromium)

@@ -201,8 +201,3 @@ func webDriverKey(key rune) rune {
 	}
 	return key
 }
-
-func (f *firefox) screenshot() ([]byte, error) {
-	picture, err := send[struct{ Data []byte }](f, "browsingContext.captureScreenshot", fields{"context": f.tab})
-	return picture.Data, err
-}
