@@ -152,10 +152,10 @@ func (c *collector) saveFrame(e *eventSums, id wire.FrameID, sums frameSums, ori
 	frame := c.tables.Frame(id)
 	sites := c.numberer.Of(id)
 	if frame.CallerInDoubt {
-		c.Traits[c.sites[sites[len(sites)-1]].name].HidesCaller = true
+		c.Traits[c.sites.Values[sites[len(sites)-1]].name].HidesCaller = true
 	}
 	for i, line := range frame.Lines {
-		saved := frameCost{name: c.sites[sites[i]].name, self: sums.self, calls: sums.calls}
+		saved := frameCost{name: c.sites.Values[sites[i]].name, self: sums.self, calls: sums.calls}
 		var from wire.Opt[originID]
 		if line.Line != 0 {
 			from = origins.files.Get(line.Function)

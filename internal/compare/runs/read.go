@@ -48,8 +48,7 @@ type collector struct {
 	threads    *wire.Cache[wire.ThreadID, spill.Token]
 	stacks     *spill.Stacks
 
-	sites    []site
-	siteIDs  map[site]siteID
+	sites    spill.Numbering[site, siteID]
 	numberer *callpath.Numberer[siteID]
 	tokens   *spill.Slice[wire.Opt[spill.Token]] // by siteID
 	// hasOrigins is set once a site has a file or an object. Bare names lead to no lines.
@@ -73,8 +72,8 @@ type eventSums struct {
 func newCollector(s *Side, in *wire.Reader, log *diag.Log) *collector {
 	c := &collector{
 		Side: s, tables: in.Tables(), tally: spill.NewTally(s.Memory),
-		groups:  cost.NewEvents(cost.Query{In: in, Log: log, Events: s.Events, WeightField: s.WeightField}),
-		siteIDs: map[site]siteID{}, cpus: map[uint32]bool{},
+		groups: cost.NewEvents(cost.Query{In: in, Log: log, Events: s.Events, WeightField: s.WeightField}),
+		cpus:   map[uint32]bool{},
 	}
 	c.eventOf = wire.NewCache(c.tables, c.findEvent)
 	c.eventPaths = spill.NewCache(c.tally, c.tables, func(id wire.EventID) spill.Node {

@@ -28,7 +28,7 @@ func (c *collector) savePaths(traits wire.Traits) error {
 		known := max(shared-1, 0)
 		names, prefixes = names[:known], prefixes[:known+1]
 		for _, key := range sites[known:] {
-			s := c.sites[indexOf(key)]
+			s := c.sites.Values[indexOf(key)]
 			names = append(names, s.name)
 			prefixes = append(prefixes, prefixes[len(prefixes)-1].then(s))
 		}

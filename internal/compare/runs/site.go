@@ -37,12 +37,7 @@ func (c *collector) threadSite(id wire.ThreadID) siteID {
 }
 
 func (c *collector) siteID(s site) siteID {
-	id, ok := c.siteIDs[s]
-	if !ok {
-		id = siteID(len(c.sites))
-		c.siteIDs[s] = id
-		c.sites = append(c.sites, s)
-	}
+	id, _ := c.sites.Of(s)
 	return id
 }
 

@@ -55,13 +55,11 @@ type gatherer struct {
 	moved        *spill.Tally
 	budget, used spill.Bytes
 
-	sites    *callpath.Numberer[placeID]
-	places   []place
-	starts   []placeID // beside places: the same function, with no line
-	placeIDs map[place]placeID
-	entries  []entry
-	entryIDs map[entry]entryID
-	sums     cost.SelfAndTotal[entryID, spill.Totals, *spill.Totals]
+	sites   *callpath.Numberer[placeID]
+	places  spill.Numbering[place, placeID]
+	starts  []placeID // beside places: the same function, with no line
+	entries spill.Numbering[entry, entryID]
+	sums    cost.SelfAndTotal[entryID, spill.Totals, *spill.Totals]
 
 	key          sortkey.Key
 	stack        []placeID
@@ -71,7 +69,6 @@ type gatherer struct {
 // gather reads the job's input. The caller closes the Tally.
 func gather(j *render.Job, events *cost.Events) (*spill.Tally, error) {
 	g := &gatherer{events: events, moved: spill.NewTally(j.Memory / 3), budget: j.Memory / 3}
-	g.placeIDs, g.entryIDs = map[place]placeID{}, map[entry]entryID{}
 	g.sites = callpath.NewNumberer(j.In.Tables(), true, g.placeOf)
 	err := cost.EachSum(j.In, cost.Keep{}, g.add)
 	if err == nil {
@@ -93,16 +90,14 @@ func (g *gatherer) placeOf(s *callpath.Site) placeID {
 }
 
 func (g *gatherer) number(p place, start wire.Opt[placeID]) placeID {
-	id, ok := g.placeIDs[p]
-	if ok {
+	id, isNew := g.places.Of(p)
+	if !isNew {
 		return id
 	}
-	id = placeID(len(g.places))
 	if !start.Known {
 		start.Value = id
 	}
-	g.places, g.starts = append(g.places, p), append(g.starts, start.Value)
-	g.placeIDs[p] = id
+	g.starts = append(g.starts, start.Value)
 	g.used += entryCost + spill.Bytes(len(p.function))
 	return id
 }
@@ -128,21 +123,18 @@ func (g *gatherer) add(s *wire.Sample) error {
 }
 
 func (g *gatherer) entryOf(e entry) entryID {
-	id, ok := g.entryIDs[e]
-	if !ok {
-		id = entryID(len(g.entries))
-		g.entries = append(g.entries, e)
-		g.entryIDs[e] = id
+	id, isNew := g.entries.Of(e)
+	if isNew {
 		g.used += entryCost
 	}
 	return id
 }
 
 func (g *gatherer) move() error {
-	for id, e := range g.entries {
-		caller, callee := g.places[e.caller], place{}
+	for id, e := range g.entries.Values {
+		caller, callee := g.places.Values[e.caller], place{}
 		if e.callee.Known {
-			callee = g.places[e.callee.Value]
+			callee = g.places.Values[e.callee.Value]
 		}
 		sortkey.Number(g.key.Start(), &caller.line)
 		_, total := g.sums.Of(entryID(id))
@@ -151,9 +143,9 @@ func (g *gatherer) move() error {
 			return err
 		}
 	}
-	clear(g.placeIDs)
-	clear(g.entryIDs)
-	g.places, g.starts, g.entries, g.used = g.places[:0], g.starts[:0], g.entries[:0], 0
+	g.places.Reset()
+	g.entries.Reset()
+	g.starts, g.used = g.starts[:0], 0
 	g.sites.Reset()
 	g.sums.Reset()
 	return nil

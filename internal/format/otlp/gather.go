@@ -32,8 +32,7 @@ type gatherer struct {
 	origins *timeline.Origins
 	tally   *spill.Tally
 
-	groups   []*cost.Group // as paths number them
-	numbers  map[*cost.Group]uint32
+	groups   spill.Numbering[*cost.Group, uint32] // as paths number them
 	times    map[wire.SourceID]timeRange
 	contexts *wire.Memo[contextID, context]
 	rows     uint64
@@ -64,7 +63,7 @@ func newGatherer(j *render.Job) *gatherer {
 	memory := max(j.Memory-digestMemory, j.Memory/4)
 	g := &gatherer{
 		dictionary: newDictionary(t, memory/8), events: cost.NewEvents(j.Query()), origins: timeline.NewOrigins(t),
-		tally: spill.NewTally(memory / 2), numbers: map[*cost.Group]uint32{}, times: map[wire.SourceID]timeRange{},
+		tally: spill.NewTally(memory / 2), times: map[wire.SourceID]timeRange{},
 	}
 	g.contexts = wire.NewMemo(t, g.context)
 	return g
@@ -109,12 +108,7 @@ func (g *gatherer) add(s *wire.Sample) error {
 }
 
 func (g *gatherer) numberOf(group *cost.Group) uint32 {
-	number, ok := g.numbers[group]
-	if !ok {
-		number = uint32(len(g.groups))
-		g.numbers[group] = number
-		g.groups = append(g.groups, group)
-	}
+	number, _ := g.groups.Of(group)
 	return number
 }
 

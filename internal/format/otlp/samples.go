@@ -122,5 +122,5 @@ func (e *sampleEncoder) encode(isShown map[*cost.Group]bool) error {
 }
 
 func (e *sampleEncoder) groupOf(path []string) *cost.Group {
-	return e.groups[binary.BigEndian.Uint32([]byte(path[profileLevel]))]
+	return e.groups.Values[binary.BigEndian.Uint32([]byte(path[profileLevel]))]
 }

@@ -37,8 +37,7 @@ type gatherer struct {
 	siteIDs      map[string]siteID
 	sites        *callpath.Numberer[siteID]
 	lastRows     []lastRow // by siteID
-	rows         []rowKey  // by rowID
-	rowIDs       map[rowKey]rowID
+	rows         spill.Numbering[rowKey, rowID]
 	sums         cost.SelfAndTotal[rowID, spill.Totals, *spill.Totals]
 
 	key       sortkey.Key
@@ -101,7 +100,7 @@ func gather(j *render.Job, f *fields, events *cost.Events) (*spill.Tally, error)
 func (g *gatherer) reset() {
 	g.contexts, g.contextIDs = make([]context, 1), map[context]contextID{}
 	g.siteCells, g.siteIDs, g.lastRows = nil, map[string]siteID{}, nil
-	g.rows, g.rowIDs, g.used = nil, map[rowKey]rowID{}, 0
+	g.rows, g.used = spill.Numbering[rowKey, rowID]{}, 0
 	g.ofSample.Reset()
 	g.sites.Reset()
 	g.sums.Reset()
@@ -181,18 +180,15 @@ func (g *gatherer) siteOf(s *callpath.Site) siteID {
 }
 
 func (g *gatherer) rowOf(key rowKey) rowID {
-	id, ok := g.rowIDs[key]
-	if !ok {
-		id = rowID(len(g.rows))
-		g.rows = append(g.rows, key)
-		g.rowIDs[key] = id
+	id, isNew := g.rows.Of(key)
+	if isNew {
 		g.used += rowCost
 	}
 	return id
 }
 
 func (g *gatherer) move() error {
-	for id, row := range g.rows {
+	for id, row := range g.rows.Values {
 		self, total := g.sums.Of(rowID(id))
 		context, site := g.contexts[row.context], g.siteCells[row.site]
 		if self != (spill.Totals{}) {

@@ -13,8 +13,7 @@ type functionSums struct {
 	pruner *pruner
 	whole  Cost
 
-	ids  map[string]functionID
-	keys []string // by functionID
+	keys spill.Numbering[string, functionID]
 	sums cost.SelfAndTotal[functionID, Cost, *Cost]
 	path []functionID // the latest
 	used spill.Bytes
@@ -34,7 +33,7 @@ const (
 
 func newFunctionSums(p *pruner, moved *spill.Tally) *functionSums {
 	moved.Reset()
-	return &functionSums{pruner: p, ids: map[string]functionID{}, moved: moved}
+	return &functionSums{pruner: p, moved: moved}
 }
 
 func (f *functionSums) add(path []string, shared int, cost Cost) error {
@@ -53,18 +52,15 @@ func (f *functionSums) add(path []string, shared int, cost Cost) error {
 }
 
 func (f *functionSums) idOf(key string) functionID {
-	id, ok := f.ids[key]
-	if !ok {
-		id = functionID(len(f.keys))
-		f.ids[key] = id
-		f.keys = append(f.keys, key)
+	id, isNew := f.keys.Of(key)
+	if isNew {
 		f.used += functionSumCost + spill.Bytes(len(key))
 	}
 	return id
 }
 
 func (f *functionSums) move() error {
-	for id, key := range f.keys {
+	for id, key := range f.keys.Values {
 		if kindOf(key) == Thread {
 			continue
 		}
@@ -73,9 +69,9 @@ func (f *functionSums) move() error {
 			return err
 		}
 	}
-	clear(f.ids)
+	f.keys.Reset()
 	f.sums.Reset()
-	f.keys, f.path, f.used = f.keys[:0], f.path[:0], 0
+	f.path, f.used = f.path[:0], 0
 	return nil
 }
 

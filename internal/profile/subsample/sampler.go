@@ -90,7 +90,8 @@ func (s *Sampler) eventOf(id wire.EventID) event {
 
 func (s *Sampler) threadOf(id wire.ThreadID) thread {
 	t := s.tables.Thread(id)
-	known := thread{id: s.defined.threads.of(Thread{t.Source, t.PID, t.TID, t.Comm.Value})}
+	var known thread
+	known.id, _ = s.defined.threads.Of(Thread{t.Source, t.PID, t.TID, t.Comm.Value})
 	if name := s.root.Name(t); name != "" {
 		known.root = wire.Some(s.defined.frameID(calltree.Frame{Name: name, Kind: calltree.Thread}))
 	}
@@ -180,7 +181,7 @@ func (s *Sampler) isFull() bool { return s.fullness() > 1 }
 // fullness returns the share of its limit that the fullest table has reached.
 func (s *Sampler) fullness() float64 {
 	d := s.defined
-	rows := max(len(d.nodes)/nodesPerRow, d.nameBytes/nameBytesPerRow, len(d.threads.values)*3/4)
+	rows := max(len(d.nodes)/nodesPerRow, d.nameBytes/nameBytesPerRow, len(d.threads.Values)*3/4)
 	return float64(rows) / float64(s.capacity)
 }
 
@@ -203,7 +204,7 @@ func (s *Sampler) Finish(groups []*cost.Group) *Set {
 		}
 	}
 	s.compact()
-	set.Nodes, set.Frames, set.Threads = s.defined.nodes, s.defined.frames.values, s.defined.threads.values
+	set.Nodes, set.Frames, set.Threads = s.defined.nodes, s.defined.frames.Values, s.defined.threads.Values
 	for i := range set.Frames {
 		f := &set.Frames[i]
 		f.Name, f.Object = safetext.Line(f.Name), safetext.Line(f.Object)

@@ -9,30 +9,11 @@ import (
 type definitions struct {
 	nodes     []Node
 	nodeIndex spill.Index
-	frames    numbered[calltree.Frame, FrameID]
-	threads   numbered[Thread, ThreadID]
+	frames    spill.Numbering[calltree.Frame, FrameID]
+	threads   spill.Numbering[Thread, ThreadID]
 	nameBytes int
 	// latest is the path that was added last. Rows in a row share many callers, which then need no look-up.
 	latest []NodeID
-}
-
-// numbered gives each distinct value its position in a list.
-type numbered[V comparable, ID ~uint32] struct {
-	values []V
-	ids    map[V]ID
-}
-
-func (n *numbered[V, ID]) of(value V) ID {
-	id, ok := n.ids[value]
-	if !ok {
-		if n.ids == nil {
-			n.ids = map[V]ID{}
-		}
-		id = ID(len(n.values))
-		n.ids[value] = id
-		n.values = append(n.values, value)
-	}
-	return id
 }
 
 func newDefinitions() *definitions {
@@ -42,9 +23,8 @@ func newDefinitions() *definitions {
 }
 
 func (d *definitions) frameID(f calltree.Frame) FrameID {
-	known := len(d.frames.values)
-	id := d.frames.of(f)
-	if len(d.frames.values) > known {
+	id, isNew := d.frames.Of(f)
+	if isNew {
 		d.nameBytes += nameOverhead + len(f.Name)
 	}
 	return id
@@ -84,24 +64,25 @@ func (d *definitions) compacted(eachRow func(visit func(*Row))) *definitions {
 	})
 	kept := newDefinitions()
 	nodes := make([]NodeID, len(isUsed))
-	frames := make([]FrameID, len(d.frames.values)) // plus one
+	frames := make([]FrameID, len(d.frames.Values)) // plus one
 	for id, node := range d.nodes {
 		if id == 0 || !isUsed[id] {
 			continue
 		}
 		if frames[node.Frame] == 0 {
-			frames[node.Frame] = kept.frameID(d.frames.values[node.Frame]) + 1
+			frames[node.Frame] = kept.frameID(d.frames.Values[node.Frame]) + 1
 		}
 		nodes[id] = NodeID(len(kept.nodes))
 		kept.nodes = append(kept.nodes, Node{nodes[node.Parent], frames[node.Frame] - 1})
 	}
-	threads := make([]ThreadID, len(d.threads.values)) // plus one
+	threads := make([]ThreadID, len(d.threads.Values)) // plus one
 	eachRow(func(r *Row) {
 		if r.inStream {
 			return
 		}
 		if threads[r.Thread] == 0 {
-			threads[r.Thread] = kept.threads.of(d.threads.values[r.Thread]) + 1
+			id, _ := kept.threads.Of(d.threads.Values[r.Thread])
+			threads[r.Thread] = id + 1
 		}
 		r.Stack, r.Thread = nodes[r.Stack], threads[r.Thread]-1
 	})
