@@ -3,6 +3,7 @@ package perfdata
 import (
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +27,8 @@ const (
 	clockTick = wire.Nanos(10 * time.Millisecond)
 	// The clock of the samples gains or loses at most one part in clockDrift.
 	clockDrift = 2000
+	// finishing allows for perf's reading of build IDs, and for the clocks' different starts.
+	finishing = wire.Nanos(5 * time.Second)
 	// maxRivals bounds the files that are told apart at one path. A few are enough to show a contest.
 	maxRivals = 16
 )
@@ -51,18 +54,43 @@ func (e *evidence) Latest(t wire.Nanos) wire.Nanos {
 // Ended is when the file was saved. For one that came through a pipe or was copied, the uptime gives a
 // better bound: perf's clock starts with the machine, and an earlier boot would have begun sooner still.
 func (e *evidence) Ended() wire.Nanos {
-	const finishing = wire.Nanos(5 * time.Second) // perf's reading of build IDs, and the clocks' different starts
 	ended := wire.Nanos(math.MaxInt64)
 	if e.Saved != 0 {
 		ended = e.Saved
 	}
-	var uptime unix.Timespec
-	if e.LastTime != 0 && unix.ClockGettime(unix.CLOCK_MONOTONIC, &uptime) == nil {
-		booted := wire.Nanos(time.Now().UnixNano() - uptime.Nano())
-		ended = min(ended, booted+e.LastTime+e.LastTime/clockDrift+finishing)
+	if booted := bootTime(); e.LastTime != 0 && booted.Known {
+		ended = min(ended, booted.Value+e.LastTime+e.LastTime/clockDrift+finishing)
 	}
 	return ended
 }
+
+// earliest is the counterpart of Latest. Without the header's reading of both clocks, it is known only if this
+// machine's uptime fits the time at which the last record was saved or read: then both are of one boot.
+func (e *evidence) earliest(t wire.Nanos) wire.Opt[wire.Nanos] {
+	if t <= 0 {
+		return wire.Opt[wire.Nanos]{}
+	}
+	if e.WallOffset.Known {
+		drift := max(t-e.ClockRead, e.ClockRead-t) / clockDrift
+		return wire.Some(t + e.WallOffset.Value - drift - clockTick)
+	}
+	const longestLag = wire.Nanos(time.Minute)
+	booted := bootTime()
+	lag := e.Latest(t) - (booted.Value + t)
+	if !booted.Known || lag < -finishing || lag > longestLag {
+		return wire.Opt[wire.Nanos]{}
+	}
+	return wire.Some(booted.Value + t - finishing)
+}
+
+// bootTime returns when this machine's monotonic clock was zero, since the Unix epoch.
+var bootTime = sync.OnceValue(func() wire.Opt[wire.Nanos] {
+	var uptime unix.Timespec
+	if unix.ClockGettime(unix.CLOCK_MONOTONIC, &uptime) != nil {
+		return wire.Opt[wire.Nanos]{}
+	}
+	return wire.Some(wire.Nanos(time.Now().UnixNano() - uptime.Nano()))
+})
 
 // Files looks ahead, because a file's samples may come long before another takes its path.
 // That is needed only for a path whose file is not here, or not as the header lists it.

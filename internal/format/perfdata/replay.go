@@ -153,7 +153,7 @@ func (r *replay) applyComm(c perffile.Comm, time wire.Nanos) error {
 		return err
 	}
 	if c.Exec {
-		r.machine.Exec(c.Task)
+		r.machine.Exec(c.Task, timeIfKnown(time))
 		r.noteExec(c.TID, time)
 	}
 	r.machine.Rename(c.Task, string(c.Name))
@@ -167,18 +167,24 @@ func (r *replay) applyFork(kind perffile.Type, f perffile.Fork) error {
 	if err := r.noteLife(kind, f); err != nil {
 		return err
 	}
-	switch time := wire.Nanos(f.Time); {
+	switch {
 	case kind == perffile.TypeExit:
 		r.machine.KeepsExited = r.recording.HasOffCPU()
 		r.machine.Exit(f.Task)
 	case f.Existed:
 		r.machine.Adopt(f.Task, f.Parent)
-	case time > 0:
-		r.machine.Fork(f.Task, f.Parent, wire.Some(time))
 	default:
-		r.machine.Fork(f.Task, f.Parent, wire.Opt[wire.Nanos]{})
+		r.machine.Fork(f.Task, f.Parent, timeIfKnown(wire.Nanos(f.Time)))
 	}
 	return nil
+}
+
+// timeIfKnown takes the time of a record, which is 0 if it has none.
+func timeIfKnown(time wire.Nanos) wire.Opt[wire.Nanos] {
+	if time <= 0 {
+		return wire.Opt[wire.Nanos]{}
+	}
+	return wire.Some(time)
 }
 
 func (r *replay) finish() error {

@@ -34,7 +34,7 @@ type eventIndex uint32
 
 func newRowWriter(r *replay, firstTime wire.Opt[wire.Nanos]) *rowWriter {
 	source := describe(r.recording, firstTime)
-	search := jit.Search{Monotonic: source.Clock == "monotonic", Log: r.Log}
+	search := jit.Search{Monotonic: source.Clock == "monotonic", Earliest: r.evidence.earliest, Log: r.Log}
 	if r.Symbols != nil {
 		search.Symfs = r.Symbols.Symfs()
 	}

@@ -13,7 +13,7 @@ type coverage struct {
 	stacks, stackless  uint64 // switches with a sample, and without
 	unended, estimated uint64 // waits whose end was not recorded
 
-	derived, hadGaps, unscaled bool
+	derived, hadGaps, hadRepeats, unscaled bool
 	// refused is set if the recording was judged to give no waits.
 	judged, refused bool
 }
@@ -62,11 +62,11 @@ func (t *Tracker) warn() {
 	if t.unscaled {
 		warn("wall lacks the running time, as cycles cannot be scaled; " + eventname.HowToRecordWaits)
 	}
+	if t.hadRepeats {
+		t.job.Log.Notef("%s: off-cpu already has the waits of offcpu-time, which is therefore called %s",
+			t.job.Name, repeatedWaits)
+	}
 	if t.HasWaits {
-		if t.derived {
-			warn("off-cpu and offcpu-time hold the same waits, so wall counts them twice; " +
-				"print the text with perf script --header")
-		}
 		return
 	}
 	if t.unended > 0 {

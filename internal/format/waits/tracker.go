@@ -31,6 +31,7 @@ type Tracker struct {
 	sweepAt    int // threads
 
 	roles      *wire.Cache[wire.EventID, role]
+	repeats    *wire.Cache[wire.EventID, wire.EventID] // the same event, but outside wall
 	departures *wire.Cache[wire.StackID, departure]
 	origins    *wire.Cache[wire.StackID, origin]
 
@@ -39,6 +40,9 @@ type Tracker struct {
 	clock                string // the event that gives running time where there are no switches
 	coverage
 }
+
+// repeatedWaits is the name of perf's offcpu-time where off-cpu holds the same waits. It is no part of wall.
+const repeatedWaits = "perf-offcpu-time"
 
 // NewTracker returns a Tracker that writes to the job's stream. Call Finish before the job's End.
 func NewTracker(j *ingest.Job, r Recording, losses *Losses) *Tracker {
@@ -49,6 +53,11 @@ func NewTracker(j *ingest.Job, r Recording, losses *Losses) *Tracker {
 		exited: [2]map[wire.PID]bool{{}, {}}, sweepAt: 2 * maxRunning,
 	}
 	t.roles = wire.NewCache(tables, func(id wire.EventID) role { return roleOf(tables.Event(id)) })
+	t.repeats = wire.NewCache(tables, func(id wire.EventID) wire.EventID {
+		event := tables.Event(id)
+		event.Name, event.WaitingTime = repeatedWaits, false
+		return j.Out.AddEvent(event)
+	})
 	t.departures = wire.NewCache(tables, func(id wire.StackID) departure { return departureOf(tables, id) })
 	t.origins = wire.NewCache(tables, func(id wire.StackID) origin { return originOf(tables, id) })
 	t.places = t.rows.keeper
@@ -63,6 +72,8 @@ func (t *Tracker) Observe(row *wire.Sample, frames []wire.FrameID, inInterrupt b
 	}
 	role := t.roles.Get(row.Event)
 	switch {
+	case role == isWait && t.derived: // text without a header told of them too late, and wall has these waits already
+		row.Event, t.hadRepeats = t.repeats.Get(row.Event), true
 	case role == isWait:
 		t.HasWaits = true
 	case !row.Time.Known || row.Time.Value < 0:

@@ -164,6 +164,19 @@ func TestPerfsOwnWaitsAreNotDerivedAgain(t *testing.T) {
 	expect(t, got, "on-cpu", "11 1+1 work")
 }
 
+func TestWaitsThatPerfRepeatsAreNoPartOfWall(t *testing.T) {
+	var s script
+	s.switchTo(0, 11, "S", 0, "nap")
+	s.switchTo(9, 0, "R", 11, "k:do_idle")
+	s.line(11, 10, "   9000000 offcpu-time: ", "nap")
+	s.switchTo(11, 11, "S", 0, "doze")
+	s.switchTo(15, 0, "R", 11, "k:do_idle")
+	got := s.read(t)
+	expect(t, got, "off-cpu", "11 0+9 nap sleeping", "11 11+4 doze sleeping")
+	expect(t, got, "offcpu-time")
+	expect(t, got, "perf-offcpu-time", "11 10+9 nap")
+}
+
 // Long names make the stream start new generations, which the waits must outlast.
 func TestEachThreadAddsUpToItsLife(t *testing.T) {
 	const threads, switches = 40, 4000

@@ -18,7 +18,9 @@ type Search struct {
 	Symfs     string // a copy of the recorded machine's root
 	Beside    string // the recording's folder, or ""
 	Monotonic bool   // samples were timed by CLOCK_MONOTONIC, as with perf record -k mono
-	Log       *diag.Log
+	// Earliest, if set, returns a time since the Unix epoch before which a time of the recording cannot have been.
+	Earliest func(wire.Nanos) wire.Opt[wire.Nanos]
+	Log      *diag.Log
 
 	archive archive
 }
@@ -52,6 +54,7 @@ const pollInterval wire.Nanos = 100e6
 type Process struct {
 	search  *Search
 	pid     wire.PID
+	started wire.Opt[wire.Nanos]
 	sources []*source // the jitdumps, newest first, and then the map
 
 	now      wire.Nanos
@@ -68,9 +71,10 @@ type period struct{ from, until wire.Nanos }
 
 func always() period { return period{math.MinInt64, math.MaxInt64} }
 
-// NewProcess returns a process. It opens no file before the first Lookup.
-func NewProcess(search *Search, pid wire.PID) *Process {
-	return &Process{search: search, pid: pid, valid: always(), sources: []*source{{recorded: MapPath(pid)}}}
+// NewProcess returns a process that began at a time of the recording. It opens no file before the first Lookup.
+func NewProcess(search *Search, pid wire.PID, started wire.Opt[wire.Nanos]) *Process {
+	perfMap := &source{recorded: MapPath(pid)}
+	return &Process{search: search, pid: pid, started: started, valid: always(), sources: []*source{perfMap}}
 }
 
 // AddDump tells of a mapping whose path passed IsDump.
@@ -105,7 +109,7 @@ func (p *Process) poll() (grew bool) {
 	}
 	p.polledAt = wire.Some(p.now)
 	for _, s := range p.sources {
-		grew = s.update(p.search, p.pid) || grew
+		grew = s.update(p) || grew
 	}
 	p.stale = p.stale || grew && p.asked
 	return grew
@@ -121,9 +125,17 @@ func (p *Process) Lookup(address uint64) (Symbol, bool) {
 	return symbol, found
 }
 
+// Probe is [Process.Lookup] for code that may well be a binary's, so that a miss is no reason for a warning.
+func (p *Process) Probe(address uint64) (Symbol, bool) {
+	missed := p.missed
+	symbol, found := p.Lookup(address)
+	p.missed = missed
+	return symbol, found
+}
+
 func (p *Process) find(address uint64) (Symbol, bool) {
 	for _, s := range p.sources {
-		if c := s.find(address, p.now, &p.valid); c != nil {
+		if c := s.find(address, p); c != nil {
 			return c.symbolAt(address), true
 		}
 	}
@@ -140,7 +152,7 @@ func (p *Process) Close() {
 			"or put it beside the recording", p.pid, p.sources[0].recorded)
 	}
 	for _, s := range p.sources {
-		s.report(log)
+		s.report(log, p.missed)
 		s.index.release()
 	}
 	if err := p.search.archive.err; err != nil {

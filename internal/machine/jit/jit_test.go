@@ -37,7 +37,7 @@ type runtime struct {
 func newRuntime(t testing.TB, monotonic bool) *runtime {
 	r := &runtime{t: t}
 	r.search = jit.Search{Beside: t.TempDir(), Monotonic: monotonic, Log: diag.New(&r.said, "test", false)}
-	r.Process = jit.NewProcess(&r.search, pid)
+	r.Process = jit.NewProcess(&r.search, pid, wire.Opt[wire.Nanos]{})
 	return r
 }
 
@@ -151,7 +151,6 @@ func TestFlawsAreReported(t *testing.T) {
 		{mapName, "1000 10 kept\nnonsense\n2000 zz x\n", "line 2: want START SIZE NAME, with numbers in hex (2 lines skipped)"},
 		{mapName, "1000 10 kept\n2000 1", "line 2: want START"},
 		{mapName, "1000 10 kept\n2000 10 " + strings.Repeat("x", 1<<20), "line 2: longer than the limit of 1 MiB"},
-		{mapName, "1000 20 earlier\n1000 10 kept\n", "several functions in turn"},
 		{dumpName, whole[:len(whole)-1], "cut short in the record at byte 117"},
 		{dumpName, good().record(0, 2).String(), "byte 117: a record of kind 0 has only 16 bytes"},
 	} {
@@ -236,8 +235,48 @@ func TestDumpOnAnotherClock(t *testing.T) {
 	for monotonic, flags := range map[bool]uint64{false: 0, true: 1} {
 		d := newDump(binary.LittleEndian, 0, flags).load(10, 0x1000, 16, "old").load(20, 0x1000, 16, "new")
 		r := newRuntime(t, monotonic).write(dumpName, d.String())
-		r.wantName(5, 0x1000, "new")
+		r.wantName(5, 0x1000, "")
 		r.wantWarning("-k mono")
+	}
+}
+
+func TestReusedAddressOfAMapHasNoName(t *testing.T) {
+	r := newRuntime(t, false).write(mapName, "1000 20 parse\n1000 10 parseAll\n"+
+		"2000 10 JS:^sum a.js:1\n2000 10 JS:*sum a.js:1\n3000 10 one\n3000 10 other\n3000 10 other\n")
+	r.wantName(1, 0x1000, "")
+	r.wantName(1, 0x1010, "parse")
+	r.wantName(1, 0x2000, "JS:*sum a.js:1")
+	r.wantName(1, 0x3000, "")
+	r.wantWarning("several functions in turn")
+}
+
+// writtenAt makes the recording's clock the wall clock, and dates the map by it.
+func (r *runtime) writtenAt(when wire.Nanos) {
+	r.search.Earliest = wire.Some[wire.Nanos]
+	if err := os.Chtimes(filepath.Join(r.search.Beside, mapName), time.Time{}, time.Unix(0, int64(when))); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func TestSampleAfterTheLastEntryHasTheLastName(t *testing.T) {
+	const written = wire.Nanos(time.Hour)
+	r := newRuntime(t, false).write(mapName, "1000 10 old\n1000 10 new\n")
+	r.writtenAt(written)
+	r.wantName(written-1, 0x1000, "")
+	if r.Advance(written) || !r.Advance(written+1) {
+		t.Error("want the answer to change just after the map was written")
+	}
+	r.wantName(written+1, 0x1000, "new")
+}
+
+func TestMapOfAnEarlierProcessIsNotUsed(t *testing.T) {
+	const written = wire.Nanos(time.Hour)
+	for started, want := range map[wire.Nanos][2]string{written - 1: {"f", ""}, written + 1: {"", "before its process began"}} {
+		r := newRuntime(t, false).write(mapName, "1000 10 f\n")
+		r.writtenAt(written)
+		r.Process = jit.NewProcess(&r.search, pid, wire.Some(started))
+		r.wantName(2*written, 0x1000, want[0])
+		r.wantWarning(want[1])
 	}
 }
 
@@ -305,7 +344,7 @@ func FuzzFiles(f *testing.F) {
 	f.Add(newDump(binary.LittleEndian, 0, 0).lines(0x1000, 0x1000, "a", "\xff").load(1, 0x1000, 32, "f").move(2, 0x1000, 0x1010, 32).String(), uint8(60))
 	r := newRuntime(f, true)
 	f.Fuzz(func(t *testing.T, content string, split uint8) {
-		r.t, r.Process = t, jit.NewProcess(&r.search, pid)
+		r.t, r.Process = t, jit.NewProcess(&r.search, pid, wire.Opt[wire.Nanos]{})
 		defer r.Close()
 		for i, part := range []string{content[:min(int(split), len(content))], content} {
 			r.write(mapName, part).write(dumpName, part).Advance(wire.Nanos(i+1) * wire.Nanos(time.Second))

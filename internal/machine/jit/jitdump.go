@@ -54,6 +54,8 @@ type dumpParser struct {
 
 func (d *dumpParser) timed() bool { return !d.cycleTimes }
 
+func (*dumpParser) isUnfinished(codeID) bool { return false }
+
 func (d *dumpParser) flaw() error {
 	if d.cut {
 		return fmt.Errorf("cut short in the record at byte %d", d.at)

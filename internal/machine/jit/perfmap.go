@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,13 +19,20 @@ const maxName = 1 << 20
 
 // mapParser reads perf-PID.map: lines of a start and a size in hex, then a name.
 type mapParser struct {
-	lines    int
-	unended  []byte // a last line with no newline, of which more may come
-	bad      int
-	firstBad int
+	lines   int
+	unended []byte // a last line with no newline, of which more may come
+	// unfinished lists the code that such lines gave.
+	unfinished []codeID
+	bad        int
+	firstBad   int
 }
 
 func (*mapParser) timed() bool { return false }
+
+func (m *mapParser) isUnfinished(id codeID) bool {
+	_, found := slices.BinarySearch(m.unfinished, id)
+	return found
+}
 
 func (m *mapParser) flaw() error {
 	bad, first := m.bad, m.firstBad
@@ -52,8 +60,12 @@ func (m *mapParser) parse(rest *io.SectionReader, to *index) (int64, error) {
 			return 0, err
 		}
 		c, ok := parseMapLine(string(line))
+		id := to.count()
 		to.add(c)
 		if err != nil {
+			if to.count() > id {
+				m.unfinished = append(m.unfinished, id)
+			}
 			m.unended = bytes.Clone(line)
 			return rest.Size(), nil
 		}

@@ -20,6 +20,8 @@ type parser interface {
 	parse(rest *io.SectionReader, to *index) (used int64, err error)
 	// timed reports whether the code has times on CLOCK_MONOTONIC.
 	timed() bool
+	// isUnfinished reports whether some code was added while its entry was still being written.
+	isUnfinished(id codeID) bool
 	// flaw returns what was passed over, or nil.
 	flaw() error
 }
@@ -37,13 +39,16 @@ type source struct {
 	tail   []byte // the last bytes of size
 	err    error  // ended the reading
 
-	timed  bool // its times can be compared with the samples'
-	reused bool // a lookup met two names, and no times to choose by
+	written  wire.Nanos // when it last was, since the Unix epoch
+	timed    bool       // its times can be compared with the samples'
+	reused   bool       // a lookup met two functions, and no times to choose by
+	leftOver bool       // it is that of an earlier process with the same ID
 }
 
 // update reads what is new in the file, and reports whether there was anything.
-func (s *source) update(search *Search, pid wire.PID) bool {
-	f := s.open(search, pid)
+func (s *source) update(p *Process) bool {
+	search := p.search
+	f := s.open(search, p.pid)
 	if f == nil {
 		return false
 	}
@@ -51,6 +56,11 @@ func (s *source) update(search *Search, pid wire.PID) bool {
 	info, err := f.Stat()
 	if err != nil {
 		s.err = err
+		return false
+	}
+	written := wire.Nanos(info.ModTime().UnixNano())
+	s.leftOver = p.started.Known && search.sinceWritten(written, p.started.Value).Value > 0
+	if s.leftOver {
 		return false
 	}
 	// A JVM writes its whole map anew each time it is asked.
@@ -64,7 +74,7 @@ func (s *source) update(search *Search, pid wire.PID) bool {
 	} else if s.err != nil || info.Size() == s.size {
 		return false
 	}
-	s.size, s.tail = info.Size(), tailOf(f, info.Size())
+	s.size, s.tail, s.written = info.Size(), tailOf(f, info.Size()), written
 	used, err := s.parser.parse(io.NewSectionReader(f, s.used, s.size-s.used), &s.index)
 	s.used, s.err, s.timed = s.used+used, err, search.Monotonic && s.parser.timed()
 	return true
@@ -143,40 +153,12 @@ func innerPID(pid wire.PID) wire.PID {
 	return pid
 }
 
-// Probe is [Process.Lookup] for code that may well be a binary's, so that a miss is no reason for a warning.
-func (p *Process) Probe(address uint64) (Symbol, bool) {
-	missed := p.missed
-	symbol, found := p.Lookup(address)
-	p.missed = missed
-	return symbol, found
-}
-
-// find returns the code at an address and time, or nil, and narrows valid to the times with that answer.
-func (s *source) find(address uint64, now wire.Nanos, valid *period) *code {
-	all := s.index.count()
-	loaded := all
-	if s.timed {
-		loaded = s.index.loadedBy(now)
-		valid.until = min(valid.until, s.index.nextChange(address, loaded))
+// report warns of what cost names. missed says that some lookup found nothing.
+func (s *source) report(log *diag.Log, missed bool) {
+	if s.leftOver && missed {
+		log.Repeatf("%s: not used, as it was last written before its process began; "+
+			"have the runtime write it in the recorded run", s.path)
 	}
-	id, found := s.index.latest(address, loaded)
-	if !found {
-		return nil
-	}
-	c := s.index.code(id)
-	if s.timed {
-		valid.from = max(valid.from, c.time)
-	} else if earlier, ok := s.index.latest(address, id); ok && !s.reused {
-		// A name that only grew was read while it was being written.
-		s.reused = !strings.HasPrefix(c.name, s.index.code(earlier).name)
-	}
-	if c.name == "" {
-		return nil
-	}
-	return c
-}
-
-func (s *source) report(log *diag.Log) {
 	err := s.err
 	if err == nil && s.parser != nil {
 		err = s.parser.flaw()
@@ -188,7 +170,7 @@ func (s *source) report(log *diag.Log) {
 		log.Repeatf("%s: %v; some JIT code may have no name", s.shownPath(), err)
 	}
 	if s.reused {
-		log.Repeatf("%s: sampled addresses held several functions in turn, and all get the last one's name; "+
+		log.Repeatf("%s: some addresses held several functions in turn, and their samples get no name; "+
 			"to tell them apart, have the runtime write a jitdump timed by CLOCK_MONOTONIC, and record with -k mono",
 			s.path)
 	}

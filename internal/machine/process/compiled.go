@@ -12,6 +12,8 @@ import (
 type compiled struct {
 	own   *jit.Process
 	dumps []string
+	// started is the time of the fork or exec, if that was recorded.
+	started wire.Opt[wire.Nanos]
 	// version changes whenever names may have. It is 0 until one is asked for.
 	version uint64
 
@@ -39,8 +41,8 @@ func (c *compiled) addDump(path string, version uint64) {
 	}
 }
 
-func openCompiled(search *jit.Search, pid wire.PID, dumps []string, now wire.Nanos) *jit.Process {
-	code := jit.NewProcess(search, pid)
+// prepared tells a process of its jitdumps, and of the time.
+func prepared(code *jit.Process, dumps []string, now wire.Nanos) *jit.Process {
 	for _, path := range dumps {
 		code.AddDump(path)
 	}
@@ -62,7 +64,8 @@ func (c *compiled) lookup(
 	}
 	if c.inherited == nil || c.inheritedFrom != owner {
 		c.closeInherited()
-		c.inherited, c.inheritedFrom = openCompiled(search, owner, c.inheritedDumps, p.startTime.Value), owner
+		ancestor := jit.NewProcess(search, owner, wire.Opt[wire.Nanos]{})
+		c.inherited, c.inheritedFrom = prepared(ancestor, c.inheritedDumps, p.startTime.Value), owner
 	}
 	return lookup(c.inherited, address)
 }

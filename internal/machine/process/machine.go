@@ -170,6 +170,7 @@ func (m *Machine) Fork(child, parent Task, time wire.Opt[wire.Nanos]) {
 			pid: child.PID, startTime: time, ancestors: descend(parent.PID, m.ancestors(p)),
 			space: p.space.clone(), image: p.image, program: p.program,
 		}
+		p.jit.started = time
 		p.jit.inherit(&from.process.jit)
 		m.processes[child.PID] = p
 	}
@@ -216,7 +217,7 @@ func (m *Machine) Rename(task Task, comm string) {
 
 // Exec starts a new program in a thread's process. The mappings of the last one
 // stay for now, since the rest of the system call has it as its caller.
-func (m *Machine) Exec(task Task) {
+func (m *Machine) Exec(task Task, time wire.Opt[wire.Nanos]) {
 	t := m.Thread(task)
 	p := t.process
 	if t.exited { // another thread has taken the place of the main one
@@ -228,7 +229,7 @@ func (m *Machine) Exec(task Task) {
 	p.exec, p.program = execBegun, nil
 	p.version = m.nextVersion()
 	p.jit.close()
-	p.jit = compiled{}
+	p.jit = compiled{started: time}
 }
 
 // Exit ends a thread. It and its process are forgotten once many more have ended.

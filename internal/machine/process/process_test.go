@@ -86,7 +86,7 @@ func TestExitedProcessesDoNotPileUp(t *testing.T) {
 	liveAfter := func(from, to int) uint64 {
 		for pid := from; pid < to; pid++ {
 			m.Fork(task(pid), task(1), wire.Some(wire.Nanos(pid)))
-			m.Exec(task(pid))
+			m.Exec(task(pid), wire.Opt[wire.Nanos]{})
 			m.Map(task(pid), mapping(fmt.Sprint("/tmp/test", pid), uint64(pid), 10, 0))
 			m.Exit(task(pid))
 			m.Thread(process.Task{PID: wire.PID(pid), TID: process.NoTask})

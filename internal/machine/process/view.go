@@ -187,7 +187,8 @@ func (v *View) Prefetch() {
 func (v *View) compiledPlace(mapping wire.MappingID) uint32 {
 	code := &v.process.jit
 	if code.own == nil {
-		code.own, code.version = openCompiled(&v.JIT, v.process.pid, code.dumps, v.now), v.machine.nextVersion()
+		code.own = prepared(jit.NewProcess(&v.JIT, v.process.pid, code.started), code.dumps, v.now)
+		code.version = v.machine.nextVersion()
 	}
 	const mappingBits = 20 // a generation has fewer mappings
 	key := code.version<<mappingBits | uint64(mapping)
