@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/profpipe/profpipe/internal/format/content"
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 	"github.com/ulikunitz/xz"
 )
@@ -39,6 +40,9 @@ func Decompress(j *ingest.Job) error {
 		packed := &countingReader{Reader: j.Reader}
 		if packedBytes == nil {
 			packedBytes = &packed.count
+		}
+		if name != "gzip" {
+			spill.ExemptWindow(maxWindow)
 		}
 		r, err := open(packed)
 		if err != nil {

@@ -127,10 +127,10 @@ func (s *Stage) run(c *Command, args []string) error {
 			_, err := fmt.Printf("%s %s (stream format %d)\n", c.Name, Version(), wire.Version)
 			return err
 		}
+		s.Log = diag.New(os.Stderr, c.Name, s.quiet)
 		if err := s.limitMemory(); err != nil {
 			return err
 		}
-		s.Log = diag.New(os.Stderr, c.Name, s.quiet)
 		return c.Run(s)
 	}
 	err = app.Run(append([]string{c.Name}, ordered...))

@@ -3,9 +3,7 @@ package stage
 import (
 	"errors"
 	"os"
-	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"strconv"
 	"strings"
 	"time"
@@ -66,35 +64,9 @@ func (s *Stage) limitMemory() error {
 	cache.SetBudget(s.WorkingMemory() / 2)
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(limit)
-	easeLimit(limit)
+	(&memoryGuard{stage: s, limit: spill.Bytes(limit)}).watch()
 	if s.budget >= defaultBudget {
 		time.AfterFunc(shortRun, func() { useHugePages(defaultBudget / 2) })
 	}
 	return nil
-}
-
-// easeLimit keeps the limit a little above what is held after each collection.
-// Symbols and pprof files are held whole even past the budget, and with a limit
-// below them the collector would run without pause.
-func easeLimit(limit int64) {
-	runtime.AddCleanup(new([32]byte), func(limit int64) {
-		held := heldMemory()
-		// Once the budget is lost anyway, speed counts for more.
-		room := limit/16 + max(held-limit-int64(outsideHeap)/2, 0)/2
-		debug.SetMemoryLimit(max(limit, held+room))
-		easeLimit(limit)
-	}, limit)
-}
-
-// heldMemory returns what no collection could free: the live heap, and the runtime's own memory.
-func heldMemory() int64 {
-	const classes = "/memory/classes/"
-	read := []metrics.Sample{
-		{Name: "/gc/heap/live:bytes"}, {Name: classes + "total:bytes"},
-		{Name: classes + "heap/objects:bytes"}, {Name: classes + "heap/free:bytes"},
-		{Name: classes + "heap/released:bytes"},
-	}
-	metrics.Read(read)
-	of := func(i int) int64 { return int64(read[i].Value.Uint64()) }
-	return of(0) + of(1) - of(2) - of(3) - of(4)
 }

@@ -33,16 +33,21 @@ func watchSignals() *interrupt {
 			close(i.first)
 			received = <-signals
 		}
-		for path := range i.leftovers.Range {
-			_ = os.Remove(path.(string))
-		}
-		status := int(diag.StatusInterrupted)
+		status := diag.StatusInterrupted
 		if number, ok := received.(syscall.Signal); ok {
-			status = 128 + int(number)
+			status = diag.Status(128 + int(number))
 		}
-		os.Exit(status)
+		i.abort(status)
 	}()
 	return i
+}
+
+// abort ends the process at once, and leaves no unfinished output.
+func (i *interrupt) abort(status diag.Status) {
+	for path := range i.leftovers.Range {
+		_ = os.Remove(path.(string))
+	}
+	os.Exit(int(status))
 }
 
 func (i *interrupt) happened() bool {

@@ -1,27 +1,50 @@
 package cache
 
 import (
+	"io"
 	"sync"
 	"unsafe"
 
-	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/spool"
 )
 
-// Shelved is the copy of a slice in a temporary file. It is for a table that took a pass over
-// megabytes to make: a pool that is too small would otherwise have that pass made for each lookup.
+// shelf holds what is costly or impossible to read again: in memory while that is little, then in one temporary file.
+var shelf sharedSpool
+
+type sharedSpool struct {
+	lock   sync.Mutex
+	buffer *spool.Buffer
+}
+
+func (s *sharedSpool) ReadAt(into []byte, offset int64) (int, error) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return s.buffer.ReadAt(into, offset)
+}
+
+// ShelveBytes keeps what write writes, for as long as the process runs. write must not use the shelf itself.
+func ShelveBytes(write func(io.Writer) error) (*io.SectionReader, error) {
+	const shareInMemory = 4
+	shelf.lock.Lock()
+	defer shelf.lock.Unlock()
+	if shelf.buffer == nil {
+		shelf.buffer = spool.New(Tables.Budget() / shareInMemory)
+	}
+	start := shelf.buffer.Size()
+	if err := write(shelf.buffer); err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(&shelf, start, shelf.buffer.Size()-start), nil
+}
+
+// Shelved is the copy of a slice on the shelf. It is for a table that took a pass over megabytes
+// to make: a pool that is too small would otherwise have that pass made for each lookup.
 //
 // The items are copied as they lie in memory, so T must hold no pointers.
 type Shelved[T any] struct {
 	offset int64
 	count  int
 	failed bool
-}
-
-// shelf is the one file of all Shelved slices.
-var shelf struct {
-	lock sync.Mutex
-	file *spill.File
-	err  error
 }
 
 func bytesOf[T any](items []T) []byte {
@@ -31,17 +54,15 @@ func bytesOf[T any](items []T) []byte {
 
 // Shelve makes a copy. If that fails, so does Fetch.
 func Shelve[T any](items []T) Shelved[T] {
-	shelf.lock.Lock()
-	defer shelf.lock.Unlock()
-	if shelf.file == nil && shelf.err == nil {
-		shelf.file, shelf.err = spill.NewFile()
-	}
-	if shelf.err != nil {
+	copied, err := ShelveBytes(func(w io.Writer) error {
+		_, err := w.Write(bytesOf(items))
+		return err
+	})
+	if err != nil {
 		return Shelved[T]{failed: true}
 	}
-	offset := shelf.file.Size()
-	_, shelf.err = shelf.file.Write(bytesOf(items))
-	return Shelved[T]{offset: offset, count: len(items), failed: shelf.err != nil}
+	_, offset, _ := copied.Outer()
+	return Shelved[T]{offset: offset, count: len(items)}
 }
 
 // Fetch reads the copy. If it reports false, the table must be made again.
@@ -49,9 +70,7 @@ func (s Shelved[T]) Fetch() (items []T, ok bool) {
 	if s.failed || s.count == 0 {
 		return nil, !s.failed
 	}
-	shelf.lock.Lock()
-	defer shelf.lock.Unlock()
 	items = make([]T, s.count)
-	_, err := shelf.file.ReadAt(bytesOf(items), s.offset)
+	_, err := shelf.ReadAt(bytesOf(items), s.offset)
 	return items, err == nil
 }

@@ -45,12 +45,19 @@ var maxOpenFiles = sync.OnceValue(func() int {
 	return max(1, (int(min(limit.Cur, plenty))-reserved)/2)
 })
 
-// Exhausted returns an error if some file was passed over for want of a descriptor.
+// Exhausted returns an error if some file was passed over for want of a descriptor or a temporary file.
 // The run must then fail, as its names would depend on the limit.
 func Exhausted() error {
 	descriptors.mutex.Lock()
 	defer descriptors.mutex.Unlock()
 	return descriptors.exhausted
+}
+
+// NoteSpillFailure has [Exhausted] report that a temporary file failed.
+func NoteSpillFailure(err error) {
+	descriptors.mutex.Lock()
+	defer descriptors.mutex.Unlock()
+	descriptors.exhausted = fmt.Errorf("cannot sort a table of symbols or unwinding rules: %w", err)
 }
 
 // openFile opens a regular file, and closes others if it has to. The pool must be locked.

@@ -85,9 +85,10 @@ func (f *Finder) openOptions() (err error) {
 		}
 	}
 	if o.Kallsyms != "" {
-		text, err := os.ReadFile(o.Kallsyms)
+		text, err := os.Open(o.Kallsyms) // it may be a pipe
 		if err == nil {
-			f.kallsyms, err = parseKallsyms(plaintext.Bytes(text))
+			f.kallsyms, err = parseKallsyms(plaintext.NewReader(text))
+			_ = text.Close()
 		}
 		if err != nil {
 			return fmt.Errorf("--kallsyms %s: %w", o.Kallsyms, withoutPath(err))

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bufio"
 	"bytes"
 	"debug/elf"
 	"errors"
@@ -8,7 +9,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/profpipe/profpipe/internal/machine/span"
+	"github.com/profpipe/profpipe/internal/machine/cache"
 )
 
 // kernelPage is the least page size of any kernel.
@@ -17,100 +18,121 @@ const kernelPage = 4096
 var errHidden = errors.New("its addresses are all zero, as kernel.kptr_restrict shows them to most users")
 
 // kallsyms is a kernel's list of symbols, as /proc/kallsyms or System.map gives it.
+//
+// It cannot be read piece by piece as an ELF file can, so its functions are put on the cache's shelf, as records.
 type kallsyms struct {
-	names   []byte // of functions, each ended by a blank; offset 0 is no name
-	kernel  *SymbolTable
+	kernel  listedTable
 	modules map[string]*moduleSymbols // by "[name]"
-	current *moduleSymbols            // of the last line
 	anchors map[string]uint64
-	lines   int
-	hidden  bool // some address is zero
+
+	// These serve while the list is read.
+	current *moduleSymbols // of the last line
+	hidden  bool           // some address is zero
+	records recordWriter
 }
 
-func newKallsyms() *kallsyms {
-	const usualSymbols, usualName = 1 << 17, 24
-	k := &kallsyms{
-		names: make([]byte, 1, usualSymbols*usualName), modules: map[string]*moduleSymbols{},
-		anchors: map[string]uint64{},
-	}
-	k.kernel = &SymbolTable{name: k.name, entries: make(span.Index[entry], 0, usualSymbols)}
-	return k
-}
-
-func parseKallsyms(text []byte) (*kallsyms, error) {
-	k := newKallsyms()
-	if err := k.parse(text); err != nil {
-		return nil, err
-	}
-	return k.complete()
-}
-
-// readKallsyms parses each piece of a list while the next is read, as the kernel takes long to write /proc/kallsyms.
 func readKallsyms(path string) (*kallsyms, error) {
 	disk, err := OpenRegular(path)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
 	defer func() { _ = disk.Close() }()
-	const pieceSize = 256 << 10
-	k, parsed := newKallsyms(), make(chan error, 1)
-	piece, spare := make([]byte, 0, pieceSize), make([]byte, 0, pieceSize)
-	for parsed <- nil; err == nil; {
-		var n int
-		n, err = io.ReadFull(disk, piece[len(piece):pieceSize])
-		lines := piece[:len(piece)+n]
-		if parseErr := <-parsed; parseErr != nil {
-			return nil, parseErr
-		}
-		if end := bytes.LastIndexByte(lines, '\n') + 1; err == nil && end > 0 {
-			lines, spare = lines[:end], append(spare, lines[end:]...)
-		}
-		piece, spare = spare, piece[:0]
-		go func() { parsed <- k.parse(lines) }()
-	}
-	if parseErr := <-parsed; parseErr != nil {
-		return nil, parseErr
-	} else if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	k, err := parseKallsyms(disk)
+	if err != nil {
 		return nil, withoutPath(err)
 	}
 	k.readModules(path)
-	return k.complete()
+	return k, nil
 }
 
-// parse adds some lines. One that it cannot read is an error, as the symbol before would take over its code.
-func (k *kallsyms) parse(text []byte) error {
-	if len(k.names)+len(text) > math.MaxInt32 {
-		return errors.New("it is over 2 GiB, too large for a list of kernel symbols")
+func parseKallsyms(text io.Reader) (*kallsyms, error) {
+	k := &kallsyms{modules: map[string]*moduleSymbols{}, anchors: map[string]uint64{}}
+	records, err := cache.ShelveBytes(func(w io.Writer) error {
+		k.records = recordWriter{out: bufio.NewWriter(w)}
+		if err := k.parse(text); err != nil {
+			return err
+		}
+		return k.records.out.Flush()
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case records.Size() == 0 && k.hidden:
+		return nil, errHidden
+	case records.Size() == 0:
+		return nil, errors.New("it lists no functions")
 	}
-	for line := range bytes.Lines(text) {
-		line = bytes.TrimSuffix(line, []byte{'\n'})
+	k.kernel.open(records)
+	for _, m := range k.modules {
+		m.open(records)
+	}
+	return k, nil
+}
+
+// parse reads the lines. One that it cannot read is an error, as the symbol before would take over its code.
+func (k *kallsyms) parse(text io.Reader) error {
+	const longestLine = 64 << 10
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, longestLine), longestLine)
+	for number := 1; lines.Scan(); number++ {
+		line := lines.Bytes()
 		address, kind, nameAt, ok := splitKallsymsLine(line)
-		k.lines++
 		switch {
 		case !ok && len(bytes.TrimSpace(line)) > 0:
-			return fmt.Errorf("line %d: want an address, a type and a name, as in /proc/kallsyms, not %.60q", k.lines,
+			return fmt.Errorf("line %d: want an address, a type and a name, as in /proc/kallsyms, not %.60q", number,
 				line)
 		case ok && address == 0:
 			k.hidden = true
 		case ok:
 			k.add(address, kind, line[nameAt:])
 		}
+		if k.records.size > math.MaxInt32 {
+			return errors.New("it is over 2 GiB, too large for a list of kernel symbols")
+		}
 	}
-	return nil
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errors.New("it has a line of over 64 KiB, so it is no list of kernel symbols")
+	}
+	return lines.Err()
 }
 
-func (k *kallsyms) complete() (*kallsyms, error) {
-	if len(k.kernel.entries) == 0 && len(k.modules) == 0 {
-		if k.hidden {
-			return nil, errHidden
+func (k *kallsyms) add(address uint64, kind byte, rest []byte) {
+	for isBlank(rest[len(rest)-1]) {
+		rest = rest[:len(rest)-1]
+	}
+	name := rest
+	if end := bytes.IndexAny(rest, " \t"); end >= 0 {
+		name = rest[:end]
+	}
+	binding := elf.STB_LOCAL
+	switch kind {
+	case 'T':
+		binding = elf.STB_GLOBAL
+	case 'W', 'w':
+		binding = elf.STB_WEAK
+	case 't':
+	default:
+		name = nil // data only ends the function before it
+	}
+	t := &k.kernel
+	if open := moduleAt(rest); open > 0 {
+		m := k.enterModule(rest[open:])
+		if name == nil || m.ended {
+			return
 		}
-		return nil, errors.New("it lists no functions")
+		t, m.listed = &m.listedTable, append(m.listed, address)
+	} else {
+		switch string(rest) {
+		case "_text", "_stext":
+			k.anchors[string(rest)] = address
+		case "_etext", "_einittext":
+			name = nil
+		}
 	}
-	k.finish(k.kernel)
-	for _, m := range k.modules {
-		k.finish(m.table)
+	if rest[0] == '$' || name == nil && (t.to == 0 || t.last == address) {
+		return
 	}
-	return k, nil
+	k.records.add(t, address, binding, name)
 }
 
 func isBlank(c byte) bool { return c <= ' ' }
@@ -142,67 +164,10 @@ func splitKallsymsLine(line []byte) (address uint64, kind byte, nameAt int, ok b
 	return address, line[kindAt], nameAt, true
 }
 
-func (k *kallsyms) add(address uint64, kind byte, rest []byte) {
-	for isBlank(rest[len(rest)-1]) {
-		rest = rest[:len(rest)-1]
-	}
-	e := entry{name: uint32(len(k.names)), unsized: true}
-	switch kind {
-	case 'T':
-		e.binding = uint8(elf.STB_GLOBAL)
-	case 'W', 'w':
-		e.binding = uint8(elf.STB_WEAK)
-	case 't':
-	default:
-		e.name = 0 // data only ends the function before it
-	}
-	t := k.kernel
-	if open := moduleAt(rest); open > 0 {
-		m := k.enterModule(rest[open:])
-		if e.name == 0 || m.ended {
-			return
-		}
-		t, m.listed = m.table, append(m.listed, address)
-	} else {
-		switch string(rest) {
-		case "_text", "_stext":
-			k.anchors[string(rest)] = address
-		case "_etext", "_einittext":
-			e.name = 0
-		}
-	}
-	if last := len(t.entries) - 1; rest[0] == '$' || e.name == 0 && (last < 0 || t.entries[last].Start == address) {
-		return
-	}
-	if e.name != 0 {
-		k.names = append(append(k.names, rest...), ' ')
-	}
-	t.entries.Add(address, math.MaxUint64, e)
-}
-
 // moduleAt returns where the "[module]" after a name starts, or -1.
 func moduleAt(rest []byte) int {
 	if rest[len(rest)-1] != ']' {
 		return -1
 	}
 	return bytes.LastIndexByte(rest, '[')
-}
-
-// finish ends a table's last symbol with its page, for nothing says how far it runs.
-func (k *kallsyms) finish(t *SymbolTable) {
-	t.finish()
-	if n := len(t.entries); n > 0 {
-		t.entries[n-1].Limit = alignUp(t.entries[n-1].Start+1, kernelPage)
-	}
-}
-
-func (k *kallsyms) name(offset uint32) string {
-	if offset == 0 {
-		return ""
-	}
-	end := int(offset)
-	for end < len(k.names) && !isBlank(k.names[end]) {
-		end++
-	}
-	return string(k.names[offset:end])
 }

@@ -32,10 +32,10 @@ func (b *Build) place(list *kallsyms) (*SymbolTable, uint64) {
 	case b.recorded.Kind == wire.ObjectModule:
 		return b.placeModule(list)
 	case b.recorded.Anchor == "":
-		return list.kernel, 0
+		return list.kernel.table, 0
 	}
 	if base, ok := list.anchors[b.recorded.Anchor]; ok {
-		return list.kernel, base
+		return list.kernel.table, base
 	}
 	return nil, 0
 }
@@ -185,6 +185,9 @@ func (b *Build) vmlinuxPaths() (paths []string) {
 
 // kernelAddressOf returns an offset's address in vmlinux or in a module's file.
 func (b *Build) kernelAddressOf(offset uint64) (uint64, bool) {
+	if b.kernel == nil && b.Binary() == nil && b.Debug() == nil {
+		return 0, false // with no need to read the kernel's list
+	}
 	k := b.kernelSymbols()
 	if !k.placed {
 		k.placed, k.linkedBase = true, b.linkedBase()

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"os"
@@ -154,8 +155,8 @@ func TestVDSO(t *testing.T) {
 func FuzzKallsyms(f *testing.F) {
 	f.Add([]byte(list), uint64(0xffffffff9a000110))
 	f.Fuzz(func(t *testing.T, text []byte, address uint64) {
-		if k, err := parseKallsyms(text); err == nil {
-			if s := k.kernel.Lookup(address); s != nil && address-s.Address >= s.Size {
+		if k, err := parseKallsyms(bytes.NewReader(text)); err == nil {
+			if s := k.kernel.table.Lookup(address); s != nil && address-s.Address >= s.Size {
 				t.Errorf("%+v does not hold %#x", s, address)
 			}
 		}

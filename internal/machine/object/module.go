@@ -14,7 +14,7 @@ import (
 // tracer was active when the module was loaded, the list ends with its init functions, whose
 // memory has been freed and may lie anywhere.
 type moduleSymbols struct {
-	table *SymbolTable
+	listedTable
 	// listed holds the addresses of the functions in the module's own part of the list, in their order there.
 	listed []uint64
 	// ended is set once the list has gone on to something else, so any later lines of the module are the tracer's.
@@ -39,7 +39,7 @@ func (k *kallsyms) enterModule(tag []byte) *moduleSymbols {
 	m := k.modules[string(tag)]
 	isNew := m == nil
 	if isNew {
-		m = &moduleSymbols{table: &SymbolTable{name: k.name}}
+		m = &moduleSymbols{}
 		k.modules[string(tag)] = m
 	}
 	if last := k.current; last != nil && last != m && !last.ended {

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bufio"
 	"bytes"
 	"debug/elf"
 	"errors"
@@ -204,17 +205,20 @@ func (f *File) miniDebugInfo() *File {
 		return f.embedded
 	}
 	f.unpacked = true
-	packed := f.Section(".gnu_debugdata").All()
+	packed := f.Section(".gnu_debugdata")
 	if packed == nil {
 		return nil
 	}
-	var data []byte
-	r, err := xz.NewReader(bytes.NewReader(packed))
+	content, err := cache.ShelveBytes(func(w io.Writer) error {
+		r, err := xz.NewReader(bufio.NewReader(io.NewSectionReader(f.content, int64(packed.offset), int64(packed.size))))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(w, io.LimitReader(r, int64(packed.size)*maxExpansion+1<<20))
+		return err
+	})
 	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(r, int64(len(packed))*maxExpansion+1<<20))
-	}
-	if err == nil {
-		f.embedded, err = fileInMemory(f.Path, data)
+		f.embedded, err = NewFile(f.Path, content)
 	}
 	if err != nil {
 		f.damagedf("section .gnu_debugdata: %w", err)

@@ -6,10 +6,8 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"sort"
 	"strings"
 
-	"github.com/profpipe/profpipe/internal/machine/cursor"
 	"github.com/profpipe/profpipe/internal/machine/span"
 )
 
@@ -175,29 +173,13 @@ func (s rawSymbol) isLabel(names *Section) bool {
 // nextUnwoundFunction returns the first address after a label at which .eh_frame_hdr starts a function, if any.
 // A label covers no more than that, even if the symbols of the functions that follow it were stripped.
 func (f *File) nextUnwoundFunction(label uint64) uint64 {
-	const (
-		usualHeader = "\x01\x1b\x03\x3b" // version 1, and a table of 32-bit offsets from the section's start
-		headerSize  = 12
-		pairSize    = 8
-		// A routine's own unwinding rules may start a few instructions after its label.
-		prologue = 16
-	)
-	header := f.ELF.Section(".eh_frame_hdr")
-	table := f.section(header)
-	if table.Size() < headerSize || string(table.Bytes(0, uint64(len(usualHeader)))) != usualHeader {
+	const prologue = 16 // a routine's own unwinding rules may start a few instructions after its label
+	index := f.UnwindIndex()
+	next := index.After(label + prologue - 1)
+	if next == index.Count {
 		return math.MaxUint64
 	}
-	start := func(i int) uint64 {
-		c := cursor.New(table.Bytes(headerSize+pairSize*uint64(i), 4), f.ELF.ByteOrder)
-		return header.Addr + uint64(c.Signed(4))
-	}
-	c := cursor.New(table.Bytes(headerSize-4, 4), f.ELF.ByteOrder)
-	count := int(min(c.Unsigned(4), (table.Size()-headerSize)/pairSize))
-	next := sort.Search(count, func(i int) bool { return start(i) >= label+prologue })
-	if next == count {
-		return math.MaxUint64
-	}
-	return start(next)
+	return index.Start(next)
 }
 
 // AliasesAt returns the names that a symbol table has for the code at an address, as linked.

@@ -113,33 +113,55 @@ func (s *Store[T]) readBlock(b block) (spans Index[uint64]) {
 	return spans
 }
 
-func (s *Store[T]) sortIntoFile() error {
+func (s *Store[T]) sortIntoFile() (err error) {
+	s.file, err = spill.NewFile()
+	if err != nil {
+		return err
+	}
+	w := blockWriter[T]{store: s}
+	if err := eachSorted(s.source.Spans, w.add); err != nil {
+		return err
+	}
+	return w.flush(math.MaxUint64)
+}
+
+// eachSorted visits spans by their starts, and then in their own order.
+func eachSorted(spans iter.Seq[Span[uint64]], visit func(Span[uint64]) error) error {
+	if isSorted(spans) { // as a kernel's list is
+		for span := range spans {
+			if err := visit(span); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	sorter := spill.NewTally(min(max(cache.Tables.Budget()/2, spill.MiB), 32*spill.MiB))
 	defer sorter.Close()
 	var key []byte
 	var added uint64
-	for span := range s.source.Spans {
+	for span := range spans {
 		key = appendWords(key[:0], span.Start, added, span.Limit, span.Value)
 		added++
 		if err := sorter.AddStrings(spill.Totals{}, string(key)); err != nil {
 			return err
 		}
 	}
-	var err error
-	s.file, err = spill.NewFile()
-	if err != nil {
-		return err
-	}
-	w := blockWriter[T]{store: s}
-	err = sorter.Each(func(path []string, _ int, _ spill.Totals) error {
+	return sorter.Each(func(path []string, _ int, _ spill.Totals) error {
 		key, order := []byte(path[0]), binary.BigEndian
 		start, limit := order.Uint64(key), order.Uint64(key[16:])
-		return w.add(Span[uint64]{Start: start, Limit: limit, Value: order.Uint64(key[24:])})
+		return visit(Span[uint64]{Start: start, Limit: limit, Value: order.Uint64(key[24:])})
 	})
-	if err != nil {
-		return err
+}
+
+func isSorted(spans iter.Seq[Span[uint64]]) bool {
+	var last uint64
+	for span := range spans {
+		if span.Start < last {
+			return false
+		}
+		last = span.Start
 	}
-	return w.flush(math.MaxUint64)
+	return true
 }
 
 // appendWords writes big-endian, so that bytes sort as the numbers do.

@@ -1,8 +1,6 @@
 package symbolize
 
 import (
-	"debug/elf"
-
 	"github.com/profpipe/profpipe/internal/machine/cache"
 	"github.com/profpipe/profpipe/internal/machine/debuginfo"
 	"github.com/profpipe/profpipe/internal/machine/object"
@@ -136,17 +134,4 @@ func (o *Object) lacksSymbols() bool {
 		o.stripped = wire.Some(o.build.Problem().Cause != "")
 	}
 	return o.stripped.Value
-}
-
-// ELF returns the object's file, with its code, or nil if it was not found.
-func (o *Object) ELF() *elf.File { return parsed(o.build.Binary()) }
-
-// DebugELF returns the object's separate debug file, or nil.
-func (o *Object) DebugELF() *elf.File { return parsed(o.build.Debug()) }
-
-func parsed(f *object.File) *elf.File {
-	if f == nil {
-		return nil
-	}
-	return f.ELF
 }

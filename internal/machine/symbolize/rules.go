@@ -11,8 +11,8 @@ func (o *Object) Rules() *unwind.Table {
 		return o.rules.Value
 	}
 	o.rules.Known = true
-	if binary := o.ELF(); binary != nil {
-		o.rules.Value = unwind.NewTable(binary, o.DebugELF)
+	if binary := o.build.Binary(); binary != nil {
+		o.rules.Value = unwind.NewTable(binary, o.build.Debug)
 		o.rules.Value.SymbolAt = o.symbolAt
 	}
 	return o.rules.Value

@@ -222,7 +222,7 @@ func TestRebuildDuringALiveRecording(t *testing.T) {
 	}
 	first := w.spin("gcc")
 	old := s.Object(first.object, object.Origin{})
-	if old.ELF() == nil {
+	if old.Build().Binary() == nil {
 		t.Fatal("the first build was not found")
 	}
 	w.run("gcc -O2 -g -Dchurn=stirs -o new spin.c; cat new >app/prog")

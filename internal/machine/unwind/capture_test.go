@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/internal/testkit/testenv"
 )
 
@@ -86,13 +87,13 @@ func (c toolchain) library(t testing.TB, name string) string {
 	return strings.TrimSpace(string(output(t, "", c.gcc, "-print-file-name="+name)))
 }
 
-func openELF(t testing.TB, path string) *elf.File {
+func openELF(t testing.TB, path string) *object.File {
 	t.Helper()
-	f, err := elf.Open(path)
+	f, err := object.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = f.Close() })
+	t.Cleanup(f.Close)
 	return f
 }
 
@@ -102,7 +103,7 @@ type capture struct {
 	active  [][]string // for each sample, the functions that had listed themselves, innermost first
 	space   mappings
 	own     *Code // the program's mapping
-	binary  *elf.File
+	binary  *object.File
 	symbols []elf.Symbol
 	names   map[uint64]string // the answers of function
 }
@@ -163,7 +164,7 @@ func (c *capture) readMaps(t testing.TB, program string) {
 			c.space = append(c.space, code)
 		}
 	}
-	if c.symbols, err = c.binary.Symbols(); err != nil || own < 0 {
+	if c.symbols, err = c.binary.ELF.Symbols(); err != nil || own < 0 {
 		t.Fatalf("the program has no symbols (%v), or is not in:\n%s", err, maps)
 	}
 	c.own = &c.space[own]
@@ -265,7 +266,7 @@ func TestRulesInSeparateDebugFile(t *testing.T) {
 	run := hostAMD64.capture(t, program)
 	output(t, "", "objcopy", "--only-keep-debug", program, program+".debug")
 	output(t, "", "objcopy", "--strip-all", program, program+".stripped")
-	run.own.Table = NewTable(openELF(t, program+".stripped"), func() *elf.File { return openELF(t, program+".debug") })
+	run.own.Table = NewTable(openELF(t, program+".stripped"), func() *object.File { return openELF(t, program+".debug") })
 	run.check(t)
 }
 

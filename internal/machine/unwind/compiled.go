@@ -3,6 +3,7 @@ package unwind
 import (
 	"debug/elf"
 	"io"
+	"slices"
 )
 
 // NewCompiledTable returns the rules that a JIT compiler gave for a function of some size,
@@ -14,14 +15,12 @@ func NewCompiledTable(arch *Arch, ehFrame string, size uint64) *Table {
 		ReaderAt:   noCode{},
 	}
 	t := newTable(&elf.File{Progs: []*elf.Prog{code}}, arch)
-	rules := &section{data: []byte(ehFrame), address: start + (size+7)&^7, isEH: true}
-	rules.index()
-	if len(rules.fdes) == 1 {
+	rules := &section{data: inMemory(ehFrame), address: start + (size+7)&^7, isEH: true}
+	if functions := slices.Collect(rules.functions); len(functions) == 1 {
 		// It can only be this function's, wherever the runtime thought that perf would put it.
-		only := &rules.fdes[0]
-		only.start, only.limit = start, start+only.limit-only.start
+		rules.moved = start - functions[0].Start
 	}
-	t.sections = append(t.sections, func() *section { return rules })
+	t.addSection(func() *section { return rules })
 	return t
 }
 

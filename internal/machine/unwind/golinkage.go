@@ -23,11 +23,10 @@ func (t *Table) goLinkage(inFile Frame) Linkage {
 	if symbol.Name == "" {
 		return UnknownLinkage
 	}
-	f, known := t.goFunctions[symbol.Entry]
-	if !known {
-		f = t.readGoFunction(symbol)
-		t.goFunctions[symbol.Entry] = f
-	}
+	f := t.goFunctions.Load(symbol.Entry, func() (goFunction, int) {
+		f := t.readGoFunction(symbol)
+		return f, 4 * cap(f.returns)
+	})
 	at := uint32(inFile.Address - symbol.Entry)
 	_, isReturn := slices.BinarySearch(f.returns, at)
 	if symbol.Size == 0 {

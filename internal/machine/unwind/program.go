@@ -1,7 +1,5 @@
 package unwind
 
-import "github.com/profpipe/profpipe/internal/machine/cursor"
-
 // The call frame instructions of DWARF 5, section 6.4.2, and their extensions.
 // The first three hold an operand in their low six bits.
 const (
@@ -44,7 +42,7 @@ const maxRemembered = 64
 
 // interpreter runs call frame instructions.
 type interpreter struct {
-	cursor.Cursor
+	piece
 	section *section
 	cie     *cie
 
@@ -59,14 +57,15 @@ type interpreter struct {
 
 // rowAt returns the rules at an address, if the section has them whole.
 func (s *section) rowAt(address uint64) (row, bool) {
-	f := s.find(address)
-	if f == nil {
+	f, ok := s.find(address - s.moved)
+	if !ok {
 		return row{}, false
 	}
+	address -= s.moved
 	in := interpreter{section: s, cie: f.cie, location: f.start}
 	in.row = row{returnColumn: f.cie.returnColumn, signal: f.cie.signal, section: s}
-	for _, program := range []span{f.cie.program, f.program} {
-		in.initial, in.Cursor = in.row, s.cursorOver(program)
+	for _, program := range []piece{f.cie.program, f.program} {
+		in.initial, in.piece = in.row, program
 		for in.More() && in.location <= address {
 			in.execute(in.Byte())
 		}
@@ -89,7 +88,7 @@ func (in *interpreter) execute(op uint8) {
 		in.ULEB()
 
 	case cfaSetLoc:
-		in.location = in.section.pointer(&in.Cursor, in.cie.pointerEncoding)
+		in.location = in.section.pointer(&in.piece, in.cie.pointerEncoding)
 	case cfaAdvanceLoc:
 		in.location += operand * in.cie.codeFactor
 	case cfaAdvanceLoc1, cfaAdvanceLoc2, cfaAdvanceLoc4:
@@ -192,7 +191,7 @@ func (in *interpreter) narrow(n int64) int32 {
 }
 
 func (in *interpreter) expression(kind ruleKind) rule {
-	r := rule{kind: kind, offset: in.narrow(int64(in.At))}
+	r := rule{kind: kind, offset: in.narrow(int64(in.position()))}
 	in.Take(in.ULEB())
 	return r
 }

@@ -1,7 +1,6 @@
 package unwind
 
 import (
-	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/profpipe/profpipe/internal/machine/object"
 )
 
 func registerNames(arch *Arch) []string {
@@ -45,9 +46,9 @@ func (r rule) asReadelf() string {
 func checkAgainstReadelf(t *testing.T, path string, leastRows int) {
 	t.Helper()
 	f := openELF(t, path)
-	names := registerNames(archOf(f))
+	names := registerNames(archOf(f.ELF))
 	var (
-		current     section
+		current     *section
 		columns     []string
 		previous    []string // the row before, which holds up to the next
 		from, limit uint64
@@ -56,8 +57,8 @@ func checkAgainstReadelf(t *testing.T, path string, leastRows int) {
 	finish := func(until uint64) {
 		if previous != nil && from < until {
 			rows++
-			compareRow(t, &current, from, names, columns, previous)
-			compareRow(t, &current, until-1, names, columns, previous)
+			compareRow(t, current, from, names, columns, previous)
+			compareRow(t, current, until-1, names, columns, previous)
 		}
 		previous = nil
 	}
@@ -69,8 +70,7 @@ func checkAgainstReadelf(t *testing.T, path string, leastRows int) {
 			finish(limit)
 			limit = 0
 		case fields[0] == "Contents":
-			current = map[string]func(*elf.File) section{".eh_frame": ehFrame, ".debug_frame": debugFrame}[fields[3]](f)
-			current.index()
+			current = map[string]func(*object.File) *section{".eh_frame": ehFrame, ".debug_frame": debugFrame}[fields[3]](f)
 		case len(fields) > 5 && fields[3] == "FDE":
 			if _, err := fmt.Sscanf(fields[5], "pc=%x..%x", &from, &limit); err != nil {
 				t.Fatalf("%q: %v", line, err)

@@ -1,6 +1,10 @@
 package unwind
 
-import "github.com/profpipe/profpipe/internal/machine/cursor"
+import (
+	"encoding/binary"
+
+	"github.com/profpipe/profpipe/internal/machine/cursor"
+)
 
 // ruleKind tells where the value is that a register had in the caller.
 // CFA is the canonical frame address.
@@ -56,6 +60,8 @@ func (r *row) set(reg register, to rule) {
 }
 
 func (r *row) expression(of rule) []byte {
-	c := cursor.Cursor{Data: r.section.data, At: int(of.offset)}
-	return c.Take(c.ULEB())
+	data, at := r.section.data, uint64(of.offset)
+	length := cursor.Cursor{Data: data.Bytes(at, min(binary.MaxVarintLen64, data.Size()-at))}
+	size := length.ULEB()
+	return data.Bytes(at+uint64(length.At), size)
 }

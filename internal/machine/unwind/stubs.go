@@ -67,7 +67,7 @@ func (t *Table) pushedInPLT(at uint64) int32 {
 		// The header of 32 bytes pushes a pair, after a landing pad if it has one.
 		const landingPad = "\x5f\x24\x03\xd5" // bti c
 		afterPush := uint64(4)
-		if string(readUpTo(t.binary.Section(".plt").Open(), 4)) == landingPad {
+		if string(t.code.at(t.binary.Section(".plt").Offset, 4)) == landingPad {
 			afterPush = 8
 		}
 		return 2 * int32(truth(afterPush <= at && at < 32))

@@ -1,18 +1,14 @@
 package unwind
 
 import (
-	"bytes"
 	"debug/elf"
-	"io"
 	"sync"
+	"unsafe"
 
+	"github.com/profpipe/profpipe/internal/machine/cache"
 	"github.com/profpipe/profpipe/internal/machine/callchain"
-	"github.com/profpipe/profpipe/internal/machine/cursor"
+	"github.com/profpipe/profpipe/internal/machine/object"
 )
-
-// maxSection is the largest section of call frame information that is read.
-// A web browser has some tens of megabytes.
-const maxSection = 512 << 20
 
 // Table holds the unwinding rules of one binary. It is not safe for concurrent use.
 type Table struct {
@@ -25,11 +21,11 @@ type Table struct {
 	isGo   bool
 	// sections are tried in order, and each is read when those before it first fail.
 	sections []func() *section
-	rows     map[uint64]*row // by file offset, doubled, plus 1 for a return address
-	distinct map[row]*row    // thousands of addresses share a row
+	rows     *cache.Map[uint64, *row] // by file offset, doubled, plus 1 for a return address
+	distinct *cache.Map[row, *row]    // thousands of addresses share a row
 	// recent spares the few callers that most stacks share a lookup in rows.
 	recent      [1 << recentBits]recentRow
-	goFunctions map[uint64]goFunction // by file offset
+	goFunctions *cache.Map[uint64, goFunction] // by file offset
 }
 
 const recentBits = 8
@@ -49,29 +45,26 @@ type Symbol struct {
 func newTable(binary *elf.File, arch *Arch) *Table {
 	return &Table{
 		binary: binary, code: codeWindow{binary: binary}, arch: arch,
-		rows: map[uint64]*row{}, distinct: map[row]*row{}, goFunctions: map[uint64]goFunction{},
+		rows: cache.NewMap[uint64, *row](cache.Details), distinct: cache.NewMap[row, *row](cache.Details),
+		goFunctions: cache.NewMap[uint64, goFunction](cache.Details),
 	}
 }
 
 // NewTable returns the rules of a binary, which it reads when they are first needed.
 // debug, which may be nil, returns its separate debug file or nil.
-func NewTable(binary *elf.File, debug func() *elf.File) *Table {
-	t := newTable(binary, archOf(binary))
-	t.isGo = binary.Section(".go.buildinfo") != nil
-	t.addSection(func() section { return ehFrame(binary) })
-	t.addSection(func() section { return debugFrame(binary) })
+func NewTable(binary *object.File, debug func() *object.File) *Table {
+	t := newTable(binary.ELF, archOf(binary.ELF))
+	t.isGo = binary.ELF.Section(".go.buildinfo") != nil
+	t.addSection(func() *section { return ehFrame(binary) })
+	t.addSection(func() *section { return debugFrame(binary) })
 	if debug != nil {
-		t.addSection(func() section { return debugFrame(debug()) })
+		t.addSection(func() *section { return debugFrame(debug()) })
 	}
 	return t
 }
 
-func (t *Table) addSection(read func() section) {
-	t.sections = append(t.sections, sync.OnceValue(func() *section {
-		s := read()
-		s.index()
-		return &s
-	}))
+func (t *Table) addSection(open func() *section) {
+	t.sections = append(t.sections, sync.OnceValue(open))
 }
 
 // rowAt returns the rules for a frame whose address is a file offset, or nil if there are none.
@@ -81,23 +74,19 @@ func (t *Table) rowAt(inFile Frame) *row {
 	if recent.key == key && recent.rules != nil {
 		return recent.rules
 	}
-	rules, seen := t.rows[key]
+	rules, seen := t.rows.Get(key)
 	if !seen {
 		if compiled, ok := t.compile(inFile); ok {
 			rules = t.intern(compiled)
 		}
-		t.rows[key] = rules
+		t.rows.Put(key, rules, 0)
 	}
 	*recent = recentRow{key, rules}
 	return rules
 }
 
 func (t *Table) intern(r row) *row {
-	if t.distinct[r] == nil {
-		kept := r
-		t.distinct[r] = &kept
-	}
-	return t.distinct[r]
+	return t.distinct.Load(r, func() (*row, int) { return new(r), 3 * int(unsafe.Sizeof(r)) }) // with two keys
 }
 
 func (t *Table) compile(inFile Frame) (row, bool) {
@@ -135,8 +124,9 @@ func (t *Table) isPlanted(offset, address uint64) bool {
 // startsFunction reports whether the rules of a function begin at an address.
 func (t *Table) startsFunction(address uint64) bool {
 	for _, section := range t.sections {
-		if f := section().find(address); f != nil {
-			return f.start == address
+		s := section()
+		if f, ok := s.find(address - s.moved); ok {
+			return f.start == address-s.moved
 		}
 	}
 	return false
@@ -191,48 +181,4 @@ func (t *Table) declaredRow(address uint64) (row, bool) {
 		}
 	}
 	return t.stubRow(address)
-}
-
-func debugFrame(f *elf.File) section {
-	if f != nil {
-		for _, name := range []string{".debug_frame", ".zdebug_frame"} {
-			if s := f.Section(name); s != nil {
-				return section{data: readUpTo(s.Open(), s.Size)}
-			}
-		}
-	}
-	return section{}
-}
-
-func ehFrame(f *elf.File) section {
-	if s := f.Section(".eh_frame"); s != nil {
-		return section{data: readUpTo(s.Open(), s.Size), address: s.Addr, isEH: true}
-	}
-	// Without section headers only the start is known, which .eh_frame_hdr gives.
-	var address uint64
-	for _, p := range f.Progs {
-		if p.Type == elf.PT_GNU_EH_FRAME {
-			header := section{data: readUpTo(p.Open(), 16), address: p.Vaddr}
-			c := cursor.Cursor{Data: header.data}
-			if versionAndEncodings := c.Take(4); !c.Failed {
-				address = header.pointer(&c, versionAndEncodings[1])
-			}
-		}
-	}
-	for _, p := range f.Progs {
-		if start := address - p.Vaddr; address != 0 && p.Type == elf.PT_LOAD && start < p.Filesz {
-			rest := io.NewSectionReader(p, int64(start), maxSection)
-			return section{data: readUpTo(rest, p.Filesz-start), address: address, isEH: true}
-		}
-	}
-	return section{}
-}
-
-// readUpTo returns as much as can be read, since the entries before any damage
-// are good. The size is untrusted, so beyond that of a large program, memory is taken as data arrives.
-func readUpTo(r io.Reader, size uint64) []byte {
-	const trusted = 16 << 20
-	data := bytes.NewBuffer(make([]byte, 0, min(size, trusted)+bytes.MinRead))
-	_, _ = data.ReadFrom(io.LimitReader(r, int64(min(size, maxSection))))
-	return data.Bytes()
 }

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"io"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/machine/object"
 )
 
 const (
@@ -40,11 +42,12 @@ func spaceWith(machine elf.Machine, frames section) mappings {
 		ProgHeader: elf.ProgHeader{Type: elf.PT_LOAD, Flags: elf.PF_X, Vaddr: fileStart, Filesz: codeSize},
 		ReaderAt:   strings.NewReader(""),
 	}
-	table := NewTable(&elf.File{
+	file := &elf.File{
 		FileHeader: elf.FileHeader{Machine: machine, Class: elf.ELFCLASS64, Data: elf.ELFDATA2LSB},
 		Progs:      []*elf.Prog{code},
-	}, nil)
-	table.addSection(func() section { return frames })
+	}
+	table := newTable(file, archOf(file))
+	table.addSection(func() *section { return &frames })
 	return mappings{
 		{Start: fileStart, Limit: fileStart + codeSize, Table: table},
 		{Start: jitStart, Limit: jitStart + codeSize, Anonymous: true},
@@ -89,7 +92,7 @@ func TestStopsAndTheirCures(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var u Unwinder
-			frames, stop := u.Append(nil, c.sample, spaceWith(elf.EM_X86_64, section{data: frameSection(c.program...)}))
+			frames, stop := u.Append(nil, c.sample, spaceWith(elf.EM_X86_64, section{data: inMemory(frameSection(c.program...))}))
 			if len(frames) != c.frames || stop != c.stop {
 				t.Errorf("%d frames and stop %d, want %d and %d", len(frames), stop, c.frames, c.stop)
 			}
@@ -106,7 +109,7 @@ func TestSignedReturnAddressesAreStripped(t *testing.T) {
 	for _, signature := range []uint64{0x007a << 48, 0x007a_b580 << 32} { // for addresses of 48 and 39 bits
 		const fpSpPC = 1<<29 | 1<<31 | 1<<32
 		s := &Sample{Arch: &arm64, Mask: fpSpPC, Registers: words(stackBase, stackBase, jitStart), Stack: words(0, signature|(jitStart+8))}
-		frames, stop := new(Unwinder).Append(nil, s, spaceWith(elf.EM_AARCH64, section{}))
+		frames, stop := new(Unwinder).Append(nil, s, spaceWith(elf.EM_AARCH64, section{data: inMemory(nil)}))
 		if want := []Frame{{jitStart, false}, {jitStart + 8, true}}; !slices.Equal(frames, want) || stop != Root {
 			t.Errorf("got %v and stop %d, want %v", frames, stop, want)
 		}
@@ -158,7 +161,7 @@ func FuzzUnwind(f *testing.F) {
 		if isARM {
 			s.Arch, s.Mask, s.Registers = &arm64, 0b1111<<29, words(stackBase+8, fileStart+8, stackBase, fileStart+4)
 		}
-		space := spaceWith(s.Arch.machine, section{data: data, isEH: isEH})
+		space := spaceWith(s.Arch.machine, section{data: inMemory(data), isEH: isEH})
 		var u Unwinder
 		frames, stop := u.Append(nil, s, space)
 		again, stopAgain := u.Append(nil, s, space)
@@ -182,11 +185,11 @@ func FuzzBinary(f *testing.F) {
 	})
 	f.Add(slices.Concat(seed, []byte("\x01\x1b\x03\x3b\x04\x00\x00\x00"), frameSection(), []byte(amd64.sigreturn)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		file, err := elf.NewFile(bytes.NewReader(data))
+		file, err := object.NewFile("fuzzed", io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 		if err != nil {
 			return
 		}
-		table := NewTable(file, func() *elf.File { return file })
+		table := NewTable(file, func() *object.File { return file })
 		for offset := range uint64(min(len(data), 512)) {
 			if rules := table.rowAt(Frame{offset, offset%2 == 0}); rules != nil && rules.returnColumn >= untracked {
 				t.Errorf("offset %d: the return address is in register %d", offset, rules.returnColumn)

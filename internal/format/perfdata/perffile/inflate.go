@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/profpipe/profpipe/internal/spill"
 )
 
 const (
@@ -39,6 +40,7 @@ func (w *walker) inflate(first Record) (err error) {
 		w.Recording, newScanner(readerFunc(z.readRecords)), w.file + "in the decompressed data: ", w.visit,
 	}
 	z.inner.in.cutReported = true
+	spill.ExemptWindow(maxWindow)
 	z.decoder, err = zstd.NewReader(readerFunc(z.readPayloads), zstd.WithDecoderConcurrency(1),
 		zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
