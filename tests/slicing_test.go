@@ -52,6 +52,7 @@ func TestFieldsSelectGroupAndWeigh(t *testing.T) {
 	sh.Prints("prof-agg in.prof --by field:count | prof-agg --by field:count | prof-write -f folded --weight field:count", bytes)
 	sh.Prints("prof-cmp -q in.prof in.prof --weight field:count -f folded | cut -d' ' -f1,2", bytes)
 	sh.Prints("prof-write -q in.prof -f csv --by field:fd --weight field:count | cut -d, -f3,8", "self,field:fd\n8192,-1\n4096,3\n20,2\n")
+	sh.Prints("prof-write -q in.prof -f speedscope --weight field:count | prof-read | prof-write -f folded --root none", bytes)
 
 	const listed = "the fields are buf, count, fd, path"
 	sh.Expect("prof-write in.prof --weight field:size", 1, listed)
@@ -61,6 +62,18 @@ func TestFieldsSelectGroupAndWeigh(t *testing.T) {
 	sh.Expect("prof-agg in.prof | prof-write --weight field:count", 1, "prof-agg drops")
 	sh.Expect("prof-write in.prof --weight field:path", 1, "holds text")
 	sh.Expect("prof-filter in.prof --field 'count>many'", 2, "compares numbers")
+}
+
+func TestEachSpanOfTimeGetsItsPartOfAWait(t *testing.T) {
+	sh := slicingShell(t)
+	const waits = " | prof-write -f folded -e off-cpu"
+	sh.Prints("prof-filter in.prof --time 100ns..300ns"+waits, "lock 200\n")
+	sh.Prints("prof-filter in.prof --time 100ns..300ns --time 650ns.."+waits, "lock 250\n")
+	sh.Prints("prof-filter in.prof --time 100ns..300ns --invert"+waits, "lock 500\n")
+	sh.Prints("prof-filter in.prof --time 100ns..300ns --time 650ns.."+waits+" --weight count", "lock 1\n")
+	const bySpan, want = "prof-write -f csv -e off-cpu --by time:300ns | cut -d, -f3,7", "self,samples\n300,1\n300,0\n100,0\n"
+	sh.Prints("<in.prof "+bySpan, want)
+	sh.Prints("prof-agg in.prof --window 300ns | "+bySpan, want)
 }
 
 func TestWallIsRunningPlusWaiting(t *testing.T) {

@@ -189,3 +189,17 @@ func TestFieldsOfTheCorpus(t *testing.T) {
 		checkFieldsAgainstPerf(t, testenv.NewShell(t), testenv.Corpus(t)+"/perfdata/"+name)
 	}
 }
+
+func TestAWaitThatBeganBeforePerfAttached(t *testing.T) {
+	sh := testenv.NewShell(t)
+	testenv.NeedRecording(t)
+	sh.OK(`mkfifo gate; (read -r line <gate) & waiter=$!
+		(while :; do sleep 0.01; done) & ticker=$!
+		perf record -q -N -o perf.data --switch-events -e cpu-clock -p $waiter,$ticker -- sh -c 'sleep 1; echo >gate'
+		kill $ticker; echo $waiter >waiter`)
+	got := sh.OK(`prof-read -q perf.data | prof-filter --pid "$(cat waiter)" -e off-cpu | prof-write -q -f folded --root none`)
+	var waited float64
+	if _, err := fmt.Sscan(got[strings.LastIndexByte(got, ' '):], &waited); err != nil || waited < 0.5e9 {
+		t.Errorf("want a wait of about a second, got %q", got)
+	}
+}

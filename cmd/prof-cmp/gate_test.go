@@ -52,6 +52,8 @@ func TestMovedCostIsNotGrowth(t *testing.T) {
 		"wrapped twice":         {"main;w;v;f @", "main;f @"},
 		"wrapped by old code":   {"main;w;e 9000, main;w;f @", "main;w;e 9000, main;f @"},
 		"a tail call":           {"main;f 9000, main;f;g @, main;e;g 5000", "main;f 9000, main;g @, main;e;g 5000"},
+		"closures renumbered":   {"main;f.func1 30000, main;f.func2 900, main;f.func3;g @", "main;f.func2 30000, main;f.func3 900, main;f.func4;g @"},
+		"lambdas swapped":       {"main;{lambda()#1} 900, main;{lambda()#2} @", "main;{lambda()#2} 900, main;{lambda()#1} @"},
 		"inlined, no stacks":    {"f 9000, g 7000, g @", "f 9000, g 7000, f @"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -162,6 +164,17 @@ func TestALeakTripsTheGate(t *testing.T) {
 	sh.Expect("prof-cmp --fail-above 3 leaky base", 0)
 }
 
+func TestASampledHeapIsAsNoisyAsItsRateSays(t *testing.T) {
+	sh := testenv.NewShell(t)
+	heap := func(cache, leak int) string {
+		return fmt.Sprintf("heap profile: 1: 1 [1: 1] @ heap_v2/16384\n%d: %d [0: 0] @ 0x10\n%d: %d [0: 0] @ 0x20\n",
+			cache, cache<<20, leak, leak<<20)
+	}
+	sh.Write("base", heap(80, 1))
+	sh.Write("leaky", heap(78, 25))
+	sh.Expect("prof-cmp --fail-above 3 base leaky", 3)
+}
+
 func TestCauses(t *testing.T) {
 	const shared = "main;serve;hash %d, main;serve;e 3000, main;serve;e;hash %d, main;serve;f 3000, main;serve;f;hash %d"
 	with := func(direct, e, f int) string { return fmt.Sprintf(shared, direct, e, f) }
@@ -201,6 +214,7 @@ func TestWarningsReachTheComment(t *testing.T) {
 	}
 	contains(t, sh.OK("prof-cmp -q a b -f markdown | sed -n 1p"), "### Regression in `f`: total +11.3% (+")
 	sh.Expect("prof-cmp a b -f folded", 0, "not understood")
+	contains(t, sh.OK("prof-read -q b | prof-agg | prof-cmp -q a - -f markdown"), "not a stack")
 }
 
 func TestResultsDoNotDependOnMemory(t *testing.T) {

@@ -44,10 +44,11 @@ recorded with --call-graph dwarf are unwound.`,
 				Line: "prof-read --no-symbols --label host=web1 perf.data -o web1.prof",
 			},
 		},
-		Flags:        c.flags(),
-		ReadsStreams: true,
-		WritesStream: true,
-		Run:          c.run,
+		Flags:         c.flags(),
+		ReadsStreams:  true,
+		WritesStream:  true,
+		KeepsWarnings: true,
+		Run:           c.run,
 	})
 }
 

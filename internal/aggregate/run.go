@@ -31,7 +31,12 @@ func Run(r *wire.Reader, w *wire.Writer, o Options, log *diag.Log) error {
 	a.sums = cost.NewRowCache(keep, a.encoder.add)
 	a.branches = cost.NewBranchCache(r.Tables(), keep, a.encoder.addBranch)
 	defer r.OnGenerationEnd(a.flush)()
-	if err := r.Each(a.add); err != nil {
+	add := a.add
+	if o.Window != 0 {
+		waits, room, addPart := timeline.NewWaits(r.Tables()), a.windows.room, a.addInWindow
+		add = func(s *wire.Sample) error { return waits.Divide(s, room, addPart) }
+	}
+	if err := r.Each(add); err != nil {
 		return err
 	}
 	r.Release()
@@ -58,15 +63,17 @@ type aggregator struct {
 
 func (a *aggregator) add(s *wire.Sample) error {
 	a.rows++
-	if a.windows.length != 0 {
-		if err := a.enterWindow(s); err != nil {
-			return err
-		}
-	}
 	if err := a.sums.Add(s); err != nil {
 		return err
 	}
 	return a.branches.Add(s)
+}
+
+func (a *aggregator) addInWindow(s *wire.Sample) (taken bool, err error) {
+	if err := a.enterWindow(s); err != nil {
+		return false, err
+	}
+	return true, a.add(s)
 }
 
 func (a *aggregator) flush() error {

@@ -24,11 +24,8 @@ func (w *windows) of(s *wire.Sample) (start wire.Opt[wire.Nanos], closesEarlier 
 		w.untimed++
 		return start, false
 	}
-	source, origin := w.origins.Of(s)
-	into := (s.Time.Value - origin) % w.length
-	if into < 0 {
-		into += w.length
-	}
+	source, _ := w.origins.Of(s)
+	into := w.origins.Into(s, w.length)
 	if s.Duration.Value > w.length-into {
 		w.straddling++
 	}
@@ -39,6 +36,9 @@ func (w *windows) of(s *wire.Sample) (start wire.Opt[wire.Nanos], closesEarlier 
 	w.source, w.newest = source, start
 	return start, true
 }
+
+// room returns how long the window of a row goes on after its time.
+func (w *windows) room(s *wire.Sample) wire.Nanos { return w.length - w.origins.Into(s, w.length) }
 
 func (w *windows) warn(log *diag.Log) {
 	if w.untimed > 0 {

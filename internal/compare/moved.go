@@ -1,8 +1,11 @@
 package compare
 
 import (
+	"maps"
 	"math"
 	"slices"
+
+	"github.com/profpipe/profpipe/internal/compare/match"
 )
 
 // A function's total cost can grow though nothing got slower. Its gain is then the loss of
@@ -11,6 +14,8 @@ import (
 //	a detour    main;f becomes main;wrap;f     a wrapper, or a tail call that is no longer one
 //	outlining   main;f becomes main;f;part     a callee that is split off, or no longer inlined
 //	a handover  main;f becomes main;g          a split, a merge or a replacement, with a tail call
+//
+// Closures also hand cost to each other, when they are renumbered.
 //
 // Each gain and loss is used once, so growth on top of a move is left over. Two functions that both
 // sides call from the same place hand nothing over: one that got faster does not excuse the other.
@@ -41,6 +46,9 @@ func findMoved(g gauge) (outlined float64) {
 		gauge: g, callGraph: newCallGraph(g, suspects), flat: g.sides.isFlat(),
 		vacated: make([]float64, len(g.Rows)), busy: make([]bool, len(g.Rows)),
 	}
+	for _, caller := range m.callers {
+		m.findRenumbering(caller)
+	}
 	m.findDetours()
 	for _, caller := range m.callers {
 		outlined += m.findOutlining(caller)
@@ -52,6 +60,24 @@ func findMoved(g gauge) (outlined float64) {
 		m.findInlining(caller)
 	}
 	return outlined
+}
+
+// findRenumbering gives what some closures lost to the others of their family that the same function calls.
+func (m *mover) findRenumbering(caller functionID) {
+	families := map[string][]*call{}
+	for _, c := range m.from[caller] {
+		if !c.clear {
+			continue
+		}
+		if family := match.Family(m.functions[c.callee].Name); family != "" {
+			families[family] = append(families[family], c)
+		}
+	}
+	for _, family := range slices.Sorted(maps.Keys(families)) {
+		for _, loser := range families[family] {
+			loser.loss -= m.share(loser.loss, loser.noise, families[family], true)
+		}
+	}
 }
 
 func (m *mover) findDetours() {

@@ -15,10 +15,14 @@ import (
 func (r *Result) warnOfGaps(log *diag.Log) {
 	var incomplete []string
 	var kinds []string
-	byKind := map[string][]string{}
+	byKind, told := map[string][]string{}, map[string]bool{}
 	for _, run := range r.sides.runs() {
 		for _, warning := range run.Warnings {
-			log.Warnf("%s", warning)
+			// Runs mostly have the same warnings, but for their names and counts.
+			if kind := strings.Map(withoutDigits, warning); !told[kind] {
+				told[kind] = true
+				log.Warnf("%s", warning)
+			}
 		}
 		account := run.Account
 		account.CutStacks = 0 // their cost is all there

@@ -23,6 +23,7 @@ type Log struct {
 	repeats  map[string]*repeat
 	order    []*repeat
 	held     []message
+	warnings []string
 	progress bool // a progress line is on the screen
 }
 

@@ -1,6 +1,9 @@
 package diag
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // message is a note or a warning that has not been printed yet.
 type message struct {
@@ -19,7 +22,31 @@ func NewHeld() *Log {
 // mostHeld is far more than anyone reads.
 const mostHeld = 1000
 
+// mostRemembered bounds [Log.Warnings].
+const mostRemembered = 32
+
+// Warnings flushes the Log, and returns the first warnings that it has had, even if it is quiet.
+func (l *Log) Warnings() []string {
+	l.Flush()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.warnings)
+}
+
+func (l *Log) remember(m message) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch last := len(l.warnings) - 1; {
+	case len(l.warnings) == mostRemembered:
+	case m.isWarning:
+		l.warnings = append(l.warnings, m.text)
+	case last >= 0 && strings.HasPrefix(m.text, " "): // an item of the warning's list
+		l.warnings[last] += " " + strings.TrimSpace(m.text) + "."
+	}
+}
+
 func (l *Log) say(m message) {
+	l.remember(m)
 	switch {
 	case l.holds:
 		l.mu.Lock()

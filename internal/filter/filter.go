@@ -9,6 +9,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/profile/eventname"
+	"github.com/profpipe/profpipe/internal/profile/timeline"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -39,25 +40,37 @@ func Run(r *wire.Reader, w *wire.Writer, o *Options, log *diag.Log) error {
 	elapsed := newElapsed(tables, o, selection)
 	var s wire.Sample
 	passed, contents := 0, newContents(tables)
-	for !o.Head.Known || passed < o.Head.Value {
-		if err := r.Next(&s); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		passes := selection.passes(&s)
-		elapsed.add(&s, passes)
+	offer := func(row *wire.Sample) (bool, error) {
+		passes := selection.passes(row)
+		elapsed.add(row, passes)
 		if passes {
-			if err := copier.Copy(&s); err != nil {
-				return err
-			}
 			passed++
-		} else if passed == 0 {
-			contents.add(&s)
+			return true, copier.Copy(row)
+		}
+		if passed == 0 {
+			contents.add(row)
+		}
+		return false, nil
+	}
+	waits, room := timeline.NewWaits(tables), selection.times.room
+	for !o.Head.Known || passed < o.Head.Value {
+		err := r.Next(&s)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		switch {
+		case err != nil:
+		case o.Times != nil:
+			err = waits.Divide(&s, room, offer)
+		default:
+			_, err = offer(&s)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	copier.EditAccount = func(id wire.SourceID, account *wire.Account) {
-		stopped := o.Head.Known && passed == o.Head.Value && tables.Thread(s.Thread).Source == id
+		stopped := o.Head.Known && passed >= o.Head.Value && tables.Thread(s.Thread).Source == id
 		account.Elapsed = elapsed.of(id, account.Elapsed, stopped)
 	}
 	copier.Finish()

@@ -40,6 +40,7 @@ type selection struct {
 	criteria []criterion
 	invert   bool
 	fields   *fieldJudge
+	times    *timeJudge
 	showFrom *criterion // drops rows too, but --invert is not about it
 }
 
@@ -66,6 +67,7 @@ func newSelection(t *wire.Tables, o *Options, frames *frameJudge) *selection {
 	s.fields = newFieldJudge(t, o.Fields)
 	add(o.Fields != nil, "--field", valueField, s.fields.judge)
 	times := newTimeJudge(t, o.Times)
+	s.times = times
 	add(o.Times != nil && !times.needClock, "--time", timeField, times.judge)
 	add(times.needClock, "--time", clockField, times.judge)
 

@@ -145,3 +145,21 @@ func (j *timeJudge) judge(s *wire.Sample) verdict {
 	_, origin := j.origins.Of(s)
 	return judge(true, within(j.spans.Get(began.Value), s.Time.Value-origin))
 }
+
+// room returns how long after a row's time a span next begins or ends.
+func (j *timeJudge) room(s *wire.Sample) wire.Nanos {
+	var began wire.Nanos
+	if j.needClock {
+		began = j.tables.Source(j.tables.Thread(s.Thread).Source).WallTime.Value
+	}
+	_, origin := j.origins.Of(s)
+	now, room := s.Time.Value-origin, wire.Nanos(math.MaxInt64)
+	for _, span := range j.spans.Get(began) {
+		for _, edge := range [...]wire.Nanos{span.first, span.last + 1} {
+			if edge > now && edge-now > 0 { // the difference from an open end may overflow
+				room = min(room, edge-now)
+			}
+		}
+	}
+	return room
+}

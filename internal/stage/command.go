@@ -30,6 +30,8 @@ type Command struct {
 
 	ReadsStreams bool // adds --salvage
 	WritesStream bool // adds --compress
+	// KeepsWarnings puts the warnings in the stream too, as they are about its recordings.
+	KeepsWarnings bool
 
 	// Run does the work. It checks its flags before it starts any output.
 	Run func(*Stage) error
@@ -46,16 +48,17 @@ type Stage struct {
 	// OutputPath is the value of -o, or "" for stdout.
 	OutputPath string
 
-	budget      spill.Bytes
-	quiet       bool
-	salvage     bool
-	compression int
-	interrupt   *interrupt
-	progress    *progress
-	stdinOpened bool
-	readers     []*wire.Reader
-	files       inputFiles
-	flagsGiven  []string
+	budget        spill.Bytes
+	quiet         bool
+	salvage       bool
+	keepsWarnings bool
+	compression   int
+	interrupt     *interrupt
+	progress      *progress
+	stdinOpened   bool
+	readers       []*wire.Reader
+	files         inputFiles
+	flagsGiven    []string
 }
 
 // version is set by the linker in a release.
@@ -71,7 +74,7 @@ func Version() string {
 
 // Main runs the command with the process's arguments, and exits.
 func Main(c *Command) {
-	s := &Stage{compression: wire.DefaultCompression, interrupt: watchSignals()}
+	s := &Stage{compression: wire.DefaultCompression, keepsWarnings: c.KeepsWarnings, interrupt: watchSignals()}
 	err := s.run(c, os.Args[1:])
 	if s.Log == nil {
 		s.Log = diag.New(os.Stderr, c.Name, false)

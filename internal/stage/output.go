@@ -37,6 +37,12 @@ func (s *Stage) WriteStream(produce func(*wire.Writer) error) error {
 		if s.Interrupted() && inPlace {
 			return fmt.Errorf("interrupted: %s is left as it was", s.OutputPath)
 		}
+		if s.keepsWarnings {
+			// The stream may be compared long after its warnings have scrolled away.
+			for _, warning := range s.Log.Warnings() {
+				w.AddNote(0, wire.Note{Topic: wire.NoteWarning, Text: warning})
+			}
+		}
 		if s.Interrupted() {
 			w.AddAccount(0, wire.Account{Interrupted: true})
 		}

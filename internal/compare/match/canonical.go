@@ -57,3 +57,22 @@ func canonical(name string) string {
 	}
 	return name
 }
+
+// ordinals matches the number by which a compiler tells the closures of a function apart, after the group that is kept.
+var ordinals = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.Join([]string{
+		`(#)[0-9]+\}`,         // g++'s lambdas, and Rust's closures
+		`(\$_|'lambda)[0-9]*`, // clang's lambdas
+		`(\.func|\.gowrap|\.deferwrap|-range)[0-9]+(?:\.[0-9]+)*`, // Go
+		`(\$)[0-9]+\b`, // Java's lambdas and anonymous classes
+	}, "|"))
+})
+
+// Family returns a closure's name without its number, or "" for another function.
+// A closure that is added or removed renumbers those after it, so a number does not say which one it is.
+func Family(name string) string {
+	if !strings.ContainsAny(name, "0123456789'") || !ordinals().MatchString(name) {
+		return ""
+	}
+	return ordinals().ReplaceAllString(name, "$1$2$3$4")
+}

@@ -7,7 +7,6 @@ import (
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
-	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -24,7 +23,7 @@ type Loader struct {
 // waitingRun is a stream in a temporary file, as a small budget has no room to read and sum at once.
 type waitingRun struct {
 	name   string
-	stream *spool.Buffer
+	stream spooledStream
 }
 
 // NewLoader returns a Loader for a side. Close it.
@@ -71,19 +70,18 @@ func (l *Loader) Load(in *ingest.Input) error {
 	if l.side.Memory >= leastForPipe {
 		return Pipe(produce, l.consumer(in.Name))
 	}
-	stream := spool.New(0)
+	stream, err := spoolStream(produce)
 	l.waiting = append(l.waiting, waitingRun{in.Name, stream})
-	return writeStream(stream, produce)
+	return err
 }
 
 // Finish sums the runs that have waited for the readers' symbols and tables to be freed.
 func (l *Loader) Finish() error {
 	l.closeReaders()
 	for _, w := range l.waiting {
-		if err := l.consumer(w.name)(wire.NewReader(w.stream.Reader())); err != nil {
+		if err := w.stream.passTo(l.consumer(w.name)); err != nil {
 			return err
 		}
-		w.stream.Close()
 	}
 	return nil
 }

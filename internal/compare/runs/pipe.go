@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -35,12 +34,29 @@ type join func(produce func(*wire.Writer) error, consume func(*wire.Reader) erro
 // inTurn is [Pipe] for a small budget. The stream waits in a temporary file,
 // so that the two stages do not hold their tables at the same time.
 func inTurn(produce func(*wire.Writer) error, consume func(*wire.Reader) error) error {
-	stream := spool.New(spill.MiB)
-	defer stream.Close()
-	if err := writeStream(stream, produce); err != nil {
+	stream, err := spoolStream(produce)
+	if err != nil {
 		return err
 	}
-	return consume(wire.NewReader(stream.Reader()))
+	return stream.passTo(consume)
+}
+
+// spooledStream is the output of a stage, which waits for the next.
+type spooledStream struct{ *spool.Buffer }
+
+func spoolStream(produce func(*wire.Writer) error) (spooledStream, error) {
+	stream := spooledStream{spool.New(0)}
+	err := writeStream(stream, produce)
+	if err != nil {
+		stream.Close()
+	}
+	return stream, err
+}
+
+// passTo uses the stream up.
+func (s spooledStream) passTo(consume func(*wire.Reader) error) error {
+	defer s.Close()
+	return consume(wire.NewReader(s.Reader()))
 }
 
 func writeStream(out io.Writer, produce func(*wire.Writer) error) error {

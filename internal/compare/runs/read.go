@@ -62,7 +62,7 @@ type collector struct {
 type eventSums struct {
 	*Event
 	index    int
-	period   float64 // of a timer, from which counts follow; else 0
+	period   float64 // of a timer or a heap's sampler, from which counts follow; else 0
 	divisor  uint64  // of all uncounted weights, in millionths
 	sampling float64 // the variance of the sum of all rows
 	// byStack has the costs of this generation, by StackID, from which those of frames follow.
@@ -99,7 +99,7 @@ func (c *collector) findEvent(id wire.EventID) *eventSums {
 		return c.events[i]
 	}
 	e := &eventSums{Event: c.newEvent(group), index: len(c.events)}
-	if group.Event.RunningTime {
+	if group.Event.RunningTime || group.Event.Unit == "bytes" {
 		e.period = float64(group.Event.Period)
 	}
 	c.events = append(c.events, e)

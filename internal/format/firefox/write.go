@@ -103,6 +103,8 @@ func scaleOf(h *habits, measure cost.Measure) scale {
 		s.kind, s.weigh = "bytes", times(toBase)
 	case unit == wire.UnitNanoseconds && (h.uneven || h.Totals.Uncounted):
 		s.kind, s.weigh = "tracing-ms", times(toBase/1e6)
+	case h.ByField:
+		s.weigh = times(1)
 	case h.uneven && !h.Totals.Uncounted && mean > 0:
 		s.weigh = times(1 / mean) // so that shares are of the periods, and the total is the number of samples
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/flamepage"
+	"github.com/profpipe/profpipe/internal/machine/perfcommand"
 	"github.com/profpipe/profpipe/internal/profile/cost"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -20,7 +21,8 @@ func headingOf(t *wire.Tables, processes *processCounter) flamepage.Heading {
 	programs, hosts := map[string]bool{}, map[string]bool{}
 	for i := range t.Sources() {
 		source := t.Source(wire.SourceID(i + 1))
-		programs[recordedProgram(source.Command)] = true
+		_, program := perfcommand.Parse(source.Command)
+		programs[program] = true
 		hosts[source.Host] = true
 	}
 	account := t.TotalAccount()

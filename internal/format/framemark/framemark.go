@@ -99,7 +99,7 @@ func (f *Frame) runIn(tier wire.FrameKind) {
 
 // cutParenthesisedPlace takes off py-spy's " (file:line)", or its " (file)" where the line is not known.
 func (f *Frame) cutParenthesisedPlace() bool {
-	open := openingOfLastParenthesis(f.Name)
+	open := OpeningOfLastParenthesis(f.Name)
 	if open < len("f ") || f.Name[open-1] != ' ' {
 		return false
 	}
@@ -179,9 +179,9 @@ func isScript(file string) bool {
 		strings.HasPrefix(file, "<frozen ") && strings.HasSuffix(file, ">")
 }
 
-// openingOfLastParenthesis returns where the parenthesis that ends text opens, or -1. A path may hold others.
-func openingOfLastParenthesis(text string) int {
-	if !strings.HasSuffix(text, ")") {
+// OpeningOfLastParenthesis returns where the parenthesis that ends text opens, or -1. A path may hold others.
+func OpeningOfLastParenthesis[T string | []byte](text T) int {
+	if len(text) == 0 || text[len(text)-1] != ')' {
 		return -1
 	}
 	depth := 0

@@ -14,6 +14,7 @@ type census struct {
 	rows               [wire.KindRange + 1]uint64
 	branches           uint64 // in branch stacks
 	processes, threads uint64
+	inDoubt            uint64 // samples whose leaf may lack its caller
 	spans              map[wire.SourceID]span
 	names              nameCoverage
 }
@@ -67,6 +68,9 @@ func (c *counter) add(s *wire.Sample) error {
 		return err
 	}
 	c.branches += uint64(len(s.Branches))
+	if c.tables.Depth(s.Stack) > 1 && c.tables.Frame(c.tables.Leaf(s.Stack)).CallerInDoubt {
+		c.inDoubt += max(s.Count.Value, 1)
+	}
 	if s.Time.Known {
 		source, end := c.tables.Thread(s.Thread).Source, s.Time.Value+s.Duration.Value
 		old, ok := c.spans[source]

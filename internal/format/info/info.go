@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
@@ -104,6 +105,9 @@ func writeTotals(j *render.Job, c *census, groups []*cost.Group) error {
 		f.add("time span", cost.Amount(float64(longest), wire.UnitNanoseconds))
 	}
 	f.addAccount(j.In.Tables().TotalAccount())
+	if c.inDoubt > 0 {
+		f.add("in doubt", "the caller of "+diag.Count(c.inDoubt, "sample")+" in code that has no frame of its own")
+	}
 	f.write(j, "")
 	return nil
 }

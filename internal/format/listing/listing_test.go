@@ -80,6 +80,21 @@ self 10 ns (10.00%), total 70 ns (70.00%) of cpu-clock
 	}
 }
 
+func TestSourceOfJavaIsFoundByItsClass(t *testing.T) {
+	dir := t.TempDir()
+	streamtest.Must(t, os.WriteFile(dir+"/Cart.java", []byte("class Cart {\n  total++;\n}\n"), 0o666))
+	line := streamtest.Line{Function: wire.Function{Name: "shop.Cart$Item.add"}, Line: 2}
+	stream := streamtest.Stream{Rows: []streamtest.Row{
+		{Event: rendertest.CPUClock(), Weight: wire.WeightOf(5), Stack: []streamtest.Frame{{Lines: []streamtest.Line{line}}}},
+	}}.Bytes(t)
+	if got := run(t, source.Format(), stream, render.Job{}); !strings.HasSuffix(got.Out, "100.00%     2\n") {
+		t.Errorf("without the file: %+v", got)
+	}
+	if got := run(t, source.Format(), stream, render.Job{}, "source-dir", dir); !strings.Contains(got.Out, "100.00%     2    total++;") {
+		t.Errorf("with the file: %+v", got)
+	}
+}
+
 func TestSourceWithoutItsFile(t *testing.T) {
 	stream := walkStream(t)
 	got := run(t, source.Format(), stream, render.Job{})

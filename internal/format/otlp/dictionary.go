@@ -2,7 +2,6 @@ package otlp
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/binary"
 	"math"
 
@@ -21,7 +20,7 @@ type dictionary struct {
 	tables  *wire.Tables
 	encoded [stackTable + 1]*spool.Buffer
 	lengths [stackTable + 1]uint64
-	indices map[digest]uint32
+	indices spill.Digests
 	err     error // the first failure to spool
 	field   []byte
 
@@ -30,22 +29,13 @@ type dictionary struct {
 	functions *wire.Cache[wire.FunctionID, uint64]
 }
 
-// digest stands for an entry. At 96 bits, no two will be equal by chance.
-type digest [12]byte
-
-// The most digests that are kept, and the memory that they take then.
-const (
-	maxDigests   = 400_000
-	digestMemory = 9 * spill.MiB
-)
-
 // tableOrder has the strings first, by which detection is sure of a message at once.
 var tableOrder = [...]protobuf.Number{
 	stringTable, mappingTable, locationTable, functionTable, linkTable, attributeTable, stackTable,
 }
 
 func newDictionary(t *wire.Tables, memory spill.Bytes) *dictionary {
-	d := &dictionary{tables: t, indices: map[digest]uint32{}}
+	d := &dictionary{tables: t}
 	d.stacks = wire.NewCache(t, d.stack)
 	d.locations = wire.NewCache(t, d.location)
 	d.functions = wire.NewCache(t, d.function)
@@ -69,19 +59,17 @@ func (d *dictionary) define(table protobuf.Number, entry []byte) uint64 {
 		return 0
 	}
 	d.field = protobuf.AppendBytes(d.field[:0], table, entry)
-	sum := sha256.Sum256(d.field)
-	if index, ok := d.indices[digest(sum[:])]; ok {
+	if d.indices.Len() == spill.MostDigests {
+		d.indices.Reset()
+	}
+	index, isNew := d.indices.Intern(d.field, uint32(d.lengths[table]))
+	if !isNew {
 		return uint64(index)
 	}
-	if len(d.indices) == maxDigests {
-		clear(d.indices)
-	}
-	index := d.lengths[table]
 	d.lengths[table]++
-	d.indices[digest(sum[:])] = uint32(index)
 	_, err := d.encoded[table].Write(d.field)
 	d.err = cmp.Or(d.err, err)
-	return index
+	return uint64(index)
 }
 
 func (d *dictionary) text(text string) uint64 { return d.define(stringTable, safetext.UTF8(text)) }

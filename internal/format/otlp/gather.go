@@ -60,7 +60,7 @@ const maxContexts = 1 << 14
 
 func newGatherer(j *render.Job) *gatherer {
 	t := j.In.Tables()
-	memory := max(j.Memory-digestMemory, j.Memory/4)
+	memory := max(j.Memory-spill.DigestsMemory, j.Memory/4)
 	g := &gatherer{
 		dictionary: newDictionary(t, memory/8), events: cost.NewEvents(j.Query()), origins: timeline.NewOrigins(t),
 		tally: spill.NewTally(memory / 2), times: map[wire.SourceID]timeRange{},

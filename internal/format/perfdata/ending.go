@@ -14,10 +14,10 @@ type ending uint8
 const (
 	endsWhole       ending = iota // as far as can be told
 	endsUnjudged                  // it has no user frames that frame pointers led to
-	endsInCLibrary                // all its frames are there, and it may have begun there
+	endsSkipping                  // where a thread starts, but by no frame of the program
 	endsAtLimit                   // the kernel would take no more entries
 	endsInFullLBR                 // the hardware holds no more calls
-	endsFrameless                 // in code of the program that keeps no frame pointer
+	endsFrameless                 // in code that keeps no frame pointer
 	endsUnwinding                 // the unwinder stopped, and counts why
 	endsUndelivered               // its deferred user frames never came
 	endingCount
@@ -43,13 +43,9 @@ func (n *endings) report(log *diag.Log, input string) {
 		log.Warnf("%s: %d of %s cut short: the processor's branch stack holds no more calls; "+
 			"record with -g or --call-graph dwarf", input, count, stacks)
 	}
-	// Nearly every recording has a few broken stacks, and a warning that always comes is never read.
-	const tooFewToTell = 20
-	broken := n[endsFrameless] + n[endsInCLibrary]
-	if broken >= tooFewToTell && broken > n[endsWhole]+n[endsAtLimit] {
-		log.Warnf("%s: %d of %s lack callers, as the code keeps no frame pointers; build it with "+
-			"-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer, or record with --call-graph "+
-			"dwarf", input, broken, stacks)
+	broken := n[endsFrameless] + n[endsSkipping]
+	if callchain.MostlyBroken(broken, n[endsWhole]+n[endsAtLimit]) {
+		log.Warnf("%s: %d of %s %s", input, broken, stacks, callchain.LackFramePointers)
 	}
 }
 
@@ -81,47 +77,54 @@ func (b *stackBuilder) isAtLimit(e *perffile.Event, s *perffile.Sample) bool {
 	return full && !callchain.StartsThread(b.view.FunctionName(outermost-1, mode))
 }
 
-// endingOfFramePointers judges the user frames of a chain by the outermost one that is the program's own.
-// If that keeps a frame pointer, the chain went on into the C library, where threads start.
+// endingOfFramePointers judges the user frames of a chain, from its root up to the first that is the program's own.
 func (b *stackBuilder) endingOfFramePointers(frames []wire.FrameID) ending {
-	result := endsUnjudged
+	var reachesStart, lacksFrame bool // of the frames so far
 	for i := len(frames) - 1; i >= 0; i-- {
 		role := b.view.RoleOf(frames[i])
 		frameless := role.Linkage == unwind.Frameless || role.Linkage == unwind.InLinkRegister
 		switch {
-		case !role.Mapped, role.Linkage == unwind.Outermost:
-		case role.InCLibrary:
-			if frameless && result == endsUnjudged {
-				result = endsInCLibrary
-			}
-		case !frameless:
+		case !role.Mapped:
+			continue
+		case role.Linkage == unwind.Outermost:
+			reachesStart = true
+			continue
+		case !frameless && !role.InCLibrary && lacksFrame && !reachesStart:
+			return endsFrameless // as a callback of qsort does
+		case !frameless && !role.InCLibrary:
 			return endsWhole
-		case b.startsThread(frames[i]): // the C library of a static program
-			result = endsWhole
-		default:
-			return endsFrameless
+		}
+		root := b.roots.Get(frames[i])
+		reachesStart = reachesStart || root != callchain.NoRoot
+		lacksFrame = lacksFrame || frameless && root != callchain.ThreadStart
+		if !role.InCLibrary && root != callchain.ThreadStart { // which a static program has among its own
+			break
 		}
 	}
-	return result
+	switch {
+	case !lacksFrame:
+		return endsUnjudged
+	case reachesStart:
+		return endsSkipping
+	}
+	return endsFrameless
 }
 
 // endingOfCalls judges the calls of --call-graph lbr, of which processors hold 16 or 32.
 func (b *stackBuilder) endingOfCalls(calls []wire.FrameID) ending {
-	if (len(calls) == 16 || len(calls) == 32) && !b.startsThread(calls[len(calls)-1]) {
+	if (len(calls) == 16 || len(calls) == 32) && b.roots.Get(calls[len(calls)-1]) != callchain.ThreadStart {
 		return endsInFullLBR
 	}
 	return endsUnjudged
 }
 
-func (b *stackBuilder) startsThread(id wire.FrameID) bool {
-	return b.threadStarts.Get(id)
-}
-
-func (b *stackBuilder) isThreadStart(id wire.FrameID) bool {
-	frame := b.out.Tables().Frame(id)
+func (b *stackBuilder) rootAt(id wire.FrameID) callchain.Root {
+	tables := b.out.Tables()
+	frame := tables.Frame(id)
 	address := frame.Address.Value
 	if frame.Return {
 		address--
 	}
-	return callchain.StartsThread(b.view.FunctionName(address, frame.Mode))
+	name := b.view.FunctionName(address, frame.Mode)
+	return callchain.RootAt(name, tables.MappedObject(frame.Mapping).Path, frame.Return)
 }

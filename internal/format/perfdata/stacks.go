@@ -20,11 +20,11 @@ type stackBuilder struct {
 	leafOnly  bool
 	hostLimit int // see [callchain.LimitOnHost]
 
-	frames       []wire.FrameID
-	chains       chainCache
-	lastChains   lastChains
-	dump         unwind.Sample
-	threadStarts *wire.Cache[wire.FrameID, bool]
+	frames     []wire.FrameID
+	chains     chainCache
+	lastChains lastChains
+	dump       unwind.Sample
+	roots      *wire.Cache[wire.FrameID, callchain.Root]
 	// interrupted is the address that the walk of the last stack began at.
 	interrupted uint64
 	// ending is that of the last stack.
@@ -34,7 +34,7 @@ type stackBuilder struct {
 func newStackBuilder(j *ingest.Job, r *perffile.Recording, view *process.View) *stackBuilder {
 	b := &stackBuilder{out: j.Out, view: view, recording: r, leafOnly: j.LeafOnly, chains: newChainCache()}
 	b.hostLimit = callchain.LimitOnHost(r.Source.Host)
-	b.threadStarts = wire.NewCache(j.Out.Tables(), b.isThreadStart)
+	b.roots = wire.NewCache(j.Out.Tables(), b.rootAt)
 	return b
 }
 

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"github.com/profpipe/profpipe/internal/format/perfdata/perffile"
 	"github.com/profpipe/profpipe/internal/format/waits"
+	"github.com/profpipe/profpipe/internal/machine/perfcommand"
 	"github.com/profpipe/profpipe/internal/machine/process"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -46,6 +47,18 @@ func (r *replay) beginRows(firstTime wire.Opt[wire.Nanos]) {
 	if r.givesWaits() {
 		s.tracker = waits.NewTracker(r.Job, s.declared, &s.losses)
 		s.tracker.Exec(s.started.time, s.started.tid)
+		r.attach(firstTime)
+	}
+}
+
+// attach tells the tracker of the threads that perf record -p listed as it began.
+func (r *replay) attach(firstTime wire.Opt[wire.Nanos]) {
+	target, _ := perfcommand.Parse(r.recording.Source.Command)
+	if target != perfcommand.RunningTasks || !firstTime.Known || !r.recording.HasSwitchRecords() {
+		return
+	}
+	for _, task := range r.machine.Tasks() {
+		r.switching.tracker.Attach(firstTime.Value, r.threadID(perffile.Task(task), firstTime.Value))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/profpipe/profpipe/internal/format/framemark"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -76,16 +77,8 @@ func cutBranches(text []byte) (front, branches []byte) {
 
 // startOfObject returns where the parentheses at the end of text open, or its length.
 func startOfObject(text []byte) int {
-	for i, depth := len(text)-1, 0; i >= 0 && text[len(text)-1] == ')'; i-- {
-		switch text[i] {
-		case ')':
-			depth++
-		case '(':
-			depth--
-			if depth == 0 {
-				return i
-			}
-		}
+	if open := framemark.OpeningOfLastParenthesis(text); open >= 0 {
+		return open
 	}
 	return len(text)
 }

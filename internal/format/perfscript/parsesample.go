@@ -130,7 +130,7 @@ func (p *parser) endSample() error {
 	} else {
 		p.mappings.placeRow(&p.sampler.row, frames)
 	}
-	err := p.sampler.write(frames)
+	err := p.sampler.write(frames, p.chained)
 	p.stack.start()
 	return err
 }

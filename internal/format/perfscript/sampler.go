@@ -11,11 +11,11 @@ import (
 
 // sampler turns headers into rows, and keeps track of the recording that they belong to.
 type sampler struct {
-	job       *ingest.Job
-	row       wire.Sample // the open sample
-	number    int64       // of its first line
-	written   uint64
-	cutStacks uint64
+	job     *ingest.Job
+	row     wire.Sample // the open sample
+	number  int64       // of its first line
+	written uint64
+	endings endings
 
 	preamble      preamble
 	source        wire.SourceID // 0 until the recording's first sample
@@ -273,11 +273,13 @@ func (s *sampler) eventOf(h *header, told fields) wire.EventID {
 	return s.event
 }
 
-func (s *sampler) write(frames []wire.FrameID) error {
+func (s *sampler) write(frames []wire.FrameID, isChain bool) error {
 	s.written++
 	if len(s.row.Branches) > wire.MaxStackDepth {
 		return fmt.Errorf("line %d: the sample has more than the limit of %d branches", s.number, wire.MaxStackDepth)
 	}
-	s.markIfCut(frames)
+	if isChain {
+		s.markIfCut(frames)
+	}
 	return s.writeRow(frames)
 }

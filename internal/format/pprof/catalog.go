@@ -2,7 +2,6 @@ package pprof
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -30,7 +29,7 @@ type catalog struct {
 	strings, functions, locations section
 	mappings                      mappingSet
 
-	ids        map[digest]uint32
+	ids        spill.Digests
 	functionOf *wire.Cache[wire.FunctionID, definedFunction]
 
 	hasStartLines bool
@@ -44,25 +43,17 @@ type section struct {
 	lastID uint32
 }
 
-// digest stands for a definition. At 96 bits, no two will be equal by chance.
-type digest [12]byte
-
 type definedFunction struct {
 	id      uint32
 	hasFile bool
 }
 
-const (
-	// catalogSize is the most digests that a catalog keeps, and catalogMemory what they take then.
-	catalogSize   = 400_000
-	catalogMemory = 9 * spill.MiB
-	// mappingSize is the memory of a mapping, in digests.
-	mappingSize = 24
-)
+// mappingSize is the memory of a mapping, in digests.
+const mappingSize = 24
 
 func newCatalog(t *wire.Tables, forSpools spill.Bytes) *catalog {
 	c := &catalog{
-		tables: t, ids: map[digest]uint32{},
+		tables:    t,
 		strings:   section{Buffer: spool.New(forSpools / 2), field: profileString},
 		functions: section{Buffer: spool.New(forSpools / 8), field: profileFunction},
 		locations: section{Buffer: spool.New(forSpools / 4), field: profileLocation},
@@ -85,12 +76,14 @@ func (c *catalog) close() {
 
 func (c *catalog) fail(err error) { c.err = cmp.Or(c.err, err) }
 
-func (c *catalog) isFull() bool { return len(c.ids)+mappingSize*len(c.mappings.list) >= catalogSize }
+func (c *catalog) isFull() bool {
+	return c.ids.Len()+mappingSize*len(c.mappings.list) >= spill.MostDigests
+}
 
 // forget empties the catalog. The caller forgets the IDs that it holds.
 func (c *catalog) forget() {
 	c.fail(c.mappings.flush(c.indexOf))
-	clear(c.ids)
+	c.ids.Reset()
 	c.functionOf.Reset()
 }
 
@@ -117,16 +110,13 @@ func (s *section) add(content []byte) error {
 // define returns the ID of a string, or of a message that lacks only its ID, and adds it if it is new.
 func (c *catalog) define(s *section, content []byte) uint32 {
 	c.key = append(append(c.key[:0], byte(s.field)), content...)
-	sum := sha256.Sum256(c.key)
-	key := digest(sum[:])
-	if id, ok := c.ids[key]; ok {
+	if id, isNew := c.ids.Intern(c.key, s.lastID+1); !isNew {
 		return id
 	}
 	if s.lastID == math.MaxUint32 {
 		c.fail(fmt.Errorf("the profile's definitions are over the limit of %d", s.lastID))
 	}
 	s.lastID++
-	c.ids[key] = s.lastID
 	if s.field != profileString {
 		c.key = append(protobuf.AppendNumber(c.key[:0], definitionID, uint64(s.lastID)), content...)
 		content = c.key

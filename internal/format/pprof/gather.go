@@ -61,7 +61,7 @@ func parseTail(s string) tail { return tail{int(binary.BigEndian.Uint32([]byte(s
 
 func newGatherer(j *render.Job) *gatherer {
 	t := j.In.Tables()
-	memory := max(j.Memory-catalogMemory, j.Memory/4)
+	memory := max(j.Memory-spill.DigestsMemory, j.Memory/4)
 	g := &gatherer{
 		catalog: newCatalog(t, memory/8), events: cost.NewEvents(j.Query()), tally: spill.NewTally(memory * 3 / 4),
 		numbers: map[*cost.Group]int{},

@@ -234,7 +234,7 @@ func TestGapsSurviveAsComments(t *testing.T) {
 
 func TestMoreDefinitionsThanTheCatalogKeepsSurvive(t *testing.T) {
 	// Each mapping counts for many definitions, which keeps the test small.
-	const programs = catalogSize/mappingSize + 100
+	const programs = spill.MostDigests/mappingSize + 100
 	var rows []streamtest.Row
 	for i := range 2 * programs {
 		stack := named(fmt.Sprint("f", i%programs), "main")

@@ -77,8 +77,18 @@ func (f *fields) spanOf(s *wire.Sample) wire.Opt[wire.Nanos] {
 		return wire.Opt[wire.Nanos]{}
 	}
 	_, origin := f.origins.Of(s)
-	since := s.Time.Value - origin
-	return wire.Some(since - (since%f.span+f.span)%f.span)
+	return wire.Some(s.Time.Value - origin - f.origins.Into(s, f.span))
+}
+
+// bySpan returns add, but for giving each span of time its own part of a wait.
+func (f *fields) bySpan(add func(*wire.Sample) error) func(*wire.Sample) error {
+	if f.span == 0 {
+		return add
+	}
+	waits := timeline.NewWaits(f.tables)
+	room := func(s *wire.Sample) wire.Nanos { return f.span - f.origins.Into(s, f.span) }
+	addPart := func(s *wire.Sample) (bool, error) { return true, add(s) }
+	return func(s *wire.Sample) error { return waits.Divide(s, room, addPart) }
 }
 
 func (f *fields) appendSampleCells(cells []string, s *wire.Sample) []string {

@@ -85,7 +85,7 @@ func gather(j *render.Job, f *fields, events *cost.Events) (*spill.Tally, error)
 	g.sites = callpath.NewNumberer(g.tables, slices.Contains(f.ofSite, rowkey.Line), g.siteOf)
 	g.ofSample = wire.NewMemo[sampleKey, contextID](g.tables, nil)
 	g.reset()
-	err := cost.EachSum(j.In, f.keep(), g.add)
+	err := cost.EachSum(j.In, f.keep(), f.bySpan(g.add))
 	if err == nil {
 		j.In.Release()
 		err = g.move()

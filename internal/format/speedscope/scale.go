@@ -34,7 +34,7 @@ func chooseScale(j *render.Job, g *cost.Group, samples *timeline) (scale, error)
 		return scale{"seconds", perSecond, byWeight.weigh}, nil
 	case isTime || unit == "bytes":
 		return scale{unit, 1, byWeight.weigh}, nil
-	case rows.untimed || j.Measure == cost.ByCount:
+	case rows.untimed || j.Measure == cost.ByCount || j.WeightField != "":
 		return byWeight, nil
 	}
 

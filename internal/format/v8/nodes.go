@@ -43,12 +43,16 @@ type nodeTable struct {
 	edges   []edge
 	frames  []callFrame
 	indexes map[callFrame]frameIndex
+	ticks   map[nodeIndex][]lineTicks
 	// hasSizes is set if nodes have a selfSize, which only those of a heap profile do.
 	hasSizes bool
 }
 
 func newNodeTable(in *jsonscan.Scanner) *nodeTable {
-	return &nodeTable{in: in, nodes: make([]node, 1), frames: make([]callFrame, 1), indexes: map[callFrame]frameIndex{}}
+	return &nodeTable{
+		in: in, nodes: make([]node, 1), frames: make([]callFrame, 1),
+		indexes: map[callFrame]frameIndex{}, ticks: map[nodeIndex][]lineTicks{},
+	}
 }
 
 // scanNode reads a node, and those that are nested in it.
@@ -74,6 +78,8 @@ func (t *nodeTable) scanNode(parent nodeIndex) {
 		case "selfSize":
 			t.nodes[index].self, _ = in.Int(0)
 			t.hasSizes = true
+		case "positionTicks":
+			t.scanTicks(index)
 		case "children":
 			children = t.scanChildren(index)
 		case "callFrame":

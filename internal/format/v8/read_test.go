@@ -62,6 +62,16 @@ func TestASampleLastsUntilTheNextInTime(t *testing.T) {
 	}
 }
 
+func TestSamplesAreDealtOutAmongTheLinesThatWereHit(t *testing.T) {
+	p := formattest.Read(t, `{"nodes":[{"id":1,"callFrame":{"functionName":"work","url":"a.js","lineNumber":0},
+"positionTicks":[{"line":8,"ticks":3},{"line":5,"ticks":1}]}],"samples":[1,1,1,1,1,1,1,1]}`)
+	hits := map[uint32]int{}
+	for _, row := range p.Parse(t).Rows {
+		hits[row.Stack[0].Lines[0].Line]++
+	}
+	streamtest.Equal(t, hits, map[uint32]int{8: 6, 5: 2})
+}
+
 func TestPseudoFramesAreMarked(t *testing.T) {
 	r := streamtest.NewReader(formattest.Read(t, cpuProfile).Stream)
 	var kinds []wire.FrameKind

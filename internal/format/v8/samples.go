@@ -111,6 +111,9 @@ func (w *sampleWriter) write() error {
 		switch {
 		case !timed:
 			return 1
+		case w.gaps > 0 && w.gaps+1 < sampleCount && p.end.Known:
+			// The file is cut among its times, and the other samples share what is left of it.
+			return max(int64(p.end.Value-w.reached.Value), 0) / (sampleCount - w.gaps)
 		case w.gaps > 0:
 			return w.inGaps / w.gaps
 		}
@@ -131,7 +134,11 @@ func (w *sampleWriter) eachSample(yield func(row) bool) {
 		samples, lines := w.backlog.Read(p.samples), w.backlog.Read(p.lines)
 		for id, ok := samples.Next(); ok; id, ok = samples.Next() {
 			line, _ := lines.Next()
-			if !yield(row{node: w.byID[nodeID(id)], line: uint32(max(int32(line), 0)), count: wire.Some[uint64](1)}) {
+			r := row{node: w.byID[nodeID(id)], line: uint32(max(int32(line), 0)), count: wire.Some[uint64](1)}
+			if r.line == 0 {
+				r.line = w.rows.table.nextLine(r.node)
+			}
+			if !yield(r) {
 				return
 			}
 		}

@@ -23,12 +23,18 @@ type rowWriter struct {
 	depthLimit int
 	frameIDs   *wire.Cache[frameIndex, wire.FrameID]
 	stacks     *wire.Cache[nodeIndex, stack]
+	atLines    *wire.Memo[nodeLine, stack]
 	frames     []wire.FrameID
 
 	event  wire.Event
 	thread wire.Thread
 	blank  *wire.Cache[uint32, wire.Sample] // has one entry: a row with the IDs of event and thread
 	row    wire.Sample
+}
+
+type nodeLine struct {
+	node nodeIndex
+	line uint32
 }
 
 type stack struct {
@@ -44,6 +50,7 @@ func newRowWriter(j *ingest.Job, table *nodeTable, depthLimit int) *rowWriter {
 		return table.frames[i].define(j.Out, 0)
 	})
 	w.stacks = wire.NewCache(tables, func(i nodeIndex) stack { return w.stack(i, 0) })
+	w.atLines = wire.NewMemo(tables, func(at nodeLine) stack { return w.stack(at.node, at.line) })
 	w.blank = wire.NewCache(tables, func(uint32) wire.Sample {
 		return wire.Sample{Event: j.Out.AddEvent(w.event), Thread: j.Out.AddThread(w.thread)}
 	})
@@ -75,7 +82,7 @@ func (w *rowWriter) write(r row) error {
 		w.job.Account.Skipped += max(r.count.Value, 1)
 		return nil
 	case r.line != 0:
-		s = w.stack(r.node, r.line)
+		s = w.atLines.Get(nodeLine{r.node, r.line})
 	}
 	w.row = w.blank.Get(0)
 	w.row.Stack, w.row.Cut = s.id, int(s.depth) == w.depthLimit

@@ -253,6 +253,9 @@ func (t *Tracker) wake(row *wire.Sample, inInterrupt bool) {
 	if th == nil && !t.inNamespace {
 		th = t.threads[id]
 	}
+	if th != nil && th.state == unknown {
+		th.state = sleeping
+	}
 	if th == nil || th.state != sleeping && th.state != blocked || th.woken.Known {
 		return
 	}

@@ -114,6 +114,8 @@ func (t *Tracker) resume(th *thread, end wire.Nanos) {
 // resumeUnseen ends the wait of a thread that turns out to be running, though no switch said so.
 func (t *Tracker) resumeUnseen(th *thread) {
 	switch {
+	case th.state == unknown: // it was running as the recording began
+		th.state = running
 	case !t.seesEverySwitch() && t.Sampled: // had it run for long, a sample would have shown that
 		t.estimated++
 		t.resume(th, t.now)

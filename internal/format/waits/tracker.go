@@ -105,6 +105,20 @@ func (t *Tracker) Exec(time wire.Nanos, tid wire.PID) {
 	}
 }
 
+// Attach takes in a thread that is older than a recording which shows all its switches. If it is first seen
+// to come onto a CPU, it has waited since the recording began, at a stack that is not known.
+func (t *Tracker) Attach(began wire.Nanos, id wire.ThreadID) {
+	t.advance(began)
+	tid := t.tables.Thread(id).TID.Value
+	if t.threads[tid] != nil {
+		return
+	}
+	if th := t.start(tid); th != nil {
+		th.state, th.recorded = unknown, true
+		th.left = t.places.placeOf(&wire.Sample{Thread: id}, 0)
+	}
+}
+
 // Exit takes in that a thread ended.
 func (t *Tracker) Exit(time wire.Nanos, id wire.ThreadID) error {
 	t.advance(time)
@@ -123,6 +137,8 @@ func (t *Tracker) Finish() error {
 	end := t.end - 1
 	for _, th := range t.sortedThreads() {
 		switch {
+		case th.state == unknown && !t.Sampled: // it may as well have run throughout
+			t.retire(th, th.since)
 		case th.waits() && t.unended > 0 && !t.seesEverySwitch():
 			t.resumeUnseen(th) // it may have been running for long
 			t.retire(th, th.since)

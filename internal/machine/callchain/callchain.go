@@ -6,6 +6,7 @@ package callchain
 
 import (
 	"math/bits"
+	"path"
 	"strings"
 )
 
@@ -46,6 +47,31 @@ func StartsThread(function string) bool {
 	return false
 }
 
+// Root tells whether a whole call chain may end in a frame.
+type Root uint8
+
+// The kinds of root.
+const (
+	NoRoot Root = iota
+	// LikelyRoot is a nameless caller in the C library, or code that runs only as a process starts or ends.
+	LikelyRoot
+	ThreadStart
+)
+
+// RootAt returns the kind of a frame, given its function or "", and the path of its object.
+func RootAt(function, file string, isCaller bool) Root {
+	switch {
+	case StartsThread(function):
+		return ThreadStart
+	case !InCLibrary(file):
+		return NoRoot
+	case function == "" && isCaller, strings.HasPrefix(path.Base(file), "ld-linux"),
+		strings.HasSuffix(function, "execve"), strings.HasSuffix(function, "_exit"), function == "_Exit":
+		return LikelyRoot
+	}
+	return NoRoot
+}
+
 // InCLibrary reports whether a path is that of the C library or the dynamic linker. Threads start in those,
 // in functions that have neither frame pointers nor, as distributions ship them, names.
 func InCLibrary(file string) bool {
@@ -59,4 +85,15 @@ func InCLibrary(file string) bool {
 		}
 	}
 	return false
+}
+
+// LackFramePointers ends the warning about stacks for which [MostlyBroken] holds.
+const LackFramePointers = "lack callers, as the code keeps no frame pointers; build it with " +
+	"-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer, or record with --call-graph dwarf"
+
+// MostlyBroken reports whether to warn of stacks that lack callers. Nearly every
+// recording has a few, and a warning that always comes is never read.
+func MostlyBroken(broken, whole uint64) bool {
+	const tooFewToTell = 20
+	return broken >= tooFewToTell && broken > whole
 }

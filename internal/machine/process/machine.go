@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/profpipe/profpipe/wire"
@@ -177,6 +178,17 @@ func (m *Machine) Fork(child, parent Task, time wire.Opt[wire.Nanos]) {
 	if t := m.addThread(child, p); from.comm.Known {
 		t.comm = from.comm
 	}
+}
+
+// Tasks returns the threads that have a name and have not exited, in the order of their IDs.
+func (m *Machine) Tasks() (tasks []Task) {
+	for task, t := range m.threads {
+		if t.comm.Known && !t.exited {
+			tasks = append(tasks, task)
+		}
+	}
+	slices.SortFunc(tasks, func(a, b Task) int { return cmp.Compare(a.TID, b.TID) })
+	return tasks
 }
 
 // Adopt tells the parent of a task that is older than the recording.

@@ -59,5 +59,7 @@ func (all *losses) worstFirst() []loss {
 func (all *losses) isOrdinary(l loss) bool {
 	const fewFrames = 50
 	path := strings.TrimPrefix(l.path, "/usr")
-	return all.frames[l] < fewFrames && strings.HasPrefix(path, "/lib") && l.problem.Cause == object.Stripped
+	isShell := path == "/bin/dash" || path == "/bin/bash" // it starts many a recorded command
+	isSystems := strings.HasPrefix(path, "/lib") || isShell
+	return all.frames[l] < fewFrames && isSystems && l.problem.Cause == object.Stripped
 }

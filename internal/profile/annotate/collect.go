@@ -34,7 +34,9 @@ type Collector struct {
 	isWanted  *wire.Cache[wire.FunctionID, bool]
 	frames    *wire.Cache[wire.FrameID, framePlaces]
 	functions map[functionKey]*functionSums
-	visit     uint64 // numbers the stacks, so that each adds to a sum once
+	costs     costTable
+	// These are the parts of one stack.
+	placeIDs, functionIDs []costID
 
 	// inlinedIn names, for some matching functions that have no code of their own, one that they are part of.
 	inlinedIn map[string]string
@@ -166,7 +168,7 @@ func (c *Collector) placeOf(frame wire.Frame, line wire.Line) *placeSums {
 	function, object := c.tables.Function(line.Function), c.mappings.Get(frame.Mapping)
 	offset := c.offsetOf(frame, object.code)
 	key := functionKey{name: function.Name, file: function.File, object: object.id}
-	position := wire.Opt[uint64]{Value: uint64(line.Line), Known: line.Line != 0 && function.File != ""}
+	position := wire.Opt[uint64]{Value: uint64(line.Line), Known: line.Line != 0}
 	if c.grain == ByInstruction {
 		key.file, key.start, position = "", function.Start.Value, offset
 		if offset.Known && !function.Start.Known && object.code != nil {
@@ -202,22 +204,21 @@ func (c *Collector) offsetOf(frame wire.Frame, code *symbolize.Object) wire.Opt[
 
 func (c *Collector) addStack(s *wire.Sample) error {
 	group, totals := c.groups[s.Event], spill.TotalsOf(s)
-	c.visit++
-	isLeaf := true
+	c.placeIDs, c.functionIDs = c.placeIDs[:0], c.functionIDs[:0]
 	for frame := range c.tables.Frames(s.Stack) {
-		found := c.frames.Get(frame)
-		for i, place := range found.places {
-			isSelf := isLeaf && i == 0 && found.isInnermost
-			err := cmp.Or(
-				place.addSample(group, totals, isSelf, c.visit),
-				place.function.addSample(group, totals, isSelf, c.visit))
-			if err != nil {
-				return err
-			}
+		for _, place := range c.frames.Get(frame).places {
+			c.placeIDs = append(c.placeIDs, c.costs.idOf(&place.sums, group))
+			c.functionIDs = append(c.functionIDs, c.costs.idOf(&place.function.sums, group))
 		}
-		isLeaf = false
 	}
-	return nil
+	if len(c.placeIDs) == 0 {
+		return nil
+	}
+	var leafPlace, leafFunction costID
+	if c.frames.Get(c.tables.Leaf(s.Stack)).isInnermost {
+		leafPlace, leafFunction = c.placeIDs[0], c.functionIDs[0]
+	}
+	return cmp.Or(c.costs.Add(c.placeIDs, leafPlace, totals), c.costs.Add(c.functionIDs, leafFunction, totals))
 }
 
 func (c *Collector) addBranch(b *cost.BranchSum) error {
@@ -246,12 +247,13 @@ func (c *Collector) endGeneration() error {
 		return err
 	}
 	for key, f := range c.functions {
-		if err := f.moveTo(c.tally, key); err != nil {
+		if err := f.moveTo(c.tally, key, &c.costs); err != nil {
 			return err
 		}
 	}
 	clear(c.functions)
 	clear(c.groups)
+	c.costs = costTable{}
 	c.frames.Reset()
 	return nil
 }

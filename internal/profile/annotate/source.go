@@ -1,8 +1,10 @@
 package annotate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/profpipe/profpipe/internal/machine/sourcefile"
 )
@@ -37,7 +39,8 @@ func (l *Lister) Source(f *Function) SourceListing {
 		numbers = append(numbers, uint32(position))
 	}
 	listing, lastCostly := SourceListing{Path: f.File}, numbers[len(numbers)-1]
-	file, err := l.findSource(f.Object, f.offset, sourcefile.Wanted{Path: f.File, LastLine: lastCostly})
+	wanted := sourcefile.Wanted{Path: cmp.Or(f.File, javaFileOf(f.Name)), LastLine: lastCostly}
+	file, err := l.findSource(f.Object, f.offset, wanted)
 	if err != nil {
 		listing.Problem = err
 	} else {
@@ -60,6 +63,13 @@ func (l *Lister) Source(f *Function) SourceListing {
 		listing.Lines, last = append(listing.Lines, line), number
 	}
 	return listing
+}
+
+// javaFileOf returns the file in which Java wants the class of a method, for a recording that names no files.
+func javaFileOf(method string) string {
+	class := method[:max(strings.LastIndexByte(method, '.'), 0)]
+	outermost, _, _ := strings.Cut(class, "$")
+	return strings.ReplaceAll(outermost, ".", "/") + ".java"
 }
 
 // withContext adds to sorted lines those around them, and the line at which the function starts, if that is known.

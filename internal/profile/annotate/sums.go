@@ -31,8 +31,43 @@ const (
 
 // sums holds the sums of a function or a place. There are few: most profiles have one event, and no branches.
 type sums struct {
-	entries   []sum
-	lastVisit uint64
+	costs    []groupCost
+	branches []sum
+}
+
+// groupCost says where a Collector has the self and total cost of one group of events.
+type groupCost struct {
+	group *cost.Group
+	id    costID
+}
+
+// costID is a place in costTable. 0 takes the self cost of the stacks that end elsewhere.
+type costID uint32
+
+type costTable struct {
+	cost.SelfAndTotal[costID, spill.Totals, *spill.Totals]
+	last costID
+}
+
+func (t *costTable) idOf(s *sums, group *cost.Group) costID {
+	for _, c := range s.costs {
+		if c.group == group {
+			return c.id
+		}
+	}
+	t.last++
+	s.costs = append(s.costs, groupCost{group, t.last})
+	return t.last
+}
+
+// all returns the sums of a function or a place, of every column.
+func (t *costTable) all(s *sums) []sum {
+	all := s.branches
+	for _, c := range s.costs {
+		own, whole := t.Of(c.id)
+		all = append(all, sum{c.group, self, own}, sum{c.group, total, whole})
+	}
+	return all
 }
 
 type sum struct {
@@ -42,30 +77,16 @@ type sum struct {
 }
 
 func (s *sums) add(group *cost.Group, to column, totals spill.Totals) error {
-	for i := range s.entries {
-		if entry := &s.entries[i]; entry.group == group && entry.column == to {
+	for i := range s.branches {
+		if entry := &s.branches[i]; entry.group == group && entry.column == to {
 			return entry.totals.Add(totals)
 		}
 	}
-	s.entries = append(s.entries, sum{group, to, totals})
+	s.branches = append(s.branches, sum{group, to, totals})
 	return nil
 }
 
-// addSample adds a stack's cost, unless a frame nearer its leaf has already done so.
-func (s *sums) addSample(group *cost.Group, totals spill.Totals, isSelf bool, visit uint64) error {
-	if s.lastVisit == visit {
-		return nil
-	}
-	s.lastVisit = visit
-	if isSelf {
-		if err := s.add(group, self, totals); err != nil {
-			return err
-		}
-	}
-	return s.add(group, total, totals)
-}
-
-func (f *functionSums) moveTo(tally *spill.Tally, key functionKey) error {
+func (f *functionSums) moveTo(tally *spill.Tally, key functionKey, costs *costTable) error {
 	identity := string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, key.object), key.start))
 	var err error
 	add := func(group *cost.Group, to column, position uint64, totals spill.Totals) {
@@ -75,7 +96,7 @@ func (f *functionSums) moveTo(tally *spill.Tally, key functionKey) error {
 		}
 	}
 	fact := spill.Totals{Weight: wire.WeightOf(1), Count: 1}
-	for _, s := range f.entries {
+	for _, s := range costs.all(&f.sums) {
 		add(s.group, s.column-self+functionSelf, 0, s.totals)
 		if f.startLine != 0 {
 			add(s.group, startsAtLine, uint64(f.startLine), fact)
@@ -88,7 +109,7 @@ func (f *functionSums) moveTo(tally *spill.Tally, key functionKey) error {
 		}
 	}
 	for position, place := range f.places {
-		for _, s := range place.entries {
+		for _, s := range costs.all(&place.sums) {
 			add(s.group, s.column, position, s.totals)
 		}
 	}

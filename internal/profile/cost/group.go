@@ -15,6 +15,8 @@ import (
 // Group is the events whose weights are added together. That is one event, in any scale of its
 // unit and on any PMU or, under --event, all the events of one unit that it matches.
 type Group struct {
+	// ByField is set if the weights are the values of a field, whose name then stands for their unit.
+	ByField bool
 	// Key is distinct for each group, to put first in a path. Groups of two streams that can be
 	// compared have the same Key, though their units may need a [Conversion].
 	Key string
@@ -108,6 +110,8 @@ func (g *Group) Summary() string {
 		return "total weight " + g.Totals.Weight.String()
 	case g.Totals.Uncounted:
 		return amount + " in all"
+	case g.ByField:
+		amount += " in the field " + g.Event.Unit
 	case g.Event.Unit == wire.UnitSamples:
 		return diag.Count(g.Totals.Count, "sample")
 	case g.Event.Unit == wire.UnitCount:

@@ -30,6 +30,7 @@ type Sampler struct {
 	root    callpath.Root
 	tiers   calltree.Tiers
 	origins *timeline.Origins
+	waits   *timeline.Waits
 	cancel  func()
 
 	rows, capacity int
@@ -60,6 +61,7 @@ func NewSampler(q cost.Query, root callpath.Root, tiers calltree.Tiers) *Sampler
 	t := q.In.Tables()
 	s := &Sampler{
 		tables: t, measure: q.Measure, root: root, tiers: tiers, origins: timeline.NewOrigins(t),
+		waits:    timeline.NewWaits(t),
 		capacity: int(max(min(q.Memory/3/rowMemory, mostRows), fewestRows)),
 		byKey:    map[string]*Series{}, defined: newDefinitions(),
 	}
@@ -114,8 +116,8 @@ func (s *Sampler) Add(sample *wire.Sample, group *cost.Group) {
 		_, origin := s.origins.Of(sample)
 		row.Time = sample.Time.Value - origin
 	}
-	if row.Timed && row.Waiting && !sample.Duration.Known {
-		row.Length = wire.Nanos(sample.Weight.Float64())
+	if row.Waiting {
+		row.Length = max(row.Length, s.waits.Length(sample))
 	}
 	before := len(e.series.Rows)
 	e.series.add(&row)

@@ -24,3 +24,13 @@ func (o *Origins) Of(s *wire.Sample) (wire.SourceID, wire.Nanos) {
 	}
 	return id, o.first[id].Value
 }
+
+// Into returns how far a row, which must have a time, lies into one of the equal spans of its recording.
+func (o *Origins) Into(s *wire.Sample, span wire.Nanos) wire.Nanos {
+	_, origin := o.Of(s)
+	into := (s.Time.Value - origin) % span
+	if into < 0 {
+		into += span
+	}
+	return into
+}

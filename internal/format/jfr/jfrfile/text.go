@@ -1,6 +1,10 @@
 package jfrfile
 
-import "unicode/utf16"
+import (
+	"bytes"
+	"unicode/utf16"
+	"unicode/utf8"
+)
 
 // The encodings of a string, which its first byte gives.
 const (
@@ -46,7 +50,7 @@ func (c *cursor) string() (text string, id uint64, pooled bool) {
 		return "", 0, false
 	}
 	if encoding == stringUTF8 {
-		return string(c.bytes(length)), 0, false
+		return decodeModified(c.bytes(length)), 0, false
 	}
 	units := make([]uint16, length)
 	for i := range units {
@@ -57,4 +61,25 @@ func (c *cursor) string() (text string, id uint64, pooled bool) {
 		}
 	}
 	return string(utf16.Decode(units)), 0, false
+}
+
+// decodeModified decodes UTF-8 as HotSpot writes it: with two bytes for NUL, and a character beyond
+// U+FFFF as two surrogates of three bytes each (The Java Virtual Machine Specification, 4.4.7).
+func decodeModified(data []byte) string {
+	if utf8.Valid(data) {
+		return string(data)
+	}
+	surrogate := func(b []byte) rune { return 0xd000 | rune(b[1]&0x3f)<<6 | rune(b[2]&0x3f) }
+	var text []byte
+	for len(data) > 0 {
+		switch {
+		case len(data) >= 6 && data[0] == 0xed && data[1]&0xf0 == 0xa0 && data[3] == 0xed && data[4]&0xf0 == 0xb0:
+			text, data = utf8.AppendRune(text, utf16.DecodeRune(surrogate(data), surrogate(data[3:]))), data[6:]
+		case bytes.HasPrefix(data, []byte("\xc0\x80")):
+			text, data = append(text, 0), data[2:]
+		default:
+			text, data = append(text, data[0]), data[1:]
+		}
+	}
+	return string(text)
 }
