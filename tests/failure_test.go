@@ -34,6 +34,13 @@ func TestAFullDiskIsAFailure(t *testing.T) {
 	sh.Prints("ls -A . spill", ".:\na.folded\na.prof\nmany.prof\nspill\nwhole.folded\n\nspill:\n")
 }
 
+func TestWhatCannotFitInMemoryIsRefused(t *testing.T) {
+	sh := newShell(t)
+	sh.OK(`seq -f 'main;%0400g 1' 200000 | prof-read -o functions.prof`)
+	sh.Expect("prof-cmp --memory 64M functions.prof functions.prof -o out.md", 1, "give a larger --memory")
+	sh.Prints("ls -A", "a.folded\na.prof\nfunctions.prof\n")
+}
+
 func TestAKilledStageIsAFailureAndLeavesNothing(t *testing.T) {
 	sh := newShell(t)
 	sh.OK(spilling + "mkdir out; mkfifo in")

@@ -167,7 +167,7 @@ func TestALeakTripsTheGate(t *testing.T) {
 func TestASampledHeapIsAsNoisyAsItsRateSays(t *testing.T) {
 	sh := testenv.NewShell(t)
 	heap := func(cache, leak int) string {
-		return fmt.Sprintf("heap profile: 1: 1 [1: 1] @ heap_v2/16384\n%d: %d [0: 0] @ 0x10\n%d: %d [0: 0] @ 0x20\n",
+		return fmt.Sprintf("heap profile: 1: 1 [1: 1] @ heap/32768\n%d: %d [0: 0] @ 0x10\n%d: %d [0: 0] @ 0x20\n",
 			cache, cache<<20, leak, leak<<20)
 	}
 	sh.Write("base", heap(80, 1))

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -74,8 +75,37 @@ func (m *mover) findRenumbering(caller functionID) {
 		}
 	}
 	for _, family := range slices.Sorted(maps.Keys(families)) {
-		for _, loser := range families[family] {
-			loser.loss -= m.share(loser.loss, loser.noise, families[family], true)
+		m.pairClosures(families[family])
+	}
+}
+
+// pairClosures takes the dearest closure of the new side for the dearest of the base, and so on down.
+// What one costs beyond its partner is growth, and the rest of its gain came from the others.
+func (m *mover) pairClosures(family []*call) {
+	type closure struct {
+		*call
+		newCost float64
+	}
+	var baseCosts []float64
+	var closures []closure
+	for _, c := range family {
+		baseCosts = append(baseCosts, c.cost[0].Amount)
+		closures = append(closures, closure{c, c.cost[0].Amount + c.gain - c.loss})
+	}
+	slices.Sort(baseCosts)
+	slices.SortStableFunc(closures, func(a, b closure) int { return cmp.Compare(a.newCost, b.newCost) })
+	losers := slices.DeleteFunc(slices.Clone(family), func(c *call) bool { return c.loss == 0 })
+	for rank, c := range closures {
+		moved := c.gain - max(0, c.newCost-baseCosts[rank])
+		for moved > 0 && len(losers) > 0 {
+			loser := losers[0]
+			amount := min(moved, loser.loss)
+			m.share(amount, loser.noise, []*call{c.call}, true)
+			moved -= amount
+			loser.loss -= amount
+			if loser.loss == 0 {
+				losers = losers[1:]
+			}
 		}
 	}
 }

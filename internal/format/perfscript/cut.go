@@ -29,12 +29,14 @@ func rootKindOf(t *wire.Tables, id wire.FrameID) rootKind {
 	if n := len(frame.Lines); n > 0 {
 		name = t.Function(frame.Lines[n-1].Function).Name
 	}
+	// Text that was made from folded stacks has no numbers, and says nothing of how a chain was walked.
+	wasWalked := (frame.Address.Known || frame.Offset.Known) && frame.Mode != wire.ModeKernel
 	switch {
 	case callchain.RootAt(name, path, frame.Return) != callchain.NoRoot, name == "main":
 		return wholeRoot
-	case name == "" && !perfpath.IsFile(path) && frame.Address.Known && frame.Mode != wire.ModeKernel:
+	case name == "" && !perfpath.IsFile(path) && wasWalked:
 		return rubbishRoot
-	case name != "" && perfpath.IsFile(path) && frame.Mode != wire.ModeKernel && frame.Address.Known:
+	case name != "" && perfpath.IsFile(path) && wasWalked:
 		return programRoot
 	}
 	return otherRoot

@@ -67,6 +67,16 @@ func TestRepeatedChainsReadAsEachDoesAlone(t *testing.T) {
 	})
 }
 
+func TestChainThatLeadsToNoCodeIsCut(t *testing.T) {
+	const leaf = "app  4102  7301.205119: cycles: \n\t            1248 work (/opt/app)\n"
+	broken := leaf + "\t      2a00000001 [unknown] ([unknown])\n\n"
+	whole := leaf + "\t            1100 main (/opt/app)\n\t      2a00000001 [unknown] ([unknown])\n\n"
+	p := formattest.Read(t, strings.Repeat(broken, 30)+whole)
+	if got := p.Tables(t).TotalAccount().CutStacks; got != 30 || !strings.Contains(p.Messages, "30 of 31 stacks lack callers") {
+		t.Errorf("%d are cut; %s", got, p.Messages)
+	}
+}
+
 func TestChainAtTheKernelsLimitIsCut(t *testing.T) {
 	chain := "app  4102  7301.205119: cycles: \n" + strings.Repeat("\t            1248 descend (/opt/app)\n", 126)
 	p := formattest.Read(t, chain+"\t            1248 descend (/opt/app)\n\n"+chain+"\t            1010 _start (/opt/app)\n\n")

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/profpipe/profpipe/internal/diag/safetext"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/testkit/formattest"
 	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"github.com/profpipe/profpipe/internal/testkit/testenv"
@@ -137,7 +138,7 @@ func maybe[V comparable](t *rapid.T, g *rapid.Generator[V]) wire.Opt[V] {
 func anyFrame(t *rapid.T) frame {
 	var f frame
 	number := wire.Some(rapid.Uint64Range(1, 1<<47).Draw(t, "number"))
-	if f.Path = hostileText(0).Draw(t, "path"); f.Path != "" && f.Path[0] != '[' && rapid.Bool().Draw(t, "in a file") {
+	if f.Path = hostileText(0).Draw(t, "path"); perfpath.IsFile(f.Path) && rapid.Bool().Draw(t, "in a file") {
 		f.Offset = number
 	} else {
 		f.Address = number
@@ -210,7 +211,8 @@ func TestOrdinarySamplesAreWrittenAsByPerf(t *testing.T) {
 		"\tffffffff81000010 clear_page ([kernel.kallsyms])\n" +
 		"\t            1248 weigh (inlined)\n" +
 		"\t            1248 sort+0x8 (/opt/app)\n" +
-		"\t    7f0000001010 [unknown] ([unknown])\n\n" +
+		"\t    7f0000001010 [unknown] ([unknown])\n" +
+		"\t            1100 main (/opt/app)\n\n" +
 		"app  4103  7301.205120000: sched:sched_switch: \n\n"
 	if got := formattest.Read(t, text).Write(t, "perf-script"); got != text {
 		t.Errorf("got:\n%s\nwant:\n%s", got, text)

@@ -122,7 +122,7 @@ func TestJoinedFilesAreRecordingsOfTheirOwn(t *testing.T) {
 func TestACutFileGivesWhatIsWhole(t *testing.T) {
 	for file, want := range map[string][]string{
 		strings.TrimSuffix(cpuProfile, "0.5]}"): append(outline("")[:2],
-			"cpu [] (anonymous);work 1/15000", "cpu [] (garbage collector) 1/15000"),
+			"cpu [] (anonymous);work 1/535000", "cpu [] (garbage collector) 1/535000"),
 		cpuProfile[:strings.LastIndex(cpuProfile, "0,9]")]: {"cpu [] (anonymous) 1/1", "cpu [] (anonymous);work 1/1"},
 		traceEvents + `,{"name":"Prof`:                     outline("main"),
 		strings.TrimSuffix(heapProfile, "]}"):              {"heap [] a -/8", "heap [] a;b -/64"},

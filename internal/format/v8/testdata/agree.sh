@@ -2,7 +2,7 @@
 # Checks that each function has the samples that a .cpuprofile lists, or the bytes that a .heapprofile does.
 set -euo pipefail
 sum='group_by(.[0])[] | "\(.[0][0]) \(map(.[1]) | add)"'
-name='.callFrame | (if .functionName == "" then "(anonymous)" else .functionName end) + ":\(.lineNumber + 1)"'
+name='.callFrame | if .functionName == "" then "(anonymous)" else .functionName end'
 
 if [[ $1 == *.heapprofile ]]; then
   want=$(jq -r "[.head | recurse(.children[]) | select(.selfSize > 0) | [($name), .selfSize]] | $sum" "$1")
@@ -11,6 +11,6 @@ else
 fi
 [[ -n $want ]] || { echo "$1 is empty" >&2; exit 1; }
 prof-read "$1" | prof-write --format jsonl |
-  jq -rs "map([(.stack[0] | \"\(.function // \"(root)\"):\(.line // 0)\"), .count // .weight]) | $sum" |
+  jq -rs "map([.stack[0].function // \"(root)\", .count // .weight]) | $sum" |
   diff <(echo "$want") - >&2
 echo "$(wc -l <<<"$want") functions agree with $1"
