@@ -259,7 +259,9 @@ func (r *rows) decodeFields(v *Sample, t *Tables) {
 	keys := &c[rowFieldKeys]
 	for range r.list(rowFieldCount, c[rowFieldCount].get()) {
 		key := t.fieldKeys[r.within(rowFieldKeys, keys.idOf(keys.get()), uint64(len(t.fieldKeys)-1))]
-		field := Field{Name: key.name, Type: key.kind}
+		v.Fields = append(v.Fields, Field{})
+		field := &v.Fields[len(v.Fields)-1]
+		field.Name, field.Type = key.name, key.kind
 		switch {
 		case field.Type == FieldSigned:
 			field.Number = uint64(unzigzag(c[rowFieldNumbers].get()))
@@ -268,7 +270,6 @@ func (r *rows) decodeFields(v *Sample, t *Tables) {
 		default:
 			field.Text = c[rowFieldTexts].getText()
 		}
-		v.Fields = append(v.Fields, field)
 	}
 }
 

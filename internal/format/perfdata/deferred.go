@@ -24,6 +24,7 @@ type deferred struct {
 	file         *spill.File
 	extents      int // of the file, in use
 
+	record    perffile.Record
 	sample    perffile.Sample
 	chain     []byte
 	abandoned uint64
@@ -38,7 +39,7 @@ type waiting struct {
 
 type extent struct{ offset, size int64 }
 
-func (d *deferred) hold(task perffile.Task, cookie uint64, rec perffile.Record, event *perffile.Event) error {
+func (d *deferred) hold(task perffile.Task, cookie uint64, rec *perffile.Record, event *perffile.Event) error {
 	w := d.byTask[task]
 	if w == nil || w.cookie != cookie {
 		if err := d.giveUp(task); err != nil {
@@ -128,10 +129,10 @@ func (d *deferred) release(task perffile.Task, w *waiting, userChain []byte) err
 }
 
 func (d *deferred) write(saved, userChain []byte) error {
-	r, s := d.replay, &d.sample
+	r, rec, s := d.replay, &d.record, &d.sample
 	for len(saved) > 0 {
 		end := 4 + binary.LittleEndian.Uint32(saved)
-		rec, event := r.restore(saved[4:end])
+		event := r.restore(rec, saved[4:end])
 		saved = saved[end:]
 		r.recording.Sample(rec, event, s)
 		s.TakeCookie(r.recording.Order)

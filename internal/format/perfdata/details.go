@@ -26,7 +26,7 @@ func newDetails(out *wire.Writer, r *perffile.Recording) *details {
 }
 
 // nameCgroup takes in a CGROUP record, and reports whether it was whole.
-func (d *details) nameCgroup(rec perffile.Record) bool {
+func (d *details) nameCgroup(rec *perffile.Record) bool {
 	id, path, whole := d.recording.Cgroup(rec)
 	if whole && len(d.cgroups) < maxCgroups {
 		d.cgroups[id] = string(path)

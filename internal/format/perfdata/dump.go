@@ -40,7 +40,7 @@ type dumper struct {
 	samples, mmaps, comms, others, unknown uint64
 }
 
-func (d *dumper) print(rec perffile.Record) error {
+func (d *dumper) print(rec *perffile.Record) error {
 	name := d.names[rec.Type]
 	if name == "" {
 		name = rec.Type.String()
@@ -80,7 +80,7 @@ func (d *dumper) count(t perffile.Type) {
 }
 
 // printFields reports whether the record is whole. Its strings are quoted, so that each stays on its line.
-func (d *dumper) printFields(rec perffile.Record, event *perffile.Event) bool {
+func (d *dumper) printFields(rec *perffile.Record, event *perffile.Event) bool {
 	switch r := d.recording; rec.Type {
 	case perffile.TypeSample:
 		return event != nil && d.printSample(rec, event)
@@ -118,7 +118,7 @@ func (d *dumper) printFields(rec perffile.Record, event *perffile.Event) bool {
 	}
 }
 
-func (d *dumper) printSample(rec perffile.Record, event *perffile.Event) bool {
+func (d *dumper) printSample(rec *perffile.Record, event *perffile.Event) bool {
 	s := &d.sample
 	whole := d.recording.Sample(rec, event, s)
 	if s.Time.Known {

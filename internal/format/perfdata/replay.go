@@ -31,7 +31,7 @@ func newReplay(j *ingest.Job, recording *perffile.Recording) *replay {
 	return r
 }
 
-func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
+func (r *replay) apply(rec *perffile.Record, event *perffile.Event) (err error) {
 	var whole bool
 	switch rec.Type {
 	case perffile.TypeSample:
@@ -89,7 +89,7 @@ func (r *replay) apply(rec perffile.Record, event *perffile.Event) (err error) {
 	return err
 }
 
-func (r *replay) applySample(rec perffile.Record, event *perffile.Event, s *perffile.Sample) error {
+func (r *replay) applySample(rec *perffile.Record, event *perffile.Event, s *perffile.Sample) error {
 	if r.rows == nil {
 		r.beginRows(s.Time)
 	}
@@ -106,7 +106,7 @@ func (r *replay) applySample(rec perffile.Record, event *perffile.Event, s *perf
 	return r.rows.write(rec, event, s, r.switching.tracker)
 }
 
-func (r *replay) skip(rec perffile.Record, reason string) {
+func (r *replay) skip(rec *perffile.Record, reason string) {
 	r.Account.Skipped++
 	r.Log.Repeatf("%s: byte %d: skipped a sample that "+reason, r.Name, rec.Offset)
 }

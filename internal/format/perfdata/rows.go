@@ -91,7 +91,7 @@ func describeEvent(r *perffile.Recording, e *perffile.Event) wire.Event {
 
 // write writes one row, or for a group read one for each counter that has moved.
 // The rows go by way of the tracker, unless that is nil.
-func (w *rowWriter) write(rec perffile.Record, event *perffile.Event, s *perffile.Sample, t *waits.Tracker) error {
+func (w *rowWriter) write(rec *perffile.Record, event *perffile.Event, s *perffile.Sample, t *waits.Tracker) error {
 	task := process.Task(s.Task.Value)
 	if !s.Task.Known {
 		task = process.Task{PID: process.NoTask, TID: process.NoTask}

@@ -19,6 +19,7 @@ type sorter struct {
 	queue  *timeorder.Queue
 	// use is s.useSaved; a method value would be allocated at each round.
 	use     func([][]byte) error
+	records [timeorder.MaxBatch]perffile.Record
 	samples [timeorder.MaxBatch]perffile.Sample
 
 	newest, newestAtRound uint64
@@ -31,11 +32,13 @@ func newSorter(r *replay) *sorter {
 	return s
 }
 
-func (s *sorter) add(rec perffile.Record) error {
+func (s *sorter) add(rec *perffile.Record) error {
 	r := s.replay
 	s.betweenRounds = rec.Type == perffile.TypeFinishedRound
+	event := r.recording.Owner(rec)
+	time := r.recording.Time(rec, event)
 	if rec.Type < perffile.TypeAttr && r.givesWaits() {
-		r.watchLosses(rec)
+		r.watchLosses(rec, event, wire.Nanos(time))
 	}
 	switch rec.Type {
 	case perffile.TypeFinishedRound:
@@ -52,8 +55,6 @@ func (s *sorter) add(rec perffile.Record) error {
 		r.tally.note(rec)
 		return nil
 	}
-	event := r.recording.Owner(rec)
-	time := r.recording.Time(rec, event)
 	if time == 0 {
 		if err := r.apply(rec, event); err != nil || r.Waiting == nil {
 			return err
@@ -83,9 +84,11 @@ func (s *sorter) release(limit uint64) error {
 func (s *sorter) useSaved(batch [][]byte) error {
 	r := s.replay
 	var decoded [timeorder.MaxBatch]bool
+	var events [timeorder.MaxBatch]*perffile.Event
 	for i, saved := range batch {
-		rec, event := r.restore(saved)
-		decoded[i] = rec.Type == perffile.TypeSample && r.recording.Sample(rec, event, &s.samples[i])
+		rec := &s.records[i]
+		events[i] = r.restore(rec, saved)
+		decoded[i] = rec.Type == perffile.TypeSample && r.recording.Sample(rec, events[i], &s.samples[i])
 		if !decoded[i] {
 			s.samples[i].Chain = nil
 		}
@@ -93,12 +96,12 @@ func (s *sorter) useSaved(batch [][]byte) error {
 	if r.rows != nil {
 		r.rows.stacks.expect(s.samples[:len(batch)])
 	}
-	for i, saved := range batch {
+	for i := range batch {
 		var err error
-		if rec, event := r.restore(saved); decoded[i] {
-			err = r.applySample(rec, event, &s.samples[i])
+		if decoded[i] {
+			err = r.applySample(&s.records[i], events[i], &s.samples[i])
 		} else {
-			err = r.apply(rec, event)
+			err = r.apply(&s.records[i], events[i])
 		}
 		if err != nil {
 			return err
@@ -123,7 +126,7 @@ func (s *sorter) close() { s.queue.Close() }
 // A saved record is its offset, misc field, event and type, and then its body.
 const savedHeader = 13
 
-func save(room []byte, rec perffile.Record, event *perffile.Event) {
+func save(room []byte, rec *perffile.Record, event *perffile.Event) {
 	binary.LittleEndian.PutUint64(room, uint64(rec.Offset))
 	binary.LittleEndian.PutUint16(room[8:], rec.Misc)
 	binary.LittleEndian.PutUint16(room[10:], uint16(event.Index))
@@ -131,9 +134,11 @@ func save(room []byte, rec perffile.Record, event *perffile.Event) {
 	copy(room[savedHeader:], rec.Body)
 }
 
-func (r *replay) restore(b []byte) (perffile.Record, *perffile.Event) {
-	return perffile.Record{
-		Offset: int64(binary.LittleEndian.Uint64(b)), Misc: binary.LittleEndian.Uint16(b[8:]),
-		Type: perffile.Type(b[12]), Body: b[savedHeader:],
-	}, r.recording.Events[binary.LittleEndian.Uint16(b[10:])]
+// restore undoes save, and returns the record's event.
+func (r *replay) restore(rec *perffile.Record, saved []byte) *perffile.Event {
+	rec.Offset = int64(binary.LittleEndian.Uint64(saved))
+	rec.Misc = binary.LittleEndian.Uint16(saved[8:])
+	rec.Type = perffile.Type(saved[12])
+	rec.Body = saved[savedHeader:]
+	return r.recording.Events[binary.LittleEndian.Uint16(saved[10:])]
 }

@@ -63,9 +63,7 @@ func (r *replay) attach(firstTime wire.Opt[wire.Nanos]) {
 }
 
 // watchLosses sees each record in the order of the file, before it is sorted.
-func (r *replay) watchLosses(rec perffile.Record) {
-	event := r.recording.Owner(rec)
-	time := wire.Nanos(r.recording.Time(rec, event))
+func (r *replay) watchLosses(rec *perffile.Record, event *perffile.Event, time wire.Nanos) {
 	if time <= 0 {
 		return
 	}
@@ -77,7 +75,7 @@ func (r *replay) watchLosses(rec perffile.Record) {
 	}
 }
 
-func (r *replay) applySwitch(rec perffile.Record, event *perffile.Event) error {
+func (r *replay) applySwitch(rec *perffile.Record, event *perffile.Event) error {
 	s, named := r.recording.Switch(rec, event)
 	time := wire.Nanos(r.recording.Time(rec, event))
 	if !named || time <= 0 || !r.givesWaits() {

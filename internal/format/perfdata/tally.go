@@ -23,7 +23,7 @@ type tally struct {
 	unused [128]uint64
 }
 
-func (t *tally) note(rec perffile.Record) {
+func (t *tally) note(rec *perffile.Record) {
 	switch rec.Type {
 	case perffile.TypeLost, perffile.TypeLostSamples:
 		count, whole := t.recording.Lost(rec)
@@ -50,7 +50,7 @@ func (t *tally) note(rec perffile.Record) {
 	}
 }
 
-func (t *tally) noteUnused(rec perffile.Record) {
+func (t *tally) noteUnused(rec *perffile.Record) {
 	if rec.Type.Known() {
 		t.unused[rec.Type]++
 		return

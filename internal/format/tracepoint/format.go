@@ -149,21 +149,30 @@ func (f *Format) Append(fields []wire.Field, payload []byte) []wire.Field {
 		case !ok:
 		case m.elementSize > 0:
 			fields = f.appendElements(fields, m, value)
-		case m.kind == wire.FieldText:
-			if end := bytes.IndexByte(value, 0); end >= 0 {
-				value = value[:end]
-			}
-			fields = append(fields, wire.Field{Name: m.name, Type: m.kind, Text: value})
-		case m.kind == wire.FieldBytes:
-			fields = append(fields, wire.Field{Name: m.name, Type: m.kind, Text: value})
-		case m.spelling != nil:
-			text := m.spelling.of(f.number(value, m.kind))
-			fields = append(fields, wire.Field{Name: m.name, Type: wire.FieldText, Text: text})
 		default:
-			fields = append(fields, wire.Field{Name: m.name, Type: m.kind, Number: f.number(value, m.kind)})
+			// Filling a field in its place is twice as fast as copying one there.
+			fields = append(fields, wire.Field{})
+			f.decode(&fields[len(fields)-1], m, value)
 		}
 	}
 	return fields
+}
+
+func (f *Format) decode(field *wire.Field, m *member, value []byte) {
+	field.Name, field.Type = m.name, m.kind
+	switch {
+	case m.kind == wire.FieldText:
+		if end := bytes.IndexByte(value, 0); end >= 0 {
+			value = value[:end]
+		}
+		field.Text = value
+	case m.kind == wire.FieldBytes:
+		field.Text = value
+	case m.spelling != nil:
+		field.Type, field.Text = wire.FieldText, m.spelling.of(f.number(value, m.kind))
+	default:
+		field.Number = f.number(value, m.kind)
+	}
 }
 
 func (f *Format) locate(m *member, payload []byte) ([]byte, bool) {

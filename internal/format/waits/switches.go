@@ -193,8 +193,8 @@ func (t *Tracker) switchTasks(tid wire.PID, row *wire.Sample) {
 	if !t.hasKernelTasks {
 		t.hasKernelTasks = previous == 0 || hasAnyPrefix(t.tables.Thread(row.Thread).Comm.Value, kernelThreads)
 	}
-	if known := t.byKernelID[previous]; tid < 0 && known != nil {
-		tid = known.tid // a thread loses its ID as it exits
+	if tid < 0 && t.byKernelID[previous] != nil {
+		tid = t.byKernelID[previous].tid // a thread loses its ID as it exits
 	} else if tid < 0 || !t.tables.Thread(row.Thread).TID.Known {
 		tid = previous
 	}

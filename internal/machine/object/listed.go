@@ -23,6 +23,7 @@ type listedTable struct {
 	table *SymbolTable
 
 	number        uint32
+	count         int
 	from, to      int64 // its records lie between these, perhaps among others
 	last, highest uint64
 }
@@ -47,6 +48,7 @@ func (w *recordWriter) add(t *listedTable, address uint64, binding elf.SymBind, 
 	record = append(record, name...)
 	_, _ = w.out.Write(record)
 	w.size += int64(len(record))
+	t.count++
 	t.to, t.last, t.highest = w.size, address, max(t.highest, address)
 }
 
@@ -55,6 +57,7 @@ func (t *listedTable) open(records *io.SectionReader) {
 	name := func(offset uint32) string { return nameInRecord(records, int64(offset)) }
 	t.table = &SymbolTable{parts: span.NewStore(span.Source[*SymbolTable]{
 		Spans:      t.spans(records),
+		Most:       t.count,
 		Table:      func(spans span.Index[uint64]) (*SymbolTable, int) { return tableOf(spans, name) },
 		EndsAtNext: func(uint64) bool { return true },
 		Failed:     NoteSpillFailure,

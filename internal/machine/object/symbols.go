@@ -114,6 +114,7 @@ func (f *File) readSymbolTable(kind elf.SectionType) *SymbolTable {
 	name := func(offset uint32) string { return names.String(uint64(offset)) }
 	parts := span.NewStore(span.Source[*SymbolTable]{
 		Spans: f.codeSymbols(kind),
+		Most:  int(table.Size() / f.symbolSize()),
 		Table: func(spans span.Index[uint64]) (*SymbolTable, int) {
 			part, size := tableOf(spans, name)
 			return part, size + f.HeldSize() // it keeps the file alive

@@ -118,6 +118,7 @@ func (t *SymbolTable) finish() {
 		return
 	}
 	first := t.entries[0].Start
+	t.guide = make([]int32, 0, len(t.entries)+1)
 	t.shift = bits.Len64((t.entries[len(t.entries)-1].Start - first) / uint64(len(t.entries)))
 	for i, e := range t.entries {
 		for uint64(len(t.guide)) <= (e.Start-first)>>t.shift {

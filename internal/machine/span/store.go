@@ -29,6 +29,8 @@ type Store[T any] struct {
 type Source[T any] struct {
 	// Spans may be iterated many times, and must always give the same.
 	Spans iter.Seq[Span[uint64]]
+	// Most, if set, is at least their number. It spares the list of them its growth.
+	Most int
 	// Table makes a table of spans that are yet to be sorted, and returns its size in bytes.
 	Table func(Index[uint64]) (table T, size int)
 	// EndsAtNext, if set, tells by their values the spans that end where the next one starts, if not before.
@@ -90,6 +92,7 @@ func (s *Store[T]) check(err error) {
 
 func (s *Store[T]) readAll() (spans Index[uint64], fit bool) {
 	room := max(int(cache.Tables.Budget()/wholeShare)/int(unsafe.Sizeof(Span[uint64]{})), blockSpans)
+	spans = make(Index[uint64], 0, min(s.source.Most, room))
 	for span := range s.source.Spans {
 		if len(spans) == room {
 			return nil, false

@@ -20,7 +20,7 @@ const (
 	Outermost
 )
 
-// LinkageAt returns the linkage of a frame whose address is a file offset. Ask once for each frame.
+// LinkageAt returns the linkage of a frame whose address is a file offset.
 func (t *Table) LinkageAt(inFile Frame) Linkage {
 	address, ok := t.addressOf(inFile.instruction())
 	if !ok {
@@ -31,6 +31,11 @@ func (t *Table) LinkageAt(inFile Frame) Linkage {
 			return linkage
 		}
 	}
+	// A file that is mapped at many addresses has its frames defined anew for each.
+	return t.linkages.Load(inFile.key(), func() (Linkage, int) { return t.linkageByRules(address, inFile), 0 })
+}
+
+func (t *Table) linkageByRules(address uint64, inFile Frame) Linkage {
 	rules, ok := t.declaredRow(address)
 	if !ok && !inFile.Return {
 		rules, ok = t.inferRow(inFile)

@@ -21,11 +21,12 @@ type Table struct {
 	isGo   bool
 	// sections are tried in order, and each is read when those before it first fail.
 	sections []func() *section
-	rows     *cache.Map[uint64, *row] // by file offset, doubled, plus 1 for a return address
+	rows     *cache.Map[uint64, *row] // by Frame.key
 	distinct *cache.Map[row, *row]    // thousands of addresses share a row
 	// recent spares the few callers that most stacks share a lookup in rows.
 	recent      [1 << recentBits]recentRow
 	goFunctions *cache.Map[uint64, goFunction] // by file offset
+	linkages    *cache.Map[uint64, Linkage]    // by Frame.key
 }
 
 const recentBits = 8
@@ -47,6 +48,7 @@ func newTable(binary *elf.File, arch *Arch) *Table {
 		binary: binary, code: codeWindow{binary: binary}, arch: arch,
 		rows: cache.NewMap[uint64, *row](cache.Details), distinct: cache.NewMap[row, *row](cache.Details),
 		goFunctions: cache.NewMap[uint64, goFunction](cache.Details),
+		linkages:    cache.NewMap[uint64, Linkage](cache.Details),
 	}
 }
 
@@ -67,9 +69,11 @@ func (t *Table) addSection(open func() *section) {
 	t.sections = append(t.sections, sync.OnceValue(open))
 }
 
+func (f Frame) key() uint64 { return f.Address<<1 | truth(f.Return) }
+
 // rowAt returns the rules for a frame whose address is a file offset, or nil if there are none.
 func (t *Table) rowAt(inFile Frame) *row {
-	key := inFile.Address<<1 | truth(inFile.Return)
+	key := inFile.key()
 	recent := &t.recent[key*0x9e3779b97f4a7c15>>(64-recentBits)]
 	if recent.key == key && recent.rules != nil {
 		return recent.rules

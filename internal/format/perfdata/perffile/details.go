@@ -47,7 +47,7 @@ func (r *Recording) Format(e *Event) *tracepoint.Format {
 }
 
 // Cgroup decodes a CGROUP record, which gives the path of the ID that samples have.
-func (r *Recording) Cgroup(rec Record) (id uint64, path []byte, whole bool) {
+func (r *Recording) Cgroup(rec *Record) (id uint64, path []byte, whole bool) {
 	c := r.cursor(rec.Body)
 	id = c.u64()
 	return id, untilNUL(c.rest), !c.short
@@ -66,7 +66,7 @@ type Switch struct {
 }
 
 // Switch decodes a switch of event e, and reports whether it names its task.
-func (r *Recording) Switch(rec Record, e *Event) (Switch, bool) {
+func (r *Recording) Switch(rec *Record, e *Event) (Switch, bool) {
 	const miscOut, miscPreempted = 1 << 13, 1 << 14
 	start := len(rec.Body) - e.trailer()
 	if e.trailer() == 0 || start < 0 || e.sampleType&hasTID == 0 {
@@ -83,7 +83,7 @@ func (r *Recording) Switch(rec Record, e *Event) (Switch, bool) {
 
 // Buffer tells which CPU's ring buffer a record of event e came from. A recording of one command does not
 // name the CPU, but it has an ID for each, and lists those of every event in the same order.
-func (r *Recording) Buffer(rec Record, e *Event) uint32 {
+func (r *Recording) Buffer(rec *Record, e *Event) uint32 {
 	start := len(rec.Body) - e.trailer() + e.span(hasTID|hasTime)
 	identifier := len(rec.Body) - 8
 	if rec.Type == TypeSample {

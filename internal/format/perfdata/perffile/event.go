@@ -175,7 +175,7 @@ func (r *Recording) Ambiguous() bool {
 
 // Owner returns the event of a record that the kernel made. It is nil before
 // any event is defined, and for a sample with an unknown ID.
-func (r *Recording) Owner(rec Record) *Event {
+func (r *Recording) Owner(rec *Record) *Event {
 	if len(r.Events) == 0 {
 		return nil
 	}
@@ -201,7 +201,7 @@ func (r *Recording) Owner(rec Record) *Event {
 }
 
 // word returns the number at an offset in a record's body, or 0 if that lies outside it.
-func (r *Recording) word(rec Record, at int) uint64 {
+func (r *Recording) word(rec *Record, at int) uint64 {
 	if at < 0 || at+8 > len(rec.Body) {
 		return 0
 	}
@@ -217,7 +217,7 @@ func (e *Event) trailer() int {
 }
 
 // Time returns the time by which a record of event e is to be ordered, or 0 if it takes effect at once.
-func (r *Recording) Time(rec Record, e *Event) uint64 {
+func (r *Recording) Time(rec *Record, e *Event) uint64 {
 	// Where only samples have times, sorting would move them past the records that explain them.
 	if e == nil || e.sampleType&hasTime == 0 || !e.flag(flagSampleIDAll) {
 		return 0

@@ -52,8 +52,13 @@ func (r *Recording) readFeature(f feature, body []byte) bool {
 		return r.readTracepoints(body)
 	case featureBuildIDs:
 		for len(c.rest) >= headerSize {
-			entry := c.bytes(uint64(max(r.Order.U16(c.rest[6:]), headerSize)))
-			if c.short || !r.readBuildID(r.record(entry)) {
+			whole := c.bytes(uint64(max(r.Order.U16(c.rest[6:]), headerSize)))
+			if c.short {
+				return false
+			}
+			var entry Record
+			entry.split(whole, r.Order)
+			if !r.readBuildID(&entry) {
 				return false
 			}
 		}
@@ -143,7 +148,7 @@ const (
 	miscBuildIDSize = 1 << 15
 )
 
-func (r *Recording) readBuildID(entry Record) bool {
+func (r *Recording) readBuildID(entry *Record) bool {
 	c := r.cursor(entry.Body)
 	c.u32() // pid
 	id := c.bytes(maxBuildIDSize + 4)

@@ -47,7 +47,7 @@ func readFolder(j *ingest.Job, read func(*Recording) error) error {
 	if h.has(featureFolder) && (!r.Folder || numbers[len(numbers)-1] != len(numbers)-1) {
 		j.CutShortf("some of the files data.0, data.1 and so on are missing, and their samples with them")
 	}
-	r.records = func(visit func(Record) error) error {
+	r.records = func(visit func(*Record) error) error {
 		err := r.walkFile(in, h, "data: ", visit)
 		r.reportRest(in.scanner, "data: ", err)
 		for i := 0; i < len(numbers) && err == nil; i++ {
@@ -58,7 +58,7 @@ func readFolder(j *ingest.Job, read func(*Recording) error) error {
 	return read(r)
 }
 
-func (r *Recording) walkMember(s *scanner, name string, visit func(Record) error) error {
+func (r *Recording) walkMember(s *scanner, name string, visit func(*Record) error) error {
 	f, err := openMember(r.job, name)
 	if err != nil {
 		return err

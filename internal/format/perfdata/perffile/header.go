@@ -181,7 +181,7 @@ func (r *Recording) readFeatures(in *input, h *header) error {
 }
 
 // walkFile visits the records of a recording in file mode, and leaves the input at what follows it.
-func (r *Recording) walkFile(in *input, h *header, file string, visit func(Record) error) error {
+func (r *Recording) walkFile(in *input, h *header, file string, visit func(*Record) error) error {
 	if h.unfinished {
 		r.job.CutShortf("perf was killed before it finished the recording, or is still running; " +
 			"the samples that it had written were read")

@@ -34,10 +34,11 @@ type inflater struct {
 	err          error // from the visitor, or past a limit
 }
 
-func (w *walker) inflate(first Record) (err error) {
+func (w *walker) inflate(first *Record) (err error) {
 	z := &inflater{outer: w}
 	z.inner = &walker{
-		w.Recording, newScanner(readerFunc(z.readRecords)), w.file + "in the decompressed data: ", w.visit,
+		Recording: w.Recording, in: newScanner(readerFunc(z.readRecords)),
+		file: w.file + "in the decompressed data: ", visit: w.visit,
 	}
 	z.inner.in.cutReported = true
 	spill.ExemptWindow(maxWindow)
@@ -49,8 +50,8 @@ func (w *walker) inflate(first Record) (err error) {
 	defer z.decoder.Close()
 	z.accept(first)
 	for {
-		rec, ok := z.inner.next()
-		if !ok {
+		rec := z.inner.next()
+		if rec == nil {
 			return z.finish()
 		}
 		rec.Offset = z.offset
@@ -65,7 +66,7 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(b []byte) (int, error) { return f(b) }
 
 // accept takes the next record of the file itself.
-func (z *inflater) accept(rec Record) {
+func (z *inflater) accept(rec *Record) {
 	switch rec.Type {
 	case TypeCompressed:
 		z.payload, z.offset = rec.Body, rec.Offset
@@ -90,7 +91,8 @@ func (z *inflater) midway() bool { return z.unanswered > 0 || len(z.inner.in.buf
 
 func (z *inflater) readPayloads(b []byte) (int, error) {
 	for len(z.payload) == 0 && z.err == nil && !z.ended {
-		if rec, ok := z.outer.next(); ok {
+		rec := z.outer.next()
+		if rec != nil {
 			z.accept(rec)
 		} else {
 			z.ended = true

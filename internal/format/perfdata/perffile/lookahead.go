@@ -16,7 +16,7 @@ func (r *Recording) EachMmap(visit func(*Mmap)) {
 	}
 	quiet := &ingest.Job{Options: r.job.Options, Input: r.job.Input, Log: diag.Discard()}
 	_ = r.reopen(quiet, func(again *Recording) error {
-		return again.Records(func(rec Record) error {
+		return again.Records(func(rec *Record) error {
 			if rec.Type != TypeMmap && rec.Type != TypeMmap2 {
 				return nil
 			}

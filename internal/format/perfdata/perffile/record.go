@@ -64,7 +64,8 @@ func (t Type) String() string {
 
 const headerSize = 8
 
-// Record is one record, not yet decoded. Its body is good until the function that received it returns.
+// Record is one record, not yet decoded. It is good until the function that received it returns.
+// It goes by pointer, as a copy just after its small fields were set stalls the processor.
 type Record struct {
 	Type Type
 	Misc uint16
@@ -74,17 +75,19 @@ type Record struct {
 }
 
 // Size returns the size that the record's header states.
-func (rec Record) Size() int { return headerSize + len(rec.Body) }
+func (rec *Record) Size() int { return headerSize + len(rec.Body) }
 
-// record splits a whole record.
-func (r *Recording) record(b []byte) Record {
-	return Record{Type: Type(r.Order.U32(b)), Misc: r.Order.U16(b[4:]), Body: b[headerSize:]}
+// split takes the bytes of a whole record.
+func (rec *Record) split(b []byte, o Order) {
+	rec.Type = Type(o.U32(b))
+	rec.Misc = o.U16(b[4:])
+	rec.Body = b[headerSize:]
 }
 
 func (r *Recording) cursor(b []byte) cursor { return cursor{rest: b, order: r.Order} }
 
 // Mode returns the privilege level to which the record belongs.
-func (rec Record) Mode() wire.Mode {
+func (rec *Record) Mode() wire.Mode {
 	return [8]wire.Mode{
 		1: wire.ModeKernel, 2: wire.ModeUser, 3: wire.ModeHypervisor, 4: wire.ModeGuestKernel, 5: wire.ModeGuestUser,
 	}[rec.Misc&7]
@@ -120,7 +123,7 @@ type Mmap struct {
 }
 
 // Mmap decodes an MMAP or MMAP2 record. Like the other decoders, it reports whether the record was long enough.
-func (r *Recording) Mmap(rec Record) (Mmap, bool) {
+func (r *Recording) Mmap(rec *Record) (Mmap, bool) {
 	c := r.cursor(rec.Body)
 	m := Mmap{
 		Task: c.task(), Start: c.u64(), Length: c.u64(), Offset: c.u64(),
@@ -167,7 +170,7 @@ type Comm struct {
 }
 
 // Comm decodes a COMM record.
-func (r *Recording) Comm(rec Record) (Comm, bool) {
+func (r *Recording) Comm(rec *Record) (Comm, bool) {
 	c := r.cursor(rec.Body)
 	comm := Comm{Task: c.task(), Name: untilNUL(c.rest), Exec: rec.Misc&miscCommExec != 0}
 	return comm, !c.short
@@ -183,7 +186,7 @@ type Fork struct {
 }
 
 // Fork decodes a FORK or EXIT record.
-func (r *Recording) Fork(rec Record) (Fork, bool) {
+func (r *Recording) Fork(rec *Record) (Fork, bool) {
 	c := r.cursor(rec.Body)
 	pids, tids := c.task(), c.task()
 	f := Fork{
@@ -201,7 +204,7 @@ type KernelSymbol struct {
 }
 
 // KernelSymbol decodes a KSYMBOL record.
-func (r *Recording) KernelSymbol(rec Record) (KernelSymbol, bool) {
+func (r *Recording) KernelSymbol(rec *Record) (KernelSymbol, bool) {
 	c := r.cursor(rec.Body)
 	s := KernelSymbol{Start: c.u64(), Length: uint64(c.u32())}
 	if kindAndFlags := c.bytes(4); kindAndFlags != nil {
@@ -212,7 +215,7 @@ func (r *Recording) KernelSymbol(rec Record) (KernelSymbol, bool) {
 }
 
 // Lost decodes a LOST or LOST_SAMPLES record. Samples that a BPF filter dropped on purpose count as none.
-func (r *Recording) Lost(rec Record) (uint64, bool) {
+func (r *Recording) Lost(rec *Record) (uint64, bool) {
 	c := r.cursor(rec.Body)
 	if rec.Type == TypeLost {
 		c.u64() // ID
@@ -231,7 +234,7 @@ type DeferredChain struct {
 }
 
 // DeferredChain decodes a CALLCHAIN_DEFERRED record of event e.
-func (r *Recording) DeferredChain(rec Record, e *Event) (DeferredChain, bool) {
+func (r *Recording) DeferredChain(rec *Record, e *Event) (DeferredChain, bool) {
 	c := r.cursor(rec.Body)
 	d := DeferredChain{Cookie: c.u64(), Chain: c.array(c.u64(), 8)}
 	if e.trailer() > 0 && e.sampleType&hasTID != 0 {
@@ -242,7 +245,7 @@ func (r *Recording) DeferredChain(rec Record, e *Event) (DeferredChain, bool) {
 }
 
 // readOwnRecord takes in what one of perf's own records says of the recording.
-func (r *Recording) readOwnRecord(rec Record) error {
+func (r *Recording) readOwnRecord(rec *Record) error {
 	c, whole := r.cursor(rec.Body), true
 	switch rec.Type {
 	case TypeAttr:
@@ -273,6 +276,6 @@ func (r *Recording) readOwnRecord(rec Record) error {
 }
 
 // Malformed reports a record that is too short for what it should hold.
-func (r *Recording) Malformed(rec Record) {
+func (r *Recording) Malformed(rec *Record) {
 	r.job.CutShortf("byte %d: a %v record is damaged, and was skipped", rec.Offset, rec.Type)
 }

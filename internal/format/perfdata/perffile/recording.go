@@ -35,7 +35,7 @@ type Recording struct {
 	job *ingest.Job
 	// shared is the scanner of a recording in pipe mode, to which other programs may have written.
 	shared    *scanner
-	records   func(visit func(Record) error) error
+	records   func(visit func(*Record) error) error
 	byID      map[uint64]*Event
 	recentIDs [256]struct {
 		id    uint64
@@ -81,7 +81,7 @@ func (r *Recording) noteFile() {
 
 // Records passes each record to visit, and what a compressed record holds after it.
 // Damage ends it early, with a warning in the job.
-func (r *Recording) Records(visit func(Record) error) error { return r.records(visit) }
+func (r *Recording) Records(visit func(*Record) error) error { return r.records(visit) }
 
 const (
 	magicSize      = 8
@@ -202,7 +202,7 @@ func (in *input) open() (*Recording, error) {
 	if order.U64(head[magicSize:]) == pipeHeaderSize {
 		in.take(pipeHeaderSize)
 		r.shared = in.scanner
-		r.records = func(visit func(Record) error) error { return r.walk(in.scanner, "", visit) }
+		r.records = func(visit func(*Record) error) error { return r.walk(in.scanner, "", visit) }
 		return r, nil
 	}
 	if err := in.spoolPipe(); err != nil {
@@ -214,7 +214,7 @@ func (in *input) open() (*Recording, error) {
 	if err == nil && h.has(featureFolder) {
 		err = badHeader("this is only the header of a recording made with --threads; name the folder that holds it")
 	}
-	r.records = func(visit func(Record) error) error { return r.walkFile(in, h, "", visit) }
+	r.records = func(visit func(*Record) error) error { return r.walkFile(in, h, "", visit) }
 	return r, err
 }
 

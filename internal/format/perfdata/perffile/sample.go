@@ -39,7 +39,7 @@ type Sample struct {
 type Counter struct{ ID, Value uint64 }
 
 // Sample decodes a SAMPLE record of event e into s, whose memory it reuses.
-func (r *Recording) Sample(rec Record, e *Event, s *Sample) bool {
+func (r *Recording) Sample(rec *Record, e *Event, s *Sample) bool {
 	c, fields := r.cursor(rec.Body), e.sampleType
 	*s = Sample{Mode: rec.Mode(), Period: e.Period, Counters: s.Counters[:0]}
 	if fields&hasIdentifier != 0 {

@@ -13,17 +13,18 @@ const maxType = 1<<16 - 1
 // walker divides one run of bytes into records.
 type walker struct {
 	*Recording
-	in    *scanner
-	file  string // begins each message, if the recording has several files
-	visit func(Record) error
+	in     *scanner
+	file   string // begins each message, if the recording has several files
+	visit  func(*Record) error
+	latest Record
 }
 
 // walk visits records up to the end of s, or the start of another recording.
-func (r *Recording) walk(s *scanner, file string, visit func(Record) error) error {
-	w := &walker{r, s, file, visit}
+func (r *Recording) walk(s *scanner, file string, visit func(*Record) error) error {
+	w := &walker{Recording: r, in: s, file: file, visit: visit}
 	for {
-		rec, ok := w.next()
-		if !ok {
+		rec := w.next()
+		if rec == nil {
 			return s.failure()
 		}
 		if rec.Type == TypeCompressed || rec.Type == TypeCompressed2 {
@@ -35,8 +36,8 @@ func (r *Recording) walk(s *scanner, file string, visit func(Record) error) erro
 	}
 }
 
-// next returns the following record, if there is a whole one.
-func (w *walker) next() (Record, bool) {
+// next returns the following record, or nil if there is no whole one.
+func (w *walker) next() *Record {
 	s := w.in
 	for !s.abandoned && s.fill(1) {
 		whole, b := s.fill(headerSize), s.buffered()
@@ -66,11 +67,11 @@ func (w *walker) next() (Record, bool) {
 			w.job.CutShortf("%sbyte %d: the recording is damaged: a record's type is %#x, "+
 				"and its %d bytes were skipped", w.file, offset, kind, size)
 		}
-		rec := w.record(s.take(size))
-		rec.Offset = offset
-		return rec, true
+		w.latest.split(s.take(size), w.Order)
+		w.latest.Offset = offset
+		return &w.latest
 	}
-	return Record{}, false
+	return nil
 }
 
 func (w *walker) abandon(format string, args ...any) {
@@ -88,7 +89,7 @@ func (w *walker) cut() {
 }
 
 // handle visits a record, and consumes the bytes that follow some types outside their stated size.
-func (w *walker) handle(rec Record) error {
+func (w *walker) handle(rec *Record) error {
 	if rec.Type < TypeAttr {
 		return w.visit(rec)
 	}
