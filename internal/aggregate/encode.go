@@ -31,7 +31,7 @@ type rowEncoder struct {
 	labels     *wire.Cache[wire.LabelsID, spill.Token]
 	frames     *wire.Cache[wire.FrameID, spill.Token]
 	branchEnds *wire.Cache[wire.FrameID, spill.Token]
-	stacks     *spill.Stacks
+	stacks     *spill.Stacks[spill.Node]
 
 	keptFields []rowkey.Field // in the order of their names
 	fields     []wire.Field

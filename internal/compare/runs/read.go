@@ -46,7 +46,7 @@ type collector struct {
 	eventOf    *wire.Cache[wire.EventID, *eventSums]
 	eventPaths *wire.Cache[wire.EventID, spill.Node]
 	threads    *wire.Cache[wire.ThreadID, spill.Token]
-	stacks     *spill.Stacks
+	stacks     *spill.Stacks[spill.Node]
 
 	sites    spill.Numbering[site, siteID]
 	numberer *callpath.Numberer[siteID]

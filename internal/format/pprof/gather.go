@@ -23,7 +23,7 @@ type gatherer struct {
 	threads *wire.Cache[wire.ThreadID, spill.Token]
 	labels  *wire.Cache[wire.LabelsID, spill.Token]
 	frames  *wire.Cache[wire.FrameID, definedFrame]
-	stacks  *spill.Stacks
+	stacks  *spill.Stacks[spill.Node]
 	tails   *wire.Cache[wire.EventID, [2]spill.Token] // for weights that are not negative, and that are
 
 	// onlySureCalls ends a stack at a frame whose caller may have been skipped. A compiler

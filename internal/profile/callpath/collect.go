@@ -57,7 +57,7 @@ type Paths struct {
 	groups  *wire.Cache[wire.EventID, spill.Node]
 	threads *wire.Cache[wire.ThreadID, wire.Opt[spill.Token]]
 	sites   *Numberer[spill.Token]
-	stacks  *spill.Stacks
+	stacks  *spill.Stacks[spill.Node]
 }
 
 // NewPaths returns the Paths that [Collect] would use.

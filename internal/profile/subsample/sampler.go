@@ -1,6 +1,8 @@
 package subsample
 
 import (
+	"slices"
+
 	"github.com/profpipe/profpipe/internal/diag/safetext"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/profile/calltree"
@@ -42,7 +44,7 @@ type Sampler struct {
 	defined *definitions
 	sites   *callpath.Numberer[FrameID]
 	threads *wire.Cache[wire.ThreadID, thread]
-	path    []FrameID
+	stacks  *spill.Stacks[NodeID]
 }
 
 type event struct {
@@ -52,7 +54,7 @@ type event struct {
 
 type thread struct {
 	id   ThreadID
-	root wire.Opt[FrameID]
+	root NodeID // under which its stacks go
 }
 
 // NewSampler returns a Sampler for a query's input, whose stacks start from root.
@@ -69,6 +71,12 @@ func NewSampler(q cost.Query, root callpath.Root, tiers calltree.Tiers) *Sampler
 	s.threads = wire.NewCache(t, s.threadOf)
 	s.sites = callpath.NewNumberer(t, false, func(site *callpath.Site) FrameID {
 		return s.defined.frameID(tiers.FrameOf(site))
+	})
+	s.stacks = spill.NewStacksInTree(t, func(path NodeID, frame wire.FrameID) NodeID {
+		for _, site := range slices.Backward(s.sites.Of(frame)) {
+			path = s.defined.nodeID(Node{Parent: path, Frame: site})
+		}
+		return path
 	})
 	s.cancel = q.In.OnGenerationEnd(func() error {
 		s.resolve()
@@ -95,7 +103,8 @@ func (s *Sampler) threadOf(id wire.ThreadID) thread {
 	var known thread
 	known.id, _ = s.defined.threads.Of(Thread{t.Source, t.PID, t.TID, t.Comm.Value})
 	if name := s.root.Name(t); name != "" {
-		known.root = wire.Some(s.defined.frameID(calltree.Frame{Name: name, Kind: calltree.Thread}))
+		frame := s.defined.frameID(calltree.Frame{Name: name, Kind: calltree.Thread})
+		known.root = s.defined.nodeID(Node{Frame: frame})
 	}
 	return known
 }
@@ -171,11 +180,8 @@ func (s *Sampler) resolve() {
 
 func (s *Sampler) resolveRow(r *Row) {
 	thread := s.threads.Get(wire.ThreadID(r.Thread))
-	s.path = s.sites.AppendStack(s.path[:0], wire.StackID(r.Stack))
-	if thread.root.Known {
-		s.path = append(s.path, thread.root.Value)
-	}
-	r.Stack, r.Thread, r.inStream = s.defined.stack(s.path), thread.id, false
+	r.Stack = s.stacks.Under(thread.root, wire.StackID(r.Stack))
+	r.Thread, r.inStream = thread.id, false
 }
 
 func (s *Sampler) isFull() bool { return s.fullness() > 1 }
@@ -190,12 +196,14 @@ func (s *Sampler) fullness() float64 {
 func (s *Sampler) compact() {
 	s.defined = s.defined.compacted(s.eachRow)
 	s.sites.Reset()
+	s.stacks.Reset()
 	s.threads.Reset()
 }
 
 // Finish returns the Set of some groups, once the input has been read to its end.
 func (s *Sampler) Finish(groups []*cost.Group) *Set {
 	s.cancel()
+	s.stacks.Release()
 	set := &Set{Series: map[string]*Series{}}
 	s.series = nil
 	for _, group := range groups {

@@ -12,8 +12,6 @@ type definitions struct {
 	frames    spill.Numbering[calltree.Frame, FrameID]
 	threads   spill.Numbering[Thread, ThreadID]
 	nameBytes int
-	// latest is the path that was added last. Rows in a row share many callers, which then need no look-up.
-	latest []NodeID
 }
 
 func newDefinitions() *definitions {
@@ -38,19 +36,6 @@ func (d *definitions) nodeID(node Node) NodeID {
 		d.nodes = append(d.nodes, node)
 	}
 	return NodeID(id)
-}
-
-// stack returns the node of a path, which is given from its leaf.
-func (d *definitions) stack(path []FrameID) NodeID {
-	var node NodeID
-	for depth := range path {
-		next := Node{Parent: node, Frame: path[len(path)-1-depth]}
-		if depth >= len(d.latest) || d.nodes[d.latest[depth]] != next {
-			d.latest = append(d.latest[:depth], d.nodeID(next))
-		}
-		node = d.latest[depth]
-	}
-	return node
 }
 
 // compacted returns the definitions that some rows use, and renumbers the rows.
