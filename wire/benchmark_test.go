@@ -35,3 +35,42 @@ func BenchmarkQueue(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkCallIndex compares the Writer's index of calls with a map that does the same.
+func BenchmarkCallIndex(b *testing.B) {
+	type call struct {
+		callers wire.StackID
+		frame   wire.FrameID
+	}
+	grow := func(add func(wire.StackID, wire.FrameID) wire.StackID) {
+		const stacks, depth, callees = 100_000, 16, 2
+		random := rand.New(rand.NewPCG(1, 1))
+		for range stacks {
+			var stack wire.StackID
+			for range depth {
+				stack = add(stack, wire.FrameID(random.IntN(callees)))
+			}
+		}
+	}
+	b.Run("map", func(b *testing.B) {
+		for b.Loop() {
+			calls, ids := []call{{}}, map[call]wire.StackID{}
+			grow(func(callers wire.StackID, frame wire.FrameID) wire.StackID {
+				id, known := ids[call{callers, frame}]
+				if !known {
+					id = wire.StackID(len(calls))
+					calls = append(calls, call{callers, frame})
+					ids[calls[id]] = id
+				}
+				return id
+			})
+		}
+	})
+	b.Run("index", func(b *testing.B) {
+		for b.Loop() {
+			w, err := wire.NewWriterLevel(io.Discard, wire.NoCompression)
+			streamtest.Must(b, err)
+			grow(w.AddCall)
+		}
+	})
+}

@@ -53,7 +53,8 @@ func withByte(stream []byte, offset, index int, value byte) []byte {
 	for le := binary.LittleEndian; ; {
 		crc := crc32.Checksum(stream[offset:offset+40], crc32.MakeTable(crc32.Castagnoli))
 		le.PutUint32(stream[offset+40:], crc)
-		if offset += 44 + int(le.Uint32(stream[offset+24:])); offset == len(stream) {
+		offset += 44 + int(le.Uint32(stream[offset+24:]))
+		if offset == len(stream) {
 			return stream
 		}
 		le.PutUint32(stream[offset+36:], crc)

@@ -42,7 +42,8 @@ func TestWeightsAddExactlyOrOverflow(t *testing.T) {
 		want := new(big.Rat).Add(exact(a), exact(b))
 		got, err := a.Add(b)
 		if millionths := new(big.Rat).Mul(want, big.NewRat(1e6, 1)); millionths.Num().BitLen() > 127 {
-			if overflows++; !errors.Is(err, wire.ErrOverflow) {
+			overflows++
+			if !errors.Is(err, wire.ErrOverflow) {
 				t.Fatalf("%s + %s = %s, want an overflow", a, b, got)
 			}
 		} else if err != nil || exact(got).Cmp(want) != 0 {

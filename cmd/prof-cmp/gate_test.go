@@ -157,7 +157,8 @@ func TestALeakTripsTheGate(t *testing.T) {
 	}
 	for _, base := range []string{"base", "empty"} {
 		out := sh.Expect("prof-cmp --fail-above 3 "+base+" leaky", 3, "inuse_space", "cache").Stdout
-		if contains(t, out, "MiB", "larger"); strings.Contains(out, "slow") {
+		contains(t, out, "MiB", "larger")
+		if strings.Contains(out, "slow") {
 			t.Errorf("bytes are slow in:\n%s", out)
 		}
 	}

@@ -93,7 +93,8 @@ func TestNamesStayText(t *testing.T) {
 func TestMarkdownFitsAComment(t *testing.T) {
 	sh := testenv.NewShell(t)
 	text := sh.OK(`seq 3000 | sed 's/.*/main;function& 100/' > a; sed '/function1500 /s/100$/9000/' a > b; prof-cmp a b --cutoff 0 -f markdown`)
-	if contains(t, text, "| `function1500` |", "Rows left out: 2960"); len(text) > 65536 {
+	contains(t, text, "| `function1500` |", "Rows left out: 2960")
+	if len(text) > 65536 {
 		t.Errorf("%d bytes", len(text))
 	}
 }

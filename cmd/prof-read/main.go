@@ -63,9 +63,6 @@ func (c *command) flags() []option.Flag {
 		option.Switch("no-symbols", "leave naming to prof-sym, but record build IDs and name JIT code", &o.NoSymbols),
 		option.Switch("leaf-only", "keep only the sampled frame, and skip call chains and unwinding", &o.LeafOnly))
 	particular := append(c.formats.ReadFlags(),
-		option.Duration("period",
-			"the timer's interval, as a `TIME` such as 10ms, for dprof, prfpr and stack dumps, which lack it",
-			&o.Period),
 		option.Switch("dump,D", "print each raw record of a perf.data file on a line, then their totals", &c.dump))
 	return slices.Concat(reading, option.Search(&c.symbols.Search),
 		option.Grouped("For particular formats", particular...))
@@ -93,8 +90,25 @@ func (c *command) run(s *stage.Stage) error {
 		if s.TellsLaterStages() {
 			c.options.Symbols.Pipeline.Later = w
 		}
-		return c.eachInput(s, w, func(j *ingest.Job) error { return c.formats.Read(j, c.format) })
+		return c.readAll(s, w)
 	})
+}
+
+func (c *command) readAll(s *stage.Stage, w *wire.Writer) error {
+	read := map[string]bool{}
+	err := c.eachInput(s, w, func(j *ingest.Job) error {
+		err := c.formats.Read(j, c.format)
+		read[j.Format()] = true
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// This is no error, as a job may give the same flags for files of several formats.
+	for _, name := range c.formats.UnusedReadFlags(read, s.Given) {
+		s.Log.Notef("--%s changed nothing, as no input is in a format that has that flag", name)
+	}
+	return nil
 }
 
 func (c *command) eachInput(s *stage.Stage, w *wire.Writer, read func(*ingest.Job) error) error {

@@ -163,7 +163,8 @@ func awaitOK(t *testing.T, url string) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if response, err := http.Get(url); err == nil {
-			if _ = response.Body.Close(); response.StatusCode == http.StatusOK {
+			_ = response.Body.Close()
+			if response.StatusCode == http.StatusOK {
 				return
 			}
 		}

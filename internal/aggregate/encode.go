@@ -26,7 +26,6 @@ type rowEncoder struct {
 	sources *wire.Memo[wire.SourceID, digest]
 
 	heads      *wire.Memo[head, spill.Node]
-	lastHeads  *spill.Slice[lastHead] // by ThreadID
 	events     *wire.Cache[wire.EventID, spill.Token]
 	labels     *wire.Cache[wire.LabelsID, spill.Token]
 	frames     *wire.Cache[wire.FrameID, spill.Token]
@@ -52,12 +51,6 @@ type head struct {
 	fields spill.Token
 }
 
-// lastHead spares most rows the lookup in a map: a thread's rows are mostly alike.
-type lastHead struct {
-	head
-	node spill.Node
-}
-
 // maxHeads bounds their map, which only saves work.
 const maxHeads = 1 << 14
 
@@ -71,8 +64,6 @@ func newRowEncoder(t *wire.Tables, o *Options, c *catalog, tally *spill.Tally) *
 	e.objects = wire.NewCache(t, func(id wire.ObjectID) digest { return c.objects.add(t.Object(id), !o.perProcess()) })
 	e.sources = wire.NewMemo(t, func(id wire.SourceID) digest { return c.addSource(id, t.Source(id)) })
 	e.heads = spill.NewMemo(tally, t, e.headNode)
-	e.lastHeads = spill.NewSlice[lastHead](tally)
-	t.OnReset(e.lastHeads.Reset)
 	e.events = spill.NewCache(tally, t, func(id wire.EventID) spill.Token {
 		event := c.addEvent(t.Event(id))
 		return e.token(event.code)
@@ -95,7 +86,6 @@ func (e *rowEncoder) token(code func(*sortkey.Key)) spill.Token {
 func (e *rowEncoder) setWindow(start wire.Opt[wire.Nanos]) {
 	e.window = start
 	e.heads.Reset()
-	e.lastHeads.Reset()
 }
 
 // add takes a sample as a [cost.RowCache] gives it.
@@ -121,14 +111,10 @@ func (e *rowEncoder) addBranch(sum *cost.BranchSum) error {
 }
 
 func (e *rowEncoder) addUnder(h head, frames spill.Node, totals spill.Totals) error {
-	last := e.lastHeads.At(int(h.thread) % maxHeads)
-	if last.head != h || last.node == spill.Root {
-		if len(e.heads.Map()) == maxHeads {
-			e.heads.Reset()
-		}
-		*last = lastHead{h, e.heads.Get(h)}
+	if len(e.heads.Map()) == maxHeads {
+		e.heads.Reset()
 	}
-	return cmp.Or(e.tally.AddAt(e.tally.Join(last.node, frames), totals), e.catalog.objects.trim())
+	return cmp.Or(e.tally.AddAt(e.tally.Join(e.heads.Get(h), frames), totals), e.catalog.objects.trim())
 }
 
 func (e *rowEncoder) headNode(h head) spill.Node {

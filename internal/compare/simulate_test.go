@@ -93,7 +93,8 @@ func (b bench) record(t *testing.T, rng *rand.Rand, p program, scale float64) *r
 				if b.period > 0 { // a period that varies, so that weights have no common divisor
 					weight *= b.period * (1 + rng.Float64()/1000)
 				}
-				if s.Weight = wire.WeightOf(uint64(math.Round(weight))); !b.uncounted {
+				s.Weight = wire.WeightOf(uint64(math.Round(weight)))
+				if !b.uncounted {
 					s.Count = wire.Some(uint64(count))
 				}
 				if err := w.Write(&s); err != nil {
@@ -241,7 +242,8 @@ func TestSimulatedGate(t *testing.T) {
 					wrong = append(wrong, fmt.Sprintf("%q for %q", causeOf(r), culprit))
 				}
 			}
-			if t.Logf("%d of %d wrong: %.200s", len(wrong), c.trials, strings.Join(wrong, ", ")); len(wrong) > allowed {
+			t.Logf("%d of %d wrong: %.200s", len(wrong), c.trials, strings.Join(wrong, ", "))
+			if len(wrong) > allowed {
 				t.Errorf("want at most %d wrong", allowed)
 			}
 		})
@@ -264,7 +266,8 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		}
 		for _, row := range r.Rows {
 			if want, ok := truth[row.Name]; ok {
-				if all++; math.Abs(row.Self.Difference()-want) <= row.Self.Margin {
+				all++
+				if math.Abs(row.Self.Difference()-want) <= row.Self.Margin {
 					covered++
 				}
 			}

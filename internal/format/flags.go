@@ -48,6 +48,17 @@ func (t Table) CheckReadFlags(f *codec.Format, given func(name string) bool) err
 	return checkFlags(f, t.ReadFlags(), f.ReadFlags, given)
 }
 
+// UnusedReadFlags returns the names of the given flags that none of the formats which were read has.
+func (t Table) UnusedReadFlags(read map[string]bool, given func(name string) bool) (names []string) {
+	used := slices.DeleteFunc(slices.Clone(t), func(f *codec.Format) bool { return !read[f.Name] }).ReadFlags()
+	for _, flag := range t.ReadFlags() {
+		if given(flag.Name()) && !slices.ContainsFunc(used, flag.SameName) {
+			names = append(names, flag.Name())
+		}
+	}
+	return names
+}
+
 // CheckWriteFlags returns a usage error if a flag was given that f's writer does not honour.
 func (t Table) CheckWriteFlags(f *codec.Format, given func(name string) bool) error {
 	var unused render.Options

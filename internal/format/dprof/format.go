@@ -1,12 +1,24 @@
 package dprof
 
-import "github.com/profpipe/profpipe/internal/format/codec"
+import (
+	"github.com/profpipe/profpipe/internal/format/codec"
+	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/format/option"
+	"github.com/profpipe/profpipe/wire"
+)
+
+// Options holds the choices that only this format has.
+type Options struct {
+	Period wire.Nanos // of the timer, or 0 if it is not known
+}
 
 // Format describes the text of Elbrus's dprof.
 func Format() *codec.Format {
+	var o Options
 	return &codec.Format{
-		Name:  "dprof",
-		Weigh: Weigh,
-		Read:  Read,
+		Name:      "dprof",
+		Weigh:     Weigh,
+		Read:      func(j *ingest.Job) error { return o.Read(j) },
+		ReadFlags: []option.Flag{option.Period(&o.Period)},
 	}
 }

@@ -16,8 +16,8 @@ const maxProcesses = 1 << 20
 //
 // Rows are written as they come, until an address has no map. As that may yet be
 // logged, the lines from there on wait for the end of the input.
-func Read(j *ingest.Job) error {
-	r := reader{Job: j, rows: newRowWriter(j), profiled: map[wire.PID]bool{}}
+func (o Options) Read(j *ingest.Job) error {
+	r := reader{Job: j, rows: newRowWriter(j, o.Period), profiled: map[wire.PID]bool{}}
 	defer j.Out.Tables().OnReset(r.rows.forget)()
 	defer func() {
 		if r.waiting != nil {

@@ -80,19 +80,19 @@ func TestLines(t *testing.T) {
 		"cut in a stack":            {"[1] 00010a40\n[1] BT (depth=3): 00010a40", "1 Timer0_flat 10a40", "line 2: the input ends in the middle"},
 	} {
 		input := expand(c.input)
-		got, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(plaintext.Bytes([]byte(input))), ingest.Options{Memory: spill.MiB})
+		got, err := streamtest.ReadAs("dprof", Options{}.Read, streamtest.Pipe(plaintext.Bytes([]byte(input))), ingest.Options{Memory: spill.MiB})
 		if err != nil || describe(got.Rows) != c.rows || !strings.Contains(got.Messages, c.said) || c.said == "" && got.Messages != "" {
 			t.Errorf("%s: %v\n got %s\nwant %s\nsaid %s", name, err, describe(got.Rows), c.rows, got.Messages)
 		}
 		isDamage := c.said != "" && !strings.HasSuffix(c.said, "no object")
-		if _, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(plaintext.Bytes([]byte(input))), ingest.Options{Strict: true}); (err != nil) != isDamage {
+		if _, err := streamtest.ReadAs("dprof", Options{}.Read, streamtest.Pipe(plaintext.Bytes([]byte(input))), ingest.Options{Strict: true}); (err != nil) != isDamage {
 			t.Errorf("%s: under --strict: %v", name, err)
 		}
 	}
 }
 
 func TestPeriodIsTheTimersAlone(t *testing.T) {
-	got, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(expand("[1] BT (depth=2): 10 20\n[1] 00000010\n[1] BT EVENT EXEC (depth=1): 10\n")), ingest.Options{Period: 1e7})
+	got, err := streamtest.ReadAs("dprof", Options{Period: 1e7}.Read, streamtest.Pipe(expand("[1] BT (depth=2): 10 20\n[1] 00000010\n[1] BT EVENT EXEC (depth=1): 10\n")), ingest.Options{})
 	streamtest.Must(t, err)
 	for i, want := range []string{"10000000 nanoseconds", "10000000 nanoseconds", "1 samples"} {
 		if r := got.Rows[i]; r.Weight.String()+" "+r.Event.Unit != want || r.Count != wire.Some[uint64](1) {
@@ -114,7 +114,7 @@ func TestARepeatedLineOutlivesGenerations(t *testing.T) {
 		}
 		input.WriteString("\n")
 	}
-	got, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(input.String()), ingest.Options{Memory: spill.GiB})
+	got, err := streamtest.ReadAs("dprof", Options{}.Read, streamtest.Pipe(input.String()), ingest.Options{Memory: spill.GiB})
 	if err != nil || len(got.Rows) != 2*long || describe(got.Rows[2*long-2:][:1]) != "1 Timer0_flat 10" {
 		t.Errorf("%d rows (%v)", len(got.Rows), err)
 	}
@@ -126,7 +126,7 @@ func TestRefusals(t *testing.T) {
 		"limit of 65535":        expand("[1] BT (depth=65536):") + strings.Repeat(" 1", 1<<16) + "\n",
 		"longer than the limit": strings.Repeat("x", ingest.MaxLine+1),
 	} {
-		if _, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(input), ingest.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := streamtest.ReadAs("dprof", Options{}.Read, streamtest.Pipe(input), ingest.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v, want an error with %q", err, want)
 		}
 	}
@@ -160,11 +160,11 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte(expand("[1] 01010\n[1] MAP 1000-2000 RX /a\n[2] MAP 1800-3000 RX /b\n[3] 01810\n[3] 01010\n[3] 01810\n")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Weigh(data)
-		roomy, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(data), ingest.Options{Memory: spill.MiB})
+		roomy, err := streamtest.ReadAs("dprof", Options{}.Read, streamtest.Pipe(data), ingest.Options{Memory: spill.MiB})
 		if err != nil {
 			return
 		}
-		if tight, err := streamtest.ReadAs("dprof", Read, streamtest.Pipe(data), ingest.Options{}); err != nil || describe(tight.Rows) != describe(roomy.Rows) {
+		if tight, err := streamtest.ReadAs("dprof", Options{}.Read, streamtest.Pipe(data), ingest.Options{}); err != nil || describe(tight.Rows) != describe(roomy.Rows) {
 			t.Fatalf("%v\n%s\n%s", err, describe(tight.Rows), describe(roomy.Rows))
 		}
 	})

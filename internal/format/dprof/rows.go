@@ -14,6 +14,7 @@ import (
 type rowWriter struct {
 	*ingest.Job
 	source wire.SourceID
+	period wire.Nanos
 	now    *processes
 	later  *processes // the maps of the lines that wait
 
@@ -34,8 +35,9 @@ type rowIDs struct {
 // seenCost is that of an entry of rowWriter.seen, beside its text.
 const seenCost = 80
 
-func newRowWriter(j *ingest.Job) *rowWriter {
+func newRowWriter(j *ingest.Job, period wire.Nanos) *rowWriter {
 	return &rowWriter{
+		period: period,
 		Job:    j,
 		source: j.Begin(wire.Source{}),
 		now:    newProcesses(),
@@ -132,7 +134,7 @@ func (w *rowWriter) define(l *line) (ids rowIDs, anyDisputed bool) {
 		}
 		w.frames = append(w.frames, w.Out.AddFrame(cmp.Or(r, &addrmap.Region{}).Frame(w.Out, address, i > 0)))
 	}
-	event := eventOf(l, w.Period)
+	event := eventOf(l, w.period)
 	return rowIDs{
 		event: w.Out.AddEvent(event), thread: w.Out.AddThread(wire.Thread{Source: w.source, PID: wire.Some(l.pid)}),
 		stack: w.Out.AddStack(w.frames), weight: max(event.Period, 1),

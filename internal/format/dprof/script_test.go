@@ -26,7 +26,8 @@ func decode(t *testing.T, path string) (d decoded) {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	streamtest.Must(t, err)
-	if d.WordSize = 8; data[4] != 0 {
+	d.WordSize = 8
+	if data[4] != 0 {
 		d.WordSize = 4
 	}
 	take := func(n uint64) (slots []uint64) {

@@ -71,7 +71,8 @@ func surveyColumns(text []byte) columnSurvey {
 	return s
 }
 
-var errColumns = errors.New("give --columns 1 if names end in numbers, or --columns 2 for differential text")
+var errColumns = errors.New(
+	"read it with prof-read --columns 1 if names end in numbers, or --columns 2 for differential text")
 
 // countColumns returns how many weights the lines of an input have.
 func countColumns(in *ingest.Input) (int, error) {

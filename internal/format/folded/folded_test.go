@@ -33,7 +33,8 @@ func TestCorpus(t *testing.T) {
 func merge(t streamtest.T, text string) string {
 	sums := map[string]wire.Weight{}
 	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, "\r\n"); line == "" || strings.HasPrefix(line, "# ") {
+		line = strings.TrimRight(line, "\r\n")
+		if line == "" || strings.HasPrefix(line, "# ") {
 			continue
 		}
 		space := strings.LastIndexByte(line, ' ')
@@ -151,10 +152,18 @@ func TestTwoColumns(t *testing.T) {
 	sh.Expect("(seq -f 'a;f%g 1 2' 9000; echo 'a;b 3') | prof-read >out.prof", 1, "line 9001: this stack has one column")
 }
 
+func TestAFlagThatNoInputUsesIsPointedOut(t *testing.T) {
+	sh := testenv.NewShell(t)
+	sh.Write("a.folded", "main;work 3\n")
+	sh.Expect("prof-read --period 5ms --columns 1 a.folded >out.prof", 0, "--period changed nothing")
+	sh.Expect("prof-read --period 5ms --format folded a.folded >out.prof", 2, "--period has no meaning")
+	sh.Prints("prof-read --columns 1 a.folded 2>&1 >out.prof", "")
+}
+
 func TestLimits(t *testing.T) {
 	for text, want := range map[string]string{
 		"a;b 1\na;c 1,234\n": "line 2: the comma in the weight 1,234 may mark decimals or thousands",
-		"a;w 1 5\na;w 2 6\n": "give --columns 1 if names end in numbers",
+		"a;w 1 5\na;w 2 6\n": "prof-read --columns 1 if names end in numbers",
 		"a;b 1\na 1e40\n":    "line 2: a weight or count is too large",
 		"a;b 1\n" + strings.Repeat("f;", wire.MaxStackDepth) + "f 1\n": "line 2: the stack is deeper than the limit of 65535 frames",
 		"a;b 1\n" + strings.Repeat("f", 9<<20) + " 1\n":                "line 2: longer than the limit of 8 MiB",
@@ -219,7 +228,8 @@ func TestLivePipeHoldsNothingBack(t *testing.T) {
 	if row, _ := bufio.NewReader(out).ReadString('\n'); !giveUp.Stop() || !strings.Contains(row, `"weight":12`) {
 		t.Errorf("the row was held back, or is wrong: %s", row)
 	}
-	if _ = in.Close(); cmd.Wait() != nil {
+	_ = in.Close()
+	if cmd.Wait() != nil {
 		t.Error("the pipeline failed")
 	}
 }
@@ -239,7 +249,8 @@ func FuzzRead(f *testing.F) {
 		var total wire.Weight
 		for _, row := range p.Rows(t) {
 			weight, _ := wire.ParseWeight(row.Weight.String())
-			if total, err = total.Add(weight.Abs()); err != nil {
+			total, err = total.Add(weight.Abs())
+			if err != nil {
 				return // the writer refuses this, rightly
 			}
 		}

@@ -59,7 +59,8 @@ func (f *Frame) Define(out *wire.Writer) wire.FrameID {
 	}
 	mapping := out.AddMapping(wire.Mapping{Object: out.AddObject(object)})
 	frame := wire.Frame{Kind: f.Kind, Mode: f.Mode, Mapping: mapping}
-	if id := out.AddFunction(function); id != 0 {
+	id := out.AddFunction(function)
+	if id != 0 {
 		frame.Lines = []wire.Line{{Function: id, Line: f.Line}}
 	}
 	return out.AddFrame(frame)

@@ -106,7 +106,7 @@ func writeTotals(j *render.Job, c *census, groups []*cost.Group) error {
 	}
 	f.addAccount(j.In.Tables().TotalAccount())
 	if c.inDoubt > 0 {
-		f.add("in doubt", "the caller of "+diag.Count(c.inDoubt, "sample")+" in code that has no frame of its own")
+		f.add("in doubt", "the caller of "+diag.Count(c.inDoubt, "sample")+", whose code may have no frame of its own")
 	}
 	f.write(j, "")
 	return nil

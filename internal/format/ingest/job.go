@@ -19,7 +19,6 @@ type Options struct {
 	Labels   []wire.Label // for every sample
 	Strict   bool         // damage is an error, not a warning
 	LeafOnly bool         // keep only the innermost frame; Job.Write sees to it, but a reader can save the work
-	Period   wire.Nanos   // the timer's interval, for input that lacks it
 	Memory   spill.Bytes  // for the reader's own buffers and caches
 	// Symbols, if set, finds and reads the objects of a recording. One serves all inputs.
 	Symbols *symbolize.Symbolizer
@@ -54,6 +53,9 @@ type Job struct {
 	labels      *wire.Cache[wire.LabelsID, wire.LabelsID]
 	row         wire.Sample
 }
+
+// Format returns the name of the format that the input was read as, or "" if it was a stream.
+func (j *Job) Format() string { return j.formatName }
 
 // Run has read, the reader of the named format, work through the input.
 func (j *Job) Run(formatName string, read func(*Job) error) error {

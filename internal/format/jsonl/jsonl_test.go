@@ -32,7 +32,8 @@ func TestKeys(t *testing.T) {
 func TestEveryRowIsOneLineOfJSON(t *testing.T) {
 	lines := 0
 	for line := range strings.Lines(streamtest.Render(t, jsonl.Write, render.Options{}, streamtest.Random(1, 500).Bytes(t))) {
-		if lines++; !json.Valid([]byte(line)) || strings.ToValidUTF8(line, "") != line {
+		lines++
+		if !json.Valid([]byte(line)) || strings.ToValidUTF8(line, "") != line {
 			t.Fatalf("not JSON: %s", line)
 		}
 	}

@@ -185,3 +185,9 @@ func Labels(usage string, labels *[]wire.Label) Flag {
 		return nil
 	})
 }
+
+// Period is the flag of the readers whose input does not state its timer's interval.
+func Period(value *wire.Nanos) Flag {
+	return Duration("period",
+		"the timer's interval, as a `TIME` such as 10ms, for dprof, prfpr and stack dumps, which lack it", value)
+}

@@ -155,7 +155,8 @@ func (d *definer) location(index uint64) wire.FrameID {
 	default:
 		frame.Mode = wire.ModeUser
 	}
-	if kind := slices.Index(frameKinds[:], attributes.takeText(frameKindKey).Value); kind > 0 {
+	kind := slices.Index(frameKinds[:], attributes.takeText(frameKindKey).Value)
+	if kind > 0 {
 		frame.Kind = wire.FrameKind(kind)
 	}
 	if fields[locationAddress] == 0 {

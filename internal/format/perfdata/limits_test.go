@@ -31,7 +31,8 @@ func TestNoAllocationPerSample(t *testing.T) {
 		b := started(twoEvents())
 		for i := range samples {
 			s := pt.Sample{Task: app, Event: 1, Time: 10 + i ^ 64, CPU: uint32(i), IP: appAt + i%50, Branches: []pt.Branch{{From: appAt, To: appAt + i%9}}}
-			if s.Chain = []uint64{pt.InUser, s.IP, appAt + i%7}; i%3 == 0 {
+			s.Chain = []uint64{pt.InUser, s.IP, appAt + i%7}
+			if i%3 == 0 {
 				b.Sample(pt.Sample{Task: app, Event: 1, Time: s.Time, IP: appAt, Chain: []uint64{pt.Deferred, i}})
 				b.DeferredChain(s.Time, app, i, s.Chain[1:]...)
 			} else {

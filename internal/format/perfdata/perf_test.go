@@ -136,7 +136,8 @@ func TestCtrlCLeavesEverySampleThatWasRecorded(t *testing.T) {
 		t.Errorf("exit status %d: %s", got.Status, got.Stderr)
 	}
 	want := sh.OK("perf script -G -F tid -i - <perf.data | wc -l")
-	if sh.Prints(`awk '{ sum += $NF } END { print sum }' out.folded`, want); len(want) < len("10\n") {
+	sh.Prints(`awk '{ sum += $NF } END { print sum }' out.folded`, want)
+	if len(want) < len("10\n") {
 		t.Errorf("perf recorded only %s samples", want)
 	}
 }

@@ -93,7 +93,8 @@ func (r *replay) applySample(rec *perffile.Record, event *perffile.Event, s *per
 	if r.rows == nil {
 		r.beginRows(s.Time)
 	}
-	if cookie, waits := s.TakeCookie(r.recording.Order); waits && !r.LeafOnly {
+	cookie, waits := s.TakeCookie(r.recording.Order)
+	if waits && !r.LeafOnly {
 		r.rows.foresee(event, s)
 		return r.deferred.hold(s.Task.Value, cookie, rec, event)
 	}

@@ -59,7 +59,8 @@ func TestAFrequencyIsNoPeriod(t *testing.T) {
 	b := started(pt.New(pt.Event{Name: "cycles", Period: 4000, Flags: pt.Frequency, Fields: pt.Usual &^ pt.Period}))
 	hit(b, 10, app, appAt)
 	got := read(b.File())
-	if wantRows(t, got, []string{"cycles 1 app/10 app+0x0"}); got.Rows[0].Event.Unit != wire.UnitSamples {
+	wantRows(t, got, []string{"cycles 1 app/10 app+0x0"})
+	if got.Rows[0].Event.Unit != wire.UnitSamples {
 		t.Errorf("unit %q", got.Rows[0].Event.Unit)
 	}
 }

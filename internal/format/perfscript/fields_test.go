@@ -28,7 +28,8 @@ func printAsPerf(r testenv.Row, has func(string) bool) string {
 	} else {
 		field("comm", "%16s ", *r.Comm)
 	}
-	if field("pid", "%*d/%-*d ", idWidth, *r.PID, idWidth, *r.TID); !has("pid") {
+	field("pid", "%*d/%-*d ", idWidth, *r.PID, idWidth, *r.TID)
+	if !has("pid") {
 		field("tid", "%*d ", idWidth, *r.TID)
 	}
 	field("cpu", "[%03d] ", *r.CPU)

@@ -3,8 +3,11 @@ package perfscript
 // finish ends the input, whose last line, rest, has no newline. An editor may
 // have dropped that, or the text may have been cut; half a name must not be kept.
 func (p *parser) finish(rest []byte) error {
-	if len(p.messages.broken) > 0 && p.messages.take(rest) == notMessage {
-		rest = p.messages.mend(rest)
+	if len(p.messages.broken) > 0 {
+		verdict := p.messages.take(rest)
+		if verdict == notMessage {
+			rest = p.messages.mend(rest)
+		}
 	}
 	if len(rest) > 0 {
 		p.number++

@@ -105,7 +105,11 @@ func (p *parser) branches(text []byte) {
 
 // tail reads the sampled frame and the branches on a sample's first line.
 func (p *parser) tail(h *header) {
-	if len(trimEnd(h.tail)) == 0 || p.stack.addCached(p.stack.cache.hasher.of(h.tail, onHeader)) {
+	if len(trimEnd(h.tail)) == 0 {
+		return
+	}
+	added := p.stack.addCached(p.stack.cache.hasher.of(h.tail, onHeader))
+	if added {
 		return
 	}
 	front, branches := cutTrailer(h.tail)

@@ -83,7 +83,11 @@ func (p *parser) chunk(c *chunk) error {
 
 // knownFrame reads the next line, and reports that it did, if that is a frame that the cache has.
 func (p *parser) knownFrame(key fingerprint) bool {
-	if key.check == 0 || !p.expectsFrame() || !p.stack.addCached(key) {
+	if key.check == 0 || !p.expectsFrame() {
+		return false
+	}
+	added := p.stack.addCached(key)
+	if !added {
 		return false
 	}
 	p.state, p.last.tabbed = inCallChain, true
@@ -136,10 +140,11 @@ func (p *parser) expectsFrame() bool {
 // line reads one line, given with its newline.
 func (p *parser) line(raw []byte) error {
 	line := raw[:len(raw)-1]
-	if verdict := p.messages.take(line); verdict == graveMessage {
+	verdict := p.messages.take(line)
+	if verdict == graveMessage {
 		p.job.Log.Repeatf("%s: line %d: perf warned: %.200s", p.job.Name, p.number, line)
-		return nil
-	} else if verdict == plainMessage {
+	}
+	if verdict != notMessage {
 		return nil
 	}
 	if len(p.messages.broken) > 0 {

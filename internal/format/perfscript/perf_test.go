@@ -84,7 +84,8 @@ func printedPart(r testenv.Row, has func(string) bool) testenv.Row {
 	if r.Time != nil && !has("--ns") {
 		r.Time = new(*r.Time / 1000 * 1000)
 	}
-	if r.Stack = slices.Clone(r.Stack); has("-G") {
+	r.Stack = slices.Clone(r.Stack)
+	if has("-G") {
 		r.Stack = r.Stack[:1]
 	}
 	return r

@@ -77,7 +77,8 @@ func profileOf(t streamtest.T, samples ...sample) formattest.Profile {
 			row.Branches = append(row.Branches, wire.Branch{From: addFrame(b.From), To: addFrame(b.To), Flags: b.Flags, Cycles: b.Cycles})
 		}
 		row.Stack = w.AddStack(frames)
-		if row.Weight, err = wire.ParseWeight(s.Weight); err != nil || w.Write(&row) != nil {
+		row.Weight, err = wire.ParseWeight(s.Weight)
+		if err != nil || w.Write(&row) != nil {
 			t.Fatalf("cannot write %+v", s)
 		}
 	}
@@ -138,7 +139,8 @@ func maybe[V comparable](t *rapid.T, g *rapid.Generator[V]) wire.Opt[V] {
 func anyFrame(t *rapid.T) frame {
 	var f frame
 	number := wire.Some(rapid.Uint64Range(1, 1<<47).Draw(t, "number"))
-	if f.Path = hostileText(0).Draw(t, "path"); perfpath.IsFile(f.Path) && rapid.Bool().Draw(t, "in a file") {
+	f.Path = hostileText(0).Draw(t, "path")
+	if perfpath.IsFile(f.Path) && rapid.Bool().Draw(t, "in a file") {
 		f.Offset = number
 	} else {
 		f.Address = number
@@ -227,7 +229,8 @@ func TestMergedRowsAreSpreadOverTheirSamples(t *testing.T) {
 		row := sample{Event: "cycles", Unit: wire.UnitCount, Count: wire.Some[uint64](3), Weight: weight}
 		var got []string
 		for _, s := range samplesOf(t, formattest.Read(t, profileOf(t, row).Write(t, "perf-script"))) {
-			if got = append(got, s.Weight); s.Count.Value != 1 || s.Time.Known {
+			got = append(got, s.Weight)
+			if s.Count.Value != 1 || s.Time.Known {
 				t.Errorf("got %+v", s)
 			}
 		}

@@ -31,6 +31,7 @@ type reader struct {
 	failure    string // what prfpr said in place of a report
 	sawText    bool
 	sawCPU     bool
+	period     wire.Nanos
 }
 
 // block is the rows of one CPU in one interval.
@@ -42,8 +43,8 @@ type block struct {
 }
 
 // Read reads one row for each function of each CPU in each interval.
-func Read(j *ingest.Job) error {
-	r := reader{Job: j}
+func (o Options) Read(j *ingest.Job) error {
+	r := reader{Job: j, period: o.Period}
 	err := j.EachLine(func(line ingest.Line) error {
 		r.line = line.Number
 		if err := r.readLine(line); err != nil {
@@ -137,8 +138,8 @@ func (r *reader) startBlock(h cpuHeader) error {
 }
 
 func (r *reader) tick() wire.Nanos {
-	if r.Period > 0 {
-		return r.Period
+	if r.period > 0 {
+		return r.period
 	}
 	return wire.Nanos(time.Millisecond)
 }
@@ -164,8 +165,8 @@ func (b *block) samplesIn(s share) uint64 {
 
 func (r *reader) write(row row, count uint64) error {
 	event := wire.Event{Name: "cpu-time", Unit: "milliseconds", Period: 1, RunningTime: true}
-	if r.Period > 0 {
-		event.Unit, event.Period = wire.UnitNanoseconds, uint64(r.Period)
+	if r.period > 0 {
+		event.Unit, event.Period = wire.UnitNanoseconds, uint64(r.period)
 	}
 	// Shares and weights both count millionths, so the product is exact.
 	hi, lo := bits.Mul64(r.block.samples*event.Period, uint64(row.share))

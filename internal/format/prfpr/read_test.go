@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/format/prfpr"
 	"github.com/profpipe/profpipe/internal/testkit/formattest"
 	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"github.com/profpipe/profpipe/wire"
@@ -124,7 +125,8 @@ func TestReports(t *testing.T) {
 }
 
 func TestMachineAndPeriod(t *testing.T) {
-	got, err := read(t, uname+times+cpu0+"a  100.0000\n"+total, "", ingest.Options{Period: wire.Nanos(10 * time.Millisecond)})
+	timed := prfpr.Options{Period: wire.Nanos(10 * time.Millisecond)}
+	got, err := streamtest.ReadAs("prfpr", timed.Read, streamtest.Pipe(uname+times+cpu0+"a  100.0000\n"+total), ingest.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

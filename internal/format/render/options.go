@@ -63,7 +63,7 @@ func (o *Options) Flags(set Shared) []option.Flag {
 	add(WeightFlag, WeightOption(&o.Measure, &o.WeightField))
 	add(TopFlag, option.Int("top", "show the first `N` rows; 0 shows all (default: all, but a screenful on a terminal)",
 		0, math.MaxInt, &o.Top).Then(func() { o.Top = cmp.Or(o.Top, -1) }))
-	add(RootFlag, option.Choice("root", "put `none|comm|pid|tid` below each stack (default: comm)",
+	add(RootFlag, option.Choice("root", "start each stack from `none|comm|pid|tid` (default: comm)",
 		[]string{"comm", "none", "pid", "tid"}, func(i int) { o.Root = callpath.Root(i) }))
 	add(TreeFlags, option.Percent("min-share",
 		"fold frames below `PCT` of the total into their parent, in trees and flame graphs", &o.MinShare))

@@ -135,7 +135,8 @@ func (d *document) define(f *fileFrame, out *wire.Writer) wire.FrameID {
 		frame.Kind = wire.FrameInterpreted
 	}
 	frame.Mapping = out.AddMapping(wire.Mapping{Object: out.AddObject(object)})
-	if id := out.AddFunction(function); id != 0 {
+	id := out.AddFunction(function)
+	if id != 0 {
 		frame.Lines = []wire.Line{{Function: id, Line: f.line, Column: f.column}}
 	}
 	return out.AddFrame(frame)

@@ -13,11 +13,13 @@ import (
 	"github.com/profpipe/profpipe/internal/format/codec"
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/option"
+	"github.com/profpipe/profpipe/wire"
 )
 
 // Options holds the choices that only this format has.
 type Options struct {
-	Unit string // of the values, or "" to go by the banner
+	Unit   string     // of the values, or "" to go by the banner
+	Period wire.Nanos // of the timer, or 0 if it is not known
 }
 
 // Format describes stack dumps.
@@ -31,6 +33,7 @@ func Format() *codec.Format {
 		ReadFlags: []option.Flag{
 			option.Choice("unit", "the `UNIT` of the values in a stack dump of bpftrace, BCC or DTrace", units,
 				func(i int) { o.Unit = unitNamed(units[i]) }),
+			option.Period(&o.Period),
 		},
 	}
 }

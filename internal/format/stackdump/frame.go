@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/format/framemark"
+	"github.com/profpipe/profpipe/internal/machine/perfpath"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/wire"
 )
@@ -80,7 +81,6 @@ func (f *frame) cutObject() {
 // isSurelyKernel reports whether a frame is in a kernel, and with it all that it has called.
 // Linux's stacks do not say, but each begins in one of a few functions.
 func (f *frame) isSurelyKernel() bool {
-	const linuxKernelStart = 0xffff_8000_0000_0000
 	switch f.object {
 	case "unix", "genunix", "kernel", "mach_kernel", "vmlinux", wire.KernelPath:
 		return true
@@ -89,7 +89,7 @@ func (f *frame) isSurelyKernel() bool {
 		return strings.HasPrefix(f.object, "kernel.release") || strings.HasPrefix(f.object, "kernel.development")
 	}
 	return f.mode == wire.ModeKernel || f.name == "[Missed Kernel Stack]" ||
-		f.address.Value >= linuxKernelStart && f.address.Value != 1<<64-1 ||
+		perfpath.IsKernelAddress(f.address.Value) ||
 		slices.ContainsFunc(linuxEntries[:], func(prefix string) bool { return strings.HasPrefix(f.name, prefix) })
 }
 

@@ -57,7 +57,7 @@ func (r *reader) write(entry *record) error {
 		row.Cut = f.missed // only the outermost counts
 	}
 	entry.thread.Source = r.source
-	event := r.measure(&row, entry, r.parser.banner, r.job.Period)
+	event := r.measure(&row, entry, r.parser.banner, r.Period)
 	row.Event = out.AddEvent(event)
 	row.Thread, row.Labels = out.AddThread(entry.thread), out.AddLabels(entry.labels)
 	row.Stack = out.AddStack(r.frames[:min(len(r.frames), wire.MaxStackDepth)])

@@ -151,12 +151,12 @@ func TestFramesAndThreadsAreTakenApart(t *testing.T) {
 }
 
 func TestFlagsSayWhatTheValuesAre(t *testing.T) {
-	read := func(o stackdump.Options, period wire.Nanos) streamtest.Row {
-		got, err := streamtest.ReadAs("stacks", o.Read, streamtest.Pipe("@[\n    a+1\n]: 5\n"), ingest.Options{Period: period})
+	read := func(o stackdump.Options) streamtest.Row {
+		got, err := streamtest.ReadAs("stacks", o.Read, streamtest.Pipe("@[\n    a+1\n]: 5\n"), ingest.Options{})
 		streamtest.Must(t, err)
 		return got.Rows[0]
 	}
-	sized, timed := read(stackdump.Options{Unit: "bytes"}, 0), read(stackdump.Options{}, 1000)
+	sized, timed := read(stackdump.Options{Unit: "bytes"}), read(stackdump.Options{Period: 1000})
 	streamtest.Equal(t, []string{sized.Event.Unit, timed.Event.Unit}, []string{"bytes", "nanoseconds"})
 	streamtest.Equal(t, []wire.Opt[uint64]{sized.Count, timed.Count}, []wire.Opt[uint64]{{}, wire.Some[uint64](5)})
 	streamtest.Equal(t, timed.Weight.String(), "5000")

@@ -99,7 +99,8 @@ func (w *sampleWriter) write() error {
 
 	now := p.start.Value
 	nextTime := func() wire.Opt[wire.Nanos] {
-		if delta, ok := deltas.Next(); ok {
+		delta, ok := deltas.Next()
+		if ok {
 			now += wire.Nanos(delta)
 			return wire.Some(now)
 		}

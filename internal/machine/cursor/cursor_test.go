@@ -31,16 +31,19 @@ func TestNumbersReadBackAndCutOnesFail(t *testing.T) {
 func TestLEB128(t *testing.T) {
 	for data, want := range map[string]int64{"\x02": 2, "\x7e": -2, "\xff\x00": 127, "\x80\x7f": -128} {
 		c := Cursor{Data: []byte(data)}
-		if got := c.SLEB(); got != want {
+		got := c.SLEB()
+		if got != want {
 			t.Errorf("% x gives %d, want %d", data, got, want)
 		}
 	}
 	padded := Cursor{Data: []byte("\x85\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x00")}
-	if got := padded.ULEB(); got != 5 {
+	got := padded.ULEB()
+	if got != 5 {
 		t.Errorf("a padded 5 gives %d", got)
 	}
 	wide := Cursor{Data: []byte("\x80\x80\x80\x80\x80\x80\x80\x80\x80\x02")}
-	if got := wide.ULEB(); !wide.Failed {
+	got = wide.ULEB()
+	if !wide.Failed {
 		t.Errorf("a number of 65 bits gives %d", got)
 	}
 }

@@ -5,7 +5,8 @@ type addressRange struct{ start, limit uint64 }
 
 // appendRanges appends the code that an entry covers.
 func (u *unit) appendRanges(ranges []addressRange, e *entry) []addressRange {
-	if start, ok := u.address(e[fieldLowPC]); ok && e[fieldHighPC].present() {
+	start, ok := u.address(e[fieldLowPC])
+	if ok && e[fieldHighPC].present() {
 		limit, isAddress := u.address(e[fieldHighPC])
 		if !isAddress {
 			limit = start + e[fieldHighPC].number

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/profpipe/profpipe/internal/diag/plaintext"
 
 	"github.com/profpipe/profpipe/internal/diag"
 )
@@ -124,8 +124,7 @@ func readHeaders() (http.Header, error) {
 	if err != nil {
 		return headers, err
 	}
-	data, err = unicode.UTF8BOM.NewDecoder().Bytes(data)
-	for i, line := range strings.Split(string(data), "\n") {
+	for i, line := range strings.Split(string(plaintext.Bytes(data)), "\n") {
 		name, value, hasColon := strings.Cut(strings.TrimSpace(line), ":")
 		switch {
 		case hasColon && name != "" && !strings.ContainsAny(name, " \t"):

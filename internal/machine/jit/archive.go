@@ -160,7 +160,8 @@ func (c *code) parseRest(data []byte) {
 	for in.More() {
 		l.offset = in.ULEB()
 		l.number = uint32(in.ULEB())
-		if hasNewFile := in.Byte() != 0; hasNewFile {
+		hasNewFile := in.Byte() != 0
+		if hasNewFile {
 			l.file = text()
 		}
 		c.lines = append(c.lines, l)

@@ -37,7 +37,8 @@ func hotRows(t *testing.T, sh *testenv.Shell, pipeline string) []testenv.Row {
 	t.Helper()
 	rows := sh.Rows(pipeline)
 	total := len(rows)
-	if rows = slices.DeleteFunc(rows, func(r testenv.Row) bool { return !isHot(r) }); 2*len(rows) <= total {
+	rows = slices.DeleteFunc(rows, func(r testenv.Row) bool { return !isHot(r) })
+	if 2*len(rows) <= total {
 		t.Fatalf("%s: only %d of %d samples are in hot", pipeline, len(rows), total)
 	}
 	return rows

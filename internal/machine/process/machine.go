@@ -175,7 +175,8 @@ func (m *Machine) Fork(child, parent Task, time wire.Opt[wire.Nanos]) {
 		p.jit.inherit(&from.process.jit)
 		m.processes[child.PID] = p
 	}
-	if t := m.addThread(child, p); from.comm.Known {
+	t := m.addThread(child, p)
+	if from.comm.Known {
 		t.comm = from.comm
 	}
 }

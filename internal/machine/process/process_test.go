@@ -90,7 +90,8 @@ func TestExitedProcessesDoNotPileUp(t *testing.T) {
 			m.Map(task(pid), mapping(fmt.Sprint("/tmp/test", pid), uint64(pid), 10, 0))
 			m.Exit(task(pid))
 			m.Thread(process.Task{PID: wire.PID(pid), TID: process.NoTask})
-			if v.Enter(m.Thread(slow), 0); place(v, 5) != "/slow+5" {
+			v.Enter(m.Thread(slow), 0)
+			if place(v, 5) != "/slow+5" {
 				t.Fatal("a process that is still sampled after its exit was forgotten")
 			}
 		}

@@ -73,7 +73,8 @@ func TestVmlinux(t *testing.T) {
 	check := func() {
 		t.Helper()
 		got := r.name(given)
-		if got.expect(t, "vfs_read"); !t.Failed() && got.chains[0][0].Line != 6 {
+		got.expect(t, "vfs_read")
+		if !t.Failed() && got.chains[0][0].Line != 6 {
 			t.Errorf("got %v, want line 6", got.chains)
 		}
 	}

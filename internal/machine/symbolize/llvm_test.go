@@ -113,7 +113,8 @@ func (p probe) compare(t *testing.T, got [][]step, want [][]llvmStep) (withLines
 			}
 		}
 		if !slices.Equal(ours, theirs) {
-			if wrong++; wrong <= 3 {
+			wrong++
+			if wrong <= 3 {
 				t.Errorf("%#x (-llvm +ours):\n%s", p.addresses[i], cmp.Diff(theirs, ours))
 			}
 		}

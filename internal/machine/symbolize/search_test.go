@@ -288,7 +288,8 @@ func TestHostilePathsCostOnlyTheirNames(t *testing.T) {
 	} {
 		for _, id := range []string{"", "0123456789abcdef", "../../../fifo"} {
 			got := recording{object: wire.Object{Path: path, BuildID: id}, frames: []wire.Frame{{Offset: wire.Some[uint64](64)}}}.name(object.Options{})
-			if got.expect(t, "?", cause); strings.ContainsAny(got.messages, "\x00\x1b") {
+			got.expect(t, "?", cause)
+			if strings.ContainsAny(got.messages, "\x00\x1b") {
 				t.Errorf("control characters in %q", got.messages)
 			}
 		}

@@ -158,13 +158,15 @@ func (c *capture) readMaps(t testing.TB, program string) {
 		}
 		if at := strings.IndexByte(line, '/'); at >= 0 && permissions[2] == 'x' {
 			path := strings.TrimSpace(line[at:])
-			if code.Table = NewTable(openELF(t, path), nil); path == program {
+			code.Table = NewTable(openELF(t, path), nil)
+			if path == program {
 				own = len(c.space)
 			}
 			c.space = append(c.space, code)
 		}
 	}
-	if c.symbols, err = c.binary.ELF.Symbols(); err != nil || own < 0 {
+	c.symbols, err = c.binary.ELF.Symbols()
+	if err != nil || own < 0 {
 		t.Fatalf("the program has no symbols (%v), or is not in:\n%s", err, maps)
 	}
 	c.own = &c.space[own]

@@ -133,7 +133,9 @@ func (e *evaluator) compute(op uint8) {
 	case opSkip:
 		e.jump(e.Signed(2))
 	case opBra:
-		if distance := e.Signed(2); e.pop() != 0 {
+		distance := e.Signed(2)
+		condition := e.pop()
+		if condition != 0 {
 			e.jump(distance)
 		}
 	default:

@@ -77,7 +77,8 @@ func share(t *testing.T, folded, text string) float64 {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if total += weight; strings.Contains(line, text) {
+		total += weight
+		if strings.Contains(line, text) {
 			with += weight
 		}
 	}

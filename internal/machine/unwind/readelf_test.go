@@ -86,7 +86,8 @@ func checkAgainstReadelf(t *testing.T, path string, leastRows int) {
 			from, previous = address, fields[1:]
 		}
 	}
-	if t.Logf("%d rows", rows); rows < leastRows {
+	t.Logf("%d rows", rows)
+	if rows < leastRows {
 		t.Errorf("want at least %d rows", leastRows)
 	}
 }

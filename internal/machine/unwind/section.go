@@ -287,7 +287,8 @@ func ehFrame(f *object.File) *section {
 	const longestStart = 16
 	header := section{address: s.index.Address}
 	start := piece{Cursor: cursor.Cursor{Data: s.index.Header.Bytes(0, min(longestStart, s.index.Header.Size()))}}
-	if versionAndEncodings := start.Take(4); !start.Failed {
+	versionAndEncodings := start.Take(4)
+	if !start.Failed {
 		s.address = header.pointer(&start, versionAndEncodings[1])
 	}
 	for _, p := range f.ELF.Progs {

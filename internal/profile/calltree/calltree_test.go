@@ -47,7 +47,8 @@ func newNaive() naive { return naive{map[string]costs{}, map[string]costs{}, map
 func (n naive) add(stack []string, cost Cost) {
 	add := func(sums map[string]costs, key string, isSelf bool) {
 		c := sums[key]
-		if c.Total.add(cost); isSelf {
+		c.Total.add(cost)
+		if isSelf {
 			c.Self.add(cost)
 		}
 		sums[key] = c
@@ -74,7 +75,8 @@ func (n naive) check(t *testing.T, p *Profile) {
 		got, kept := byPath(t, pair.tree), 0
 		for path, want := range pair.all {
 			if want.Total.Size() >= pair.tree.Threshold || path == "" {
-				if kept++; got[path] != want {
+				kept++
+				if got[path] != want {
 					t.Fatalf("%s: %q is %v, want %v", view, path, got[path], want)
 				}
 			}

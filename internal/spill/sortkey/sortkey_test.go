@@ -18,7 +18,8 @@ func inOrder[T any](t *testing.T, code func(*sortkey.Key, *T), values ...T) {
 		var back T
 		code(&k, &v)
 		spelt := string(k.Bytes())
-		if code(sortkey.Read(spelt+"\x01rest"), &back); !reflect.DeepEqual(back, v) || spelt <= last {
+		code(sortkey.Read(spelt+"\x01rest"), &back)
+		if !reflect.DeepEqual(back, v) || spelt <= last {
 			t.Errorf("%v is spelt %q, after %q, and reads back as %v", v, spelt, last, back)
 		}
 		last = spelt + "\xff"[:min(len(spelt), 1)]

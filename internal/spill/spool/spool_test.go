@@ -17,7 +17,8 @@ func TestAnyRangeReadsBackWhateverTheBudget(t *testing.T) {
 		b := New(budget)
 		for written := 0; written < len(data); {
 			n, err := b.Write(data[written:min(written+random.IntN(3)*chunkSize/2+random.IntN(2)*999, len(data))])
-			if written += n; err != nil {
+			written += n
+			if err != nil {
 				t.Fatal(err)
 			}
 			start := random.IntN(written + 1)

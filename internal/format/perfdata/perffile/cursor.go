@@ -67,7 +67,8 @@ func (c *cursor) bytes(n uint64) []byte {
 func (c *cursor) array(n, size uint64) []byte { return c.bytes(min(n, 1<<32) * size) }
 
 func (c *cursor) u32() uint32 {
-	if b := c.bytes(4); b != nil {
+	b := c.bytes(4)
+	if b != nil {
 		return c.order.U32(b)
 	}
 	return 0

@@ -207,7 +207,8 @@ type KernelSymbol struct {
 func (r *Recording) KernelSymbol(rec *Record) (KernelSymbol, bool) {
 	c := r.cursor(rec.Body)
 	s := KernelSymbol{Start: c.u64(), Length: uint64(c.u32())}
-	if kindAndFlags := c.bytes(4); kindAndFlags != nil {
+	kindAndFlags := c.bytes(4)
+	if kindAndFlags != nil {
 		s.Removed = r.Order.U16(kindAndFlags[2:])&1 != 0
 	}
 	s.Name = untilNUL(c.rest)
@@ -264,7 +265,9 @@ func (r *Recording) readOwnRecord(rec *Record) error {
 		whole = r.readFeature(f, c.rest)
 	case TypeEventUpdate:
 		const updateName = 2
-		if kind, e := c.u64(), r.byID[c.u64()]; kind == updateName && e != nil {
+		kind := c.u64()
+		e := r.byID[c.u64()]
+		if kind == updateName && e != nil {
 			e.name = string(untilNUL(c.rest))
 		}
 	default:

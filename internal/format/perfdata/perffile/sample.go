@@ -53,7 +53,8 @@ func (r *Recording) Sample(rec *Record, e *Event, s *Sample) bool {
 	}
 	if fields&hasTime != 0 {
 		// perf record --off-cpu marks its sums with times at the top of the range.
-		if time := wire.Nanos(c.u64()); time >= 0 {
+		time := wire.Nanos(c.u64())
+		if time >= 0 {
 			s.Time = wire.Some(time)
 		}
 	}
@@ -62,7 +63,9 @@ func (r *Recording) Sample(rec *Record, e *Event, s *Sample) bool {
 	}
 	c.bytes(uint64(e.span(hasID | hasStreamID)))
 	if fields&hasCPU != 0 {
-		if cpu, _ := c.u32(), c.u32(); int32(cpu) >= 0 {
+		cpu := c.u32()
+		c.u32() // reserved
+		if int32(cpu) >= 0 {
 			s.CPU = wire.Some(cpu)
 		}
 	}
@@ -124,7 +127,8 @@ func (s *Sample) readTail(c *cursor, e *Event) {
 		s.readRegisters(c, e.UserRegisters)
 	}
 	if e.sampleType&hasUserStack != 0 {
-		if dump := c.bytes(c.u64()); len(dump) > 0 {
+		dump := c.bytes(c.u64())
+		if len(dump) > 0 {
 			s.DumpSize, s.Stack = len(dump), dump[:min(c.u64(), uint64(len(dump)))]
 		}
 	}

@@ -13,7 +13,8 @@ func (r *Recording) readTracepoints(data []byte) bool {
 		return false
 	}
 	c.terminated() // version
-	if machine := c.bytes(6); machine != nil {
+	machine := c.bytes(6)
+	if machine != nil {
 		c.order.Big = machine[0] != 0
 	}
 	for range 2 { // header_page and header_event
@@ -53,7 +54,8 @@ const eventTypeSize = 72
 
 func (r *Recording) readEventType(entry []byte) {
 	c := r.cursor(entry)
-	if id := c.u64(); !c.short && r.tracepoints[id] == "" {
+	id := c.u64()
+	if !c.short && r.tracepoints[id] == "" {
 		r.nameTracepoint(id, string(untilNUL(c.rest)))
 	}
 }
