@@ -6,6 +6,7 @@ import (
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/stage"
 )
@@ -17,6 +18,10 @@ const secondStream = 30 * spill.MiB
 func (c *command) load(s *stage.Stage, paths [2][]string, log *diag.Log) (sides [2]*runs.Side, err error) {
 	memory := s.WorkingMemory()
 	atOnce := memory > 3*secondStream
+	if c.gather.By == rowkey.Line && atOnce { // the stage that adds lines has streams of its own, on each side
+		atOnce = memory > 9*secondStream
+		memory -= 2 * secondStream
+	}
 	if atOnce {
 		memory = (memory - secondStream) / 2
 	}
@@ -41,6 +46,11 @@ func (c *command) load(s *stage.Stage, paths [2][]string, log *diag.Log) (sides 
 			return sides, errors.New("interrupted: runs that were read in part cannot be compared")
 		}
 		if err != nil {
+			return sides, err
+		}
+	}
+	for i, side := range sides {
+		if err := side.Finish(logs[i]); err != nil {
 			return sides, err
 		}
 	}

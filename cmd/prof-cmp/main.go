@@ -77,6 +77,7 @@ func (c *command) run(s *stage.Stage) error {
 		}
 		defer sides[0].Close()
 		defer sides[1].Close()
+		c.options.Memory = s.HeapMemory()
 		result, err = compare.Compare(sides[0], sides[1], c.options, log)
 		if err != nil {
 			return err

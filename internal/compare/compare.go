@@ -15,6 +15,7 @@ package compare
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/profpipe/profpipe/internal/compare/stats"
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/profile/cost"
+	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
 
@@ -36,6 +38,8 @@ type Options struct {
 	Per       wire.Opt[Work] // costs are divided by this
 	// NoVerdict is set if only differences are wanted, so that any two sides will do.
 	NoVerdict bool
+	// Memory is what the functions may take, or 0 for any amount.
+	Memory spill.Bytes
 }
 
 // Work is how much one run of each side did.
@@ -55,13 +59,16 @@ func (o *Options) Threshold() float64 {
 	return defaultThreshold
 }
 
-// Compare compares two sides, each of at least one run. They must stay open while the Result is used.
-// Reasons to doubt the Result go to log, as warnings.
+// Compare compares two sides, each of at least one run. It takes their names, and they must stay open
+// while the Result is used. Reasons to doubt the Result go to log, as warnings.
 func Compare(base, next *runs.Side, o Options, log *diag.Log) (*Result, error) {
 	if err := runs.KeepOneEvent(base, next, log); err != nil {
 		return nil, err
 	}
 	r := newResult(base, next, o, log)
+	if err := r.checkRoom(); err != nil {
+		return nil, err
+	}
 	costs := r.sides.functionCosts(len(r.functions))
 	if err := r.sides.err(); err != nil {
 		return nil, err
@@ -72,6 +79,7 @@ func Compare(base, next *runs.Side, o Options, log *diag.Log) (*Result, error) {
 			return nil, err
 		}
 	}
+	base.Names, next.Names = nil, nil // the Result has them now
 	model := stats.Fit(costs.self, r.sides.sampling())
 	if guessRenames(r, costs, model) {
 		model = stats.Fit(costs.self, r.sides.sampling())
@@ -109,6 +117,20 @@ func newResult(base, next *runs.Side, o Options, log *diag.Log) *Result {
 	return r
 }
 
+// checkRoom refuses more functions than fit. Their tables are made all at once, too quickly for a stage to notice.
+func (r *Result) checkRoom() error {
+	const perFunction, perRun = 640, 16
+	var needed spill.Bytes
+	for _, f := range r.functions {
+		needed += spill.Bytes(perFunction + 2*len(f.Name) + perRun*(r.Base.Runs+r.New.Runs))
+	}
+	if r.Memory == 0 || needed <= r.Memory {
+		return nil
+	}
+	return fmt.Errorf("the sides have %d distinct names, which do not fit in memory; give a larger --memory",
+		len(r.functions))
+}
+
 // SortByIncrease puts the largest increase of a cost first, and keeps the order of ties.
 func (r *Result) SortByIncrease(rows []Row, cost func(Row) Change) {
 	step := max(r.Base.Cost, r.New.Cost) * rounding
@@ -117,13 +139,20 @@ func (r *Result) SortByIncrease(rows []Row, cost func(Row) Change) {
 		increase float64
 		index    int
 	}
-	order, sorted := make([]entry, len(rows)), make([]Row, len(rows))
+	order := make([]entry, len(rows))
 	for i, row := range rows {
 		order[i] = entry{math.Round(cost(row).Difference() / step), i}
 	}
 	slices.SortFunc(order, func(a, b entry) int { return cmp.Or(cmp.Compare(b.increase, a.increase), a.index-b.index) })
-	for i, e := range order {
-		sorted[i] = rows[e.index]
+	// Each cycle of the order is followed once, which needs no second list of rows.
+	for start := range order {
+		at := start
+		for order[at].index != start {
+			from := order[at].index
+			rows[at], rows[from] = rows[from], rows[at]
+			order[at].index = at
+			at = from
+		}
+		order[at].index = at
 	}
-	copy(rows, sorted)
 }

@@ -84,7 +84,7 @@ func (r *Result) judgeRows(model *stats.Model, c functionCosts, beyondCommon boo
 		}
 		return tester
 	}
-	r.Rows = make([]Row, len(r.functions))
+	r.Rows = append(r.Rows[:0], make([]Row, len(r.functions))...) // in the memory of an earlier judgement
 	test(c.self, func(row *Row) *Change { return &row.Self })
 	tester := test(c.total, func(row *Row) *Change { return &row.Total })
 	r.Discount = tester.Ratio()

@@ -35,3 +35,9 @@ func (d *Digests) Len() int { return len(d.numbers) }
 
 // Reset forgets them all.
 func (d *Digests) Reset() { clear(d.numbers) }
+
+// Outgrows is for a format that may define nothing twice. It reports whether
+// there are more definitions than fit in memory, which is never below MostDigests.
+func (d *Digests) Outgrows(memory Bytes) bool {
+	return d.Len() > MostDigests && Bytes(d.Len())*(DigestsMemory/MostDigests) > memory
+}

@@ -1,28 +1,25 @@
 package spill
 
+import "hash/maphash"
+
 // Numbering gives each distinct value its position in a list. The zero value is ready to use.
 type Numbering[V comparable, ID ~uint32] struct {
 	Values []V // by ID
-	ids    map[V]ID
+	index  Index
 }
 
 // Of returns the ID of a value, and whether it is new, so that the caller can count its memory.
 func (n *Numbering[V, ID]) Of(value V) (id ID, isNew bool) {
-	id, known := n.ids[value]
-	if known {
-		return id, false
+	next := uint32(len(n.Values))
+	found := n.index.Intern(maphash.Comparable(textSeed, value), next, func(i uint32) bool { return n.Values[i] == value })
+	if found == next {
+		n.Values = append(n.Values, value)
 	}
-	if n.ids == nil {
-		n.ids = map[V]ID{}
-	}
-	id = ID(len(n.Values))
-	n.ids[value] = id
-	n.Values = append(n.Values, value)
-	return id, true
+	return ID(found), found == next
 }
 
 // Reset forgets the values, and keeps their room for the next ones.
 func (n *Numbering[V, ID]) Reset() {
-	clear(n.ids)
+	n.index.Reset()
 	n.Values = n.Values[:0]
 }

@@ -17,25 +17,38 @@ import (
 type memoryGuard struct {
 	stage *Stage
 	limit spill.Bytes // the collector's
-	// wasOver is set if the last collection left too much. One alone may have met a table while it was being grown.
-	wasOver bool
 }
 
 func (g *memoryGuard) watch() { runtime.AddCleanup(new([32]byte), (*memoryGuard).check, g) }
 
 func (g *memoryGuard) check() {
 	held, budget := heldMemory(), g.stage.budget
-	isOver := held > budget-outsideHeap/4+spill.Exempted()
-	if isOver && g.wasOver {
+	most := budget - outsideHeap/2 + spill.Exempted()
+	if held > most {
+		held = surelyHeldMemory()
+	}
+	if held > most {
 		g.stage.Log.Error(fmt.Errorf("this input has more that must stay in memory than --memory %dM holds; "+
 			"give a larger --memory, or a smaller part of the input", budget/spill.MiB))
 		g.stage.interrupt.abort(diag.StatusFailed)
 	}
-	g.wasOver = isOver
 	// With a limit below what is held, the collector would run without pause.
 	room := g.limit/16 + max(held-budget, 0)/2
 	debug.SetMemoryLimit(int64(max(g.limit, held+room)))
 	g.watch()
+}
+
+// surelyHeldMemory collects again, and leaves out what was allocated meanwhile: a collection takes that for live.
+func surelyHeldMemory() spill.Bytes {
+	before := allocatedMemory()
+	runtime.GC()
+	return heldMemory() - (allocatedMemory() - before)
+}
+
+func allocatedMemory() spill.Bytes {
+	read := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(read)
+	return spill.Bytes(read[0].Value.Uint64())
 }
 
 // heldMemory returns what no collection could free: the live heap, and the runtime's own memory.

@@ -51,6 +51,9 @@ func (s *Stage) WorkingMemory() spill.Bytes {
 	return (s.budget-streamMemory)*2/3 + max(s.budget-2*minBudget, 0)/8
 }
 
+// HeapMemory returns how much of --memory a command may hold once it has no more streams.
+func (s *Stage) HeapMemory() spill.Bytes { return s.budget - outsideHeap }
+
 func (s *Stage) limitMemory() error {
 	if text := os.Getenv("PROF_MEMORY"); s.budget == 0 && text != "" {
 		if err := s.setBudget(text); err != nil {

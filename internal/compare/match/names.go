@@ -26,32 +26,35 @@ func Unify(base, next *runs.Side, aliases []string, log *diag.Log) (functions []
 	sides := []*runs.Side{base, next}
 	texts := canonicalTexts(sides)
 	renamed := resolve(aliases, texts[0], texts[1], log)
-	byName := map[string]Function{}
-	for side, s := range sides {
-		for id, n := range s.Names {
-			name := texts[side][id]
-			f := Function{Name: withPlace(name, n.Place), Traits: s.Traits[id]}
-			if newName, ok := renamed[name]; ok && s == base {
-				f.Name, f.OldName = withPlace(newName, n.Place), f.Name
-			}
-			known := byName[f.Name]
-			f.HidesCaller = f.HidesCaller || known.HidesCaller
-			f.OldName = cmp.Or(known.OldName, f.OldName)
-			byName[f.Name] = f
-			texts[side][id] = f.Name
+	named := func(side, id int) Function {
+		s, name := sides[side], texts[side][id]
+		f := Function{Name: withPlace(name, s.Names[id].Place), Traits: s.Traits[id]}
+		if newName, ok := renamed[name]; ok && s == base {
+			f.Name, f.OldName = withPlace(newName, s.Names[id].Place), f.Name
 		}
+		return f
 	}
-	names := slices.Sorted(maps.Keys(byName))
-	for side, s := range sides {
-		to[side] = make([]runs.NameID, len(s.Names))
-		for id, name := range texts[side] {
-			i, _ := slices.BinarySearch(names, name)
-			to[side][id] = runs.NameID(i)
+	// Sorting takes a fraction of the memory that a map by name would.
+	var names []string
+	for side := range sides {
+		names = slices.Grow(names, len(texts[side]))
+		for id := range texts[side] {
+			names = append(names, named(side, id).Name)
 		}
+		slices.Sort(names)
+		names = slices.Compact(names)
 	}
 	functions = make([]Function, len(names))
-	for i, name := range names {
-		functions[i] = byName[name]
+	for side := range sides {
+		to[side] = make([]runs.NameID, len(texts[side]))
+		for id := range texts[side] {
+			f := named(side, id)
+			i, _ := slices.BinarySearch(names, f.Name)
+			f.Name = names[i]
+			f.HidesCaller = f.HidesCaller || functions[i].HidesCaller
+			f.OldName = cmp.Or(functions[i].OldName, f.OldName)
+			functions[i], to[side][id] = f, runs.NameID(i)
+		}
 	}
 	return functions, to
 }
@@ -64,24 +67,30 @@ func withPlace(name, place string) string {
 }
 
 func canonicalTexts(sides []*runs.Side) (texts [2][]string) {
-	known, exists := map[string]string{}, map[string]bool{}
+	known := map[string]string{}
 	for side, s := range sides {
-		for _, n := range s.Names {
+		texts[side] = make([]string, len(s.Names))
+		for id, n := range s.Names {
 			text, ok := known[n.Text]
 			if !ok {
 				text = n.Text
 				if s.NamesFunctions() {
 					text = canonical(text)
 				}
-				known[n.Text], exists[text] = text, true
+				known[n.Text] = text
 			}
-			texts[side] = append(texts[side], text)
+			texts[side][id] = text
 		}
+	}
+	all := slices.Sorted(maps.Values(known))
+	exists := func(text string) bool {
+		_, found := slices.BinarySearch(all, text)
+		return found
 	}
 	// main.cold is a part of main in C, but a function of its own in Go.
 	for _, list := range texts {
 		for i, text := range list {
-			if hot, ok := strings.CutSuffix(text, ".cold"); ok && exists[hot] {
+			if hot, ok := strings.CutSuffix(text, ".cold"); ok && exists(hot) {
 				list[i] = hot
 			}
 		}

@@ -16,13 +16,15 @@ func writeCSV(j *Job) error {
 			titles = append(titles, prefix+title)
 		}
 	}
-	records := [][]string{append(titles, "regressed", "renamed_from", "unit")}
-	for _, row := range rowsOf(j.Result) {
+	out := csv.NewWriter(j.Out)
+	_ = out.Write(append(titles, "regressed", "renamed_from", "unit")) // a failure lasts until Error
+	for row := range rowsOf(j.Result) {
 		name := []string{safetext.CSVCell(row.Function)}
 		rest := []string{strconv.FormatBool(row.Regressed), safetext.CSVCell(row.RenamedFrom), safetext.CSVCell(j.Unit)}
-		records = append(records, slices.Concat(name, row.cells(), row.Total.cells(), rest))
+		_ = out.Write(slices.Concat(name, row.cells(), row.Total.cells(), rest))
 	}
-	return csv.NewWriter(j.Out).WriteAll(records)
+	out.Flush()
+	return out.Error()
 }
 
 func (c jsonChange) cells() []string {

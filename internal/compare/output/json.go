@@ -1,7 +1,9 @@
 package output
 
 import (
+	"bytes"
 	"encoding/json"
+	"iter"
 	"strconv"
 
 	"github.com/profpipe/profpipe/internal/compare"
@@ -32,6 +34,7 @@ func optional(v wire.Opt[float64]) *number {
 
 func unlessZero(v float64) *number { return optional(wire.Opt[float64]{Value: v, Known: v != 0}) }
 
+// jsonResult is all but the last member, "rows".
 type jsonResult struct {
 	Regressed  bool         `json:"regressed"`
 	Cause      *jsonCause   `json:"cause"`
@@ -48,7 +51,6 @@ type jsonResult struct {
 	By         rowkey.Field `json:"by"`
 	Base       jsonSummary  `json:"base"`
 	New        jsonSummary  `json:"new"`
-	Rows       []jsonRow    `json:"rows"`
 }
 
 type jsonCause struct {
@@ -131,19 +133,22 @@ func summaryOf(s compare.Summary) jsonSummary {
 	}
 }
 
-// rowsOf returns the rows that reach the cutoff.
-func rowsOf(r *compare.Result) []jsonRow {
-	rows := []jsonRow{}
-	for _, row := range r.Rows {
-		if r.Shows(row.Total) {
-			rows = append(rows, jsonRow{
+// rowsOf yields the rows that reach the cutoff.
+func rowsOf(r *compare.Result) iter.Seq[jsonRow] {
+	return func(yield func(jsonRow) bool) {
+		for _, row := range r.Rows {
+			if !r.Shows(row.Total) {
+				continue
+			}
+			shown := jsonRow{
 				Function: row.Name, jsonChange: changeOf(r, row.Self), Total: changeOf(r, row.Total),
-				Regressed: row.Regressed, RenamedFrom: row.OldName, LikelyRename: row.Guessed,
-				Moved: number(row.Moved),
-			})
+				Regressed: row.Regressed, RenamedFrom: row.OldName, LikelyRename: row.Guessed, Moved: number(row.Moved),
+			}
+			if !yield(shown) {
+				return
+			}
 		}
 	}
-	return rows
 }
 
 func causeOf(r *compare.Result, c compare.Cause) jsonCause {
@@ -178,7 +183,7 @@ func writeJSON(j *Job) error {
 		Regressed: j.Regressed, Causes: []jsonCause{}, Total: totalOf(j.Result), Threshold: number(j.Threshold()),
 		Detectable: optional(j.Share(j.Detectable)), RunsNeeded: unlessZero(float64(j.RunsNeeded)),
 		Noise: j.Noise, Warnings: append([]string{}, j.Warnings...), Event: j.Event.Name, Unit: j.Unit, By: j.By,
-		Base: summaryOf(j.Base), New: summaryOf(j.New), Rows: rowsOf(j.Result),
+		Base: summaryOf(j.Base), New: summaryOf(j.New),
 	}
 	for _, c := range j.Causes {
 		out.Causes = append(out.Causes, causeOf(j.Result, c))
@@ -189,8 +194,37 @@ func writeJSON(j *Job) error {
 	if c := j.Common; c.Known {
 		out.Common = &jsonCommon{number(c.Ratio), [2]number{number(c.Low), number(c.High)}}
 	}
-	encoder := json.NewEncoder(j.Out)
+	head, err := indented(out, "")
+	if err != nil {
+		return err
+	}
+	j.Out.Write(bytes.TrimSuffix(head, []byte("\n}")))
+	return writeRows(j)
+}
+
+// writeRows writes the rows one at a time, and ends the object.
+func writeRows(j *Job) error {
+	const margin = "    "
+	j.Out.WriteString(",\n  \"rows\": [")
+	separator, end := "\n", "]\n}\n"
+	for row := range rowsOf(j.Result) {
+		text, err := indented(row, margin)
+		if err != nil {
+			return err
+		}
+		j.Out.WriteString(separator + margin)
+		j.Out.Write(text)
+		separator, end = ",\n", "\n  ]\n}\n"
+	}
+	_, err := j.Out.WriteString(end)
+	return err
+}
+
+func indented[T jsonResult | jsonRow](value T, margin string) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(out)
+	encoder.SetIndent(margin, "  ")
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(text.Bytes()), err
 }

@@ -14,7 +14,8 @@ import (
 
 // writePprof writes the base's samples negated and labelled, as pprof -diff_base does.
 func writePprof(j *Job) error {
-	return runs.Pipe(func(w *wire.Writer) error { return writeDifference(j, w) }, func(r *wire.Reader) error {
+	join := runs.JoinWithin(j.Memory / 2)
+	return join(func(w *wire.Writer) error { return writeDifference(j, w) }, func(r *wire.Reader) error {
 		return pprof.Write(&render.Job{Options: render.Options{Memory: j.Memory / 2}, In: r, Out: j.Out, Log: j.Log})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/profpipe/profpipe/internal/diag"
 	"github.com/profpipe/profpipe/internal/format"
 	"github.com/profpipe/profpipe/internal/format/ingest"
+	"github.com/profpipe/profpipe/internal/machine/cache"
 	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/internal/profile/rowkey"
 	"github.com/profpipe/profpipe/internal/spill"
@@ -15,9 +16,8 @@ type Loader struct {
 	side    *Side
 	options ingest.Options
 	// lines, if set, adds source lines. It runs beside options.Symbols, so it is another.
-	lines   *symbolize.Symbolizer
-	log     *diag.Log
-	waiting []waitingRun
+	lines *symbolize.Symbolizer
+	log   *diag.Log
 }
 
 // waitingRun is a stream in a temporary file, as a small budget has no room to read and sum at once.
@@ -50,9 +50,6 @@ func (l *Loader) Close() {
 	if l.lines != nil {
 		l.lines.Close()
 	}
-	for _, w := range l.waiting {
-		w.stream.Close()
-	}
 }
 
 func (l *Loader) closeReaders() {
@@ -62,7 +59,7 @@ func (l *Loader) closeReaders() {
 	}
 }
 
-// Load adds an input, in any format, as one run. The side may not have it until [Loader.Finish].
+// Load adds an input, in any format, as one run. The side may not have it until [Side.Finish].
 func (l *Loader) Load(in *ingest.Input) error {
 	produce := func(w *wire.Writer) error {
 		return format.NewTable().Read(&ingest.Job{Options: l.options, Input: in, Out: w, Log: l.log}, nil)
@@ -71,18 +68,41 @@ func (l *Loader) Load(in *ingest.Input) error {
 		return Pipe(produce, l.consumer(in.Name))
 	}
 	stream, err := spoolStream(produce)
-	l.waiting = append(l.waiting, waitingRun{in.Name, stream})
+	l.side.waiting = append(l.side.waiting, waitingRun{in.Name, stream})
 	return err
 }
 
-// Finish sums the runs that have waited for the readers' symbols and tables to be freed.
+// Finish adds lines to the runs that have waited for the readers' symbols and tables to be freed.
 func (l *Loader) Finish() error {
 	l.closeReaders()
-	for _, w := range l.waiting {
-		if err := w.stream.passTo(l.consumer(w.name)); err != nil {
+	if l.lines == nil {
+		return nil
+	}
+	for i := range l.side.waiting {
+		run := &l.side.waiting[i]
+		withLines, err := spoolStream(func(w *wire.Writer) error {
+			return run.stream.passTo(func(r *wire.Reader) error { return l.lines.Copy(r, w) })
+		})
+		if err != nil {
+			return err
+		}
+		run.stream = withLines
+	}
+	return nil
+}
+
+// Finish sums the runs that have waited, and takes no more. Call it once the Loaders
+// of both sides are closed, so that a side's names never share the memory with symbols.
+func (s *Side) Finish(log *diag.Log) error {
+	if len(s.waiting) > 0 {
+		cache.Empty()
+	}
+	for _, run := range s.waiting {
+		if err := run.stream.passTo(func(r *wire.Reader) error { return s.Read(run.name, r, log) }); err != nil {
 			return err
 		}
 	}
+	s.waiting, s.numbering = nil, spill.Numbering[Name, NameID]{}
 	return nil
 }
 
@@ -97,8 +117,9 @@ func (l *Loader) consumer(name string) func(*wire.Reader) error {
 // leastForPipe is the Memory from which there is also room for two stages at once.
 const leastForPipe = 16 * spill.MiB
 
-func (o Options) join() join {
-	if o.Memory < leastForPipe {
+// JoinWithin returns the way to run two stages, where each has so much memory.
+func JoinWithin(memory spill.Bytes) Join {
+	if memory < leastForPipe {
 		return inTurn
 	}
 	return Pipe
@@ -107,6 +128,6 @@ func (o Options) join() join {
 // throughSymbols puts the work of prof-sym before a stage.
 func (o Options) throughSymbols(s *symbolize.Symbolizer, consume func(*wire.Reader) error) func(*wire.Reader) error {
 	return func(r *wire.Reader) error {
-		return o.join()(func(w *wire.Writer) error { return s.Copy(r, w) }, consume)
+		return JoinWithin(o.Memory)(func(w *wire.Writer) error { return s.Copy(r, w) }, consume)
 	}
 }

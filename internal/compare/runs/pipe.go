@@ -28,8 +28,8 @@ func Pipe(produce func(*wire.Writer) error, consume func(*wire.Reader) error) er
 	return consumed
 }
 
-// join is a way to run two stages, such as [Pipe].
-type join func(produce func(*wire.Writer) error, consume func(*wire.Reader) error) error
+// Join is a way to run two stages, such as [Pipe].
+type Join func(produce func(*wire.Writer) error, consume func(*wire.Reader) error) error
 
 // inTurn is [Pipe] for a small budget. The stream waits in a temporary file,
 // so that the two stages do not hold their tables at the same time.

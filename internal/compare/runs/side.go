@@ -46,17 +46,23 @@ type Side struct {
 	// Store holds the paths and frames of all runs.
 	Store *Store
 
-	nameIDs map[Name]NameID
-	origins originTable
+	numbering spill.Numbering[Name, NameID]
+	origins   originTable
+	waiting   []waitingRun
 }
 
 // NewSide returns a Side with no runs. Close it.
 func NewSide(o Options) *Side {
-	return &Side{Options: o, Store: NewStore(o.Memory / 8), nameIDs: map[Name]NameID{}}
+	return &Side{Options: o, Store: NewStore(o.Memory / 8)}
 }
 
 // Close frees the Side's files.
-func (s *Side) Close() { s.Store.Close() }
+func (s *Side) Close() {
+	s.Store.Close()
+	for _, run := range s.waiting {
+		run.stream.Close()
+	}
+}
 
 // NameID is an index into a side's names.
 type NameID uint32
@@ -75,11 +81,9 @@ type Traits struct {
 }
 
 func (s *Side) nameID(n Name, kind calltree.Kind) NameID {
-	id, ok := s.nameIDs[n]
-	if !ok {
-		id = NameID(len(s.Names))
-		s.nameIDs[n] = id
-		s.Names = append(s.Names, n)
+	id, isNew := s.numbering.Of(n)
+	if isNew {
+		s.Names = s.numbering.Values
 		s.Traits = append(s.Traits, Traits{Kind: kind})
 	}
 	return id

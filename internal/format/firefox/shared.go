@@ -51,25 +51,18 @@ type shared struct {
 
 	strings, sources, resources, functions, frames, stacks *table
 
-	stringIndexes, sourceIndexes, resourceIndexes map[string]int
-	functionIndexes                               map[function]int
-	room                                          spill.Bytes // for those maps
+	stringRows, sourceRows, resourceRows, functionRows spill.Digests
+	room                                               spill.Bytes // for each of those
 
 	sites            []callpath.Site
 	running, waiting *wire.StackCache[stackIndex]
 	unknown          stackIndex // of samples that have none
 }
 
-type function struct{ name, file, object string }
-
 // stackIndex is a row of the table of stacks, or noStack.
 type stackIndex int32
 
-const (
-	noStack stackIndex = -1
-	// entryCost is the memory of an entry in a map, beside its text.
-	entryCost = 96
-)
+const noStack stackIndex = -1
 
 func (i stackIndex) value() value {
 	if i == noStack {
@@ -87,9 +80,7 @@ func newShared(in *wire.Tables, memory spill.Bytes) *shared {
 		functions: newTable("name", "isJS", "relevantForJS", "resource", "source", "lineNumber", "columnNumber"),
 		frames: newTable("address", "inlineDepth", "category", "subcategory", "func",
 			"nativeSymbol", "innerWindowID", "line", "column"),
-		stacks:        newTable("frame", "prefix"),
-		stringIndexes: map[string]int{}, sourceIndexes: map[string]int{}, resourceIndexes: map[string]int{},
-		functionIndexes: map[function]int{},
+		stacks: newTable("frame", "prefix"),
 	}
 	s.running, s.waiting = s.newStacks(false), s.newStacks(true)
 	return s
@@ -145,44 +136,48 @@ func (s *shared) addFrames(id wire.FrameID, waiting bool) {
 		if site.Line != 0 {
 			line = number(site.Line)
 		}
-		s.frames.add("-1", number(depth), number(kind), "0", number(s.functionOf(site)), null, "0", line, null)
+		s.frames.add("-1", number(depth), number(kind), "0", s.functionOf(site), null, "0", line, null)
 	}
 }
 
-func (s *shared) functionOf(site *callpath.Site) int {
-	f := function{site.Name(), site.Function.File, site.ObjectName()}
-	return intern(s, s.functionIndexes, f, len(f.name), func() int {
-		source := null
-		if f.file != "" {
-			source = number(intern(s, s.sourceIndexes, f.file, 0, func() int {
-				return s.sources.add(null, s.stringOf(f.file))
-			}))
-		}
-		const unknownKind = "0" // a library would need an ID by which symbols can be fetched
-		resource := intern(s, s.resourceIndexes, f.object, 0, func() int {
-			return s.resources.add(null, s.stringOf(f.object), null, unknownKind)
-		})
-		return s.functions.add(number(s.strings.add(text(f.name))), "false", "false", number(resource), source, null,
-			null)
+func (s *shared) functionOf(site *callpath.Site) value {
+	name, source, resource := site.Name(), s.sourceOf(site.Function.File), s.resourceOf(site.ObjectName())
+	return intern(&s.functionRows, string(source+","+resource+",")+name, func() {
+		s.functions.add(number(s.strings.add(text(name))), "false", "false", resource, source, null, null)
 	})
 }
 
-func (s *shared) stringOf(v string) value {
-	return number(intern(s, s.stringIndexes, v, len(v), func() int { return s.strings.add(text(v)) }))
+func (s *shared) sourceOf(file string) value {
+	if file == "" {
+		return null
+	}
+	return intern(&s.sourceRows, file, func() { s.sources.add(null, s.stringOf(file)) })
 }
 
-func intern[K comparable](s *shared, indexes map[K]int, key K, size int, add func() int) int {
-	index, ok := indexes[key]
-	if !ok {
-		index = add()
-		indexes[key] = index
-		s.room -= entryCost + spill.Bytes(size)
+func (s *shared) resourceOf(object string) value {
+	const unknownKind = "0" // a library would need an ID by which symbols can be fetched
+	return intern(&s.resourceRows, object, func() { s.resources.add(null, s.stringOf(object), null, unknownKind) })
+}
+
+func (s *shared) stringOf(v string) value {
+	row, isNew := s.stringRows.Intern([]byte(v), uint32(s.strings.length))
+	if isNew {
+		s.strings.add(text(v))
 	}
-	return index
+	return number(row)
+}
+
+// intern returns the row of a table that has one for each key, and calls add if that is new.
+func intern(rows *spill.Digests, key string, add func()) value {
+	row, isNew := rows.Intern([]byte(key), uint32(rows.Len()))
+	if isNew {
+		add()
+	}
+	return number(row)
 }
 
 func (s *shared) checkRoom() error {
-	if s.room >= 0 {
+	if !s.functionRows.Outgrows(s.room) && !s.stringRows.Outgrows(s.room) {
 		return nil
 	}
 	return fmt.Errorf("a Firefox profile lists every function, and more than %d do not fit in memory; raise --memory",

@@ -14,9 +14,9 @@ import (
 // sampleEncoder encodes the sorted rows ahead of the output, where each message comes after its size.
 type sampleEncoder struct {
 	*gatherer
-	samples   *spool.Buffer
-	resources []encodedResource
-	rounded   uint64
+	samples *spool.Buffer
+	outline *outline
+	rounded uint64
 
 	// The profile and the sample in hand.
 	conversion         cost.Conversion
@@ -24,18 +24,6 @@ type sampleEncoder struct {
 	countAttribute     []byte
 	values, timestamps []byte
 	message            []byte
-}
-
-type encodedResource struct {
-	source     wire.SourceID
-	attributes string
-	profiles   []encodedProfile
-}
-
-type encodedProfile struct {
-	group  *cost.Group
-	header []byte
-	size   int64 // of its samples
 }
 
 // maxTimestamps is the most bytes of them in one sample, so that no reader has to hold many.
@@ -52,12 +40,13 @@ func (e *sampleEncoder) add(path []string, shared int, totals spill.Totals) erro
 	if shared <= resourceLevel {
 		key := path[resourceLevel]
 		source := wire.SourceID(binary.BigEndian.Uint32([]byte(key[:sourceIDSize])))
-		e.resources = append(e.resources, encodedResource{source: source, attributes: key[sourceIDSize:]})
+		if err := e.outline.startResource(source, key[sourceIDSize:]); err != nil {
+			return err
+		}
 	}
 	group := e.groupOf(path)
 	if shared <= profileLevel {
-		resource := &e.resources[len(e.resources)-1]
-		resource.profiles = append(resource.profiles, encodedProfile{group: group})
+		e.outline.startProfile(groupPlace(path))
 		e.conversion = cost.Convert(group.Event.Unit, group.FinestUnit())
 	}
 	e.identity = path[sampleLevel]
@@ -97,8 +86,7 @@ func (e *sampleEncoder) flush() error {
 	e.values, e.timestamps, e.countAttribute = e.values[:0], e.timestamps[:0], nil
 
 	e.message = protobuf.AppendBytes(e.message[:0], profileSample, sample)
-	profiles := e.resources[len(e.resources)-1].profiles
-	profiles[len(profiles)-1].size += int64(len(e.message))
+	e.outline.growProfile(len(e.message))
 	_, err := e.samples.Write(e.message)
 	return err
 }
@@ -121,6 +109,6 @@ func (e *sampleEncoder) encode(isShown map[*cost.Group]bool) error {
 	return e.flush()
 }
 
-func (e *sampleEncoder) groupOf(path []string) *cost.Group {
-	return e.groups.Values[binary.BigEndian.Uint32([]byte(path[profileLevel]))]
-}
+func groupPlace(path []string) uint32 { return binary.BigEndian.Uint32([]byte(path[profileLevel])) }
+
+func (e *sampleEncoder) groupOf(path []string) *cost.Group { return e.groups.Values[groupPlace(path)] }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/profpipe/profpipe/internal/diag"
@@ -28,8 +30,9 @@ func Write(j *render.Job) error {
 	if err != nil {
 		return err
 	}
-	e := &sampleEncoder{gatherer: g, samples: spool.New(j.Memory / 8)}
+	e := &sampleEncoder{gatherer: g, samples: spool.New(j.Memory / 8), outline: newOutline(j.Memory / 16)}
 	defer e.samples.Close()
+	defer e.outline.close()
 	isShown := map[*cost.Group]bool{}
 	for _, group := range shown {
 		isShown[group] = true
@@ -40,9 +43,11 @@ func Write(j *render.Job) error {
 	if e.rounded > 0 {
 		j.Log.Warnf("OTLP holds whole numbers, so the weights of %s were rounded", diag.Count(e.rounded, "sample"))
 	}
-	if len(e.resources) == 0 { // the protocol wants a profile, even an empty one
+	if e.outline.count == 0 { // the protocol wants a profile, even an empty one
 		empty := &cost.Group{Event: wire.Event{Name: plainCount.name, Unit: wire.UnitSamples}}
-		e.resources = []encodedResource{{profiles: []encodedProfile{{group: empty}}}}
+		place, _ := e.groups.Of(empty)
+		_ = e.outline.startResource(0, "") // the first cannot fail
+		e.outline.startProfile(place)
 	}
 	w := &writer{sampleEncoder: e, out: j.Out, scope: protobuf.AppendBytes(nil, scopeName, "profpipe")}
 	if len(shown) > 1 {
@@ -58,18 +63,27 @@ type writer struct {
 	scope []byte
 
 	recordings map[wire.SourceID][]byte // the attributes that the resources of each share
+	headers    map[headerKey][]byte
+}
+
+type headerKey struct {
+	source wire.SourceID
+	group  uint32
 }
 
 // write puts the dictionary first, so that a file which is cut still has its names.
 func (w *writer) write() error {
-	w.describeRecordings()
+	if err := w.describeRecordings(); err != nil {
+		return err
+	}
 	var dictionarySize, size int64
-	for _, resource := range w.resources {
-		for i, profile := range resource.profiles {
-			resource.profiles[i].header = w.header(resource.source, profile.group)
-		}
+	err := w.outline.each(func(resource *outlinedResource) error {
 		head, membersSize := w.resourceHead(resource)
 		size += int64(len(head)) + membersSize
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	for _, table := range tableOrder {
 		dictionarySize += w.encoded[table].Size()
@@ -88,42 +102,54 @@ func (w *writer) write() error {
 		}
 	}
 	samples := bufio.NewReader(w.samples.Reader())
-	for _, resource := range w.resources {
+	return w.outline.each(func(resource *outlinedResource) error {
 		head, _ := w.resourceHead(resource)
 		w.out.Write(head)
-		for _, profile := range resource.profiles {
-			w.out.Write(profile.head())
-			if _, err := io.CopyN(w.out, samples, profile.size); err != nil {
+		for _, profile := range resource.Profiles {
+			w.out.Write(w.profileHead(resource.Source, profile))
+			if _, err := io.CopyN(w.out, samples, profile.Size); err != nil {
 				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
-// head returns what comes before the samples of a profile.
-func (p encodedProfile) head() []byte {
-	return append(protobuf.AppendHead(nil, groupMember, int64(len(p.header))+p.size), p.header...)
+// profileHead returns what comes before the samples of a profile.
+func (w *writer) profileHead(source wire.SourceID, p outlinedProfile) []byte {
+	header := w.headers[headerKey{source, p.Group}]
+	return append(protobuf.AppendHead(nil, groupMember, int64(len(header))+p.Size), header...)
 }
 
 // resourceHead returns what comes before the profiles of a resource, and their size.
-func (w *writer) resourceHead(r encodedResource) (head []byte, size int64) {
-	for _, profile := range r.profiles {
-		size += int64(len(profile.head())) + profile.size
+func (w *writer) resourceHead(r *outlinedResource) (head []byte, size int64) {
+	for _, profile := range r.Profiles {
+		size += int64(len(w.profileHead(r.Source, profile))) + profile.Size
 	}
 	scope := protobuf.AppendBytes(nil, groupDescription, w.scope)
-	body := protobuf.AppendBytes(nil, groupDescription, r.attributes+string(w.recordings[r.source]))
+	body := protobuf.AppendBytes(nil, groupDescription, r.Attributes+string(w.recordings[r.Source]))
 	body = append(protobuf.AppendHead(body, groupMember, int64(len(scope))+size), scope...)
 	return append(protobuf.AppendHead(nil, dataResource, int64(len(body))+size), body...), size
 }
 
-// describeRecordings gives the first recording the gaps of all that have no resource, so that none is lost.
-func (w *writer) describeRecordings() {
+// describeRecordings makes the headers and attributes that the resources of each recording share.
+// It gives the first recording the gaps of all that have no resource, so that none is lost.
+func (w *writer) describeRecordings() error {
 	accounts := map[wire.SourceID]wire.Account{}
-	for _, resource := range w.resources {
-		accounts[resource.source] = w.tables.Account(resource.source)
+	w.headers = map[headerKey][]byte{}
+	err := w.outline.each(func(resource *outlinedResource) error {
+		accounts[resource.Source] = w.tables.Account(resource.Source)
+		for _, profile := range resource.Profiles {
+			if key := (headerKey{resource.Source, profile.Group}); w.headers[key] == nil {
+				w.headers[key] = w.header(resource.Source, w.groups.Values[profile.Group])
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	first := w.resources[0].source
+	first := slices.Min(slices.Collect(maps.Keys(accounts)))
 	withOthers := accounts[first]
 	for source := range wire.SourceID(w.tables.Sources() + 1) {
 		if _, ok := accounts[source]; !ok {
@@ -143,6 +169,7 @@ func (w *writer) describeRecordings() {
 		}
 		w.recordings[source] = attributes
 	}
+	return nil
 }
 
 // header encodes the fields of a profile other than its samples.

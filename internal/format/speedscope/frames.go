@@ -6,55 +6,62 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/profpipe/profpipe/internal/format/render"
 	"github.com/profpipe/profpipe/internal/profile/callpath"
 	"github.com/profpipe/profpipe/internal/spill"
+	"github.com/profpipe/profpipe/internal/spill/spool"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// frame is what speedscope adds up by.
-type frame struct{ name, object string }
-
-func (f frame) shownName() string {
-	if f.name != "" {
-		return f.name
-	}
-	return "??? (" + cmp.Or(f.object, callpath.Unknown) + ")"
-}
-
-// frameCost is for a frame's place in the list and in the map.
-const frameCost = 112
-
-// frameTable numbers the frames of the whole file.
+// frameTable numbers the frames of the whole file. speedscope adds up by frame, so each is listed once.
 type frameTable struct {
-	list    []frame
-	indexes map[frame]framePlace
-	room    spill.Bytes
-	sites   *callpath.Numberer[framePlace]
-	stack   []framePlace
+	list       *spool.Buffer // in JSON
+	places     spill.Digests
+	room       spill.Bytes
+	toTerminal bool
+	err        error
+
+	sites *callpath.Numberer[framePlace]
+	stack []framePlace
+	entry []byte
 }
 
-func newFrameTable(tables *wire.Tables, memory spill.Bytes) *frameTable {
-	t := &frameTable{indexes: map[frame]framePlace{}, room: memory}
-	t.sites = callpath.NewNumberer(tables, false, t.indexOf)
+func newFrameTable(j *render.Job, memory spill.Bytes) *frameTable {
+	t := &frameTable{list: spool.New(memory / 4), room: memory, toTerminal: j.Terminal != nil}
+	t.sites = callpath.NewNumberer(j.In.Tables(), false, t.placeOf)
 	return t
 }
 
 // framePlace is a place in the file's list of frames.
 type framePlace uint32
 
-func (t *frameTable) indexOf(s *callpath.Site) framePlace {
-	f := frame{s.Function.Name, s.Object.Path}
-	if f.name != "" && callpath.InJITObject(s.Object) {
-		f.object = callpath.JITObject
+func (t *frameTable) placeOf(s *callpath.Site) framePlace {
+	name, object := s.Function.Name, s.Object.Path
+	if name == "" {
+		name = "??? (" + cmp.Or(object, callpath.Unknown) + ")"
+	} else if callpath.InJITObject(s.Object) {
+		object = callpath.JITObject
 	}
-	index, ok := t.indexes[f]
-	if !ok {
-		index = framePlace(len(t.list))
-		t.list = append(t.list, f)
-		t.indexes[f] = index
-		t.room -= frameCost + spill.Bytes(len(f.name)+len(f.object))
+	t.entry = append(t.entry[:0], ",\n"+`{"name":`...)
+	t.entry = append(t.entry, quote(name, t.toTerminal)...)
+	if object != "" {
+		t.entry = append(t.entry, `,"file":`...)
+		t.entry = append(t.entry, quote(object, t.toTerminal)...)
 	}
-	return index
+	t.entry = append(t.entry, '}')
+	place, isNew := t.places.Intern(t.entry, uint32(t.places.Len()))
+	if isNew {
+		t.appendToList(t.entry)
+	}
+	return framePlace(place)
+}
+
+func (t *frameTable) appendToList(entry []byte) {
+	if t.list.Size() == 0 {
+		entry = entry[len(","):]
+	}
+	_, err := t.list.Write(entry)
+	t.err = cmp.Or(t.err, err)
 }
 
 // appendStack appends a stack as a JSON array, root first.
@@ -72,9 +79,9 @@ func (t *frameTable) appendStack(b []byte, id wire.StackID) []byte {
 }
 
 func (t *frameTable) checkRoom() error {
-	if t.room >= 0 {
-		return nil
+	if !t.places.Outgrows(t.room) {
+		return t.err
 	}
 	return fmt.Errorf("a speedscope file lists every function, and more than %d do not fit in memory; raise --memory",
-		len(t.list))
+		t.places.Len()-1)
 }

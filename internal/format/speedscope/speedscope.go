@@ -24,7 +24,8 @@ import (
 // samples, such as a thread's last name, follows them in the file.
 func Write(j *render.Job) error {
 	events := cost.NewEvents(j.Query())
-	frames := newFrameTable(j.In.Tables(), j.Memory/3)
+	frames := newFrameTable(j, j.Memory/3)
+	defer frames.list.Close()
 	samples := newTimeline(j, frames, j.Memory/2)
 	defer samples.close()
 	if err := samples.read(events); err != nil {
@@ -56,7 +57,9 @@ func Write(j *render.Job) error {
 		return err
 	}
 	fmt.Fprintf(w.out, "],\n"+`"activeProfileIndex":%d,"shared":{"frames":[`, w.busiest)
-	w.writeFrames(frames.list)
+	if _, err := io.Copy(w.out, frames.list.Reader()); err != nil {
+		return err
+	}
 	_, err = w.out.WriteString("]}}\n")
 	return err
 }
@@ -146,25 +149,12 @@ func (w *writer) endProfile() error {
 	return w.out.WriteByte('}')
 }
 
-func (w *writer) writeFrames(frames []frame) {
-	for i, f := range frames {
-		if i > 0 {
-			w.out.WriteByte(',')
-		}
-		w.out.WriteString("\n" + `{"name":`)
-		w.writeString(f.shownName())
-		if f.object != "" {
-			w.out.WriteString(`,"file":`)
-			w.writeString(f.object)
-		}
-		w.out.WriteByte('}')
-	}
-}
+func (w *writer) writeString(text string) { w.out.Write(quote(text, w.toTerminal)) }
 
-func (w *writer) writeString(text string) {
-	if w.toTerminal {
+func quote(text string, toTerminal bool) []byte {
+	if toTerminal {
 		text = safetext.Line(text) // JSON leaves the C1 controls as they are
 	}
 	encoded, _ := json.Marshal(text) // a string never fails
-	w.out.Write(encoded)
+	return encoded
 }

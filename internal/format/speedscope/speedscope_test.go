@@ -129,11 +129,11 @@ func TestFramesAreKeyedByNameAndObject(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	var many samples
-	for i := range 1000 {
+	for i := range spill.MostDigests + 2 {
 		many = append(many, rendertest.Sample{Stack: fmt.Sprint("f", i), Weight: 1})
 	}
 	for want, s := range map[string]samples{"negative weights": {{Stack: "a", Weight: -1}}, "raise --memory": many} {
-		r := rendertest.Run(rendertest.Recording{Samples: s}.Stream(t), render.Job{Options: render.Options{Memory: 64 * spill.KiB}}, Write)
+		r := rendertest.Run(rendertest.Recording{Samples: s}.Stream(t), render.Job{Options: render.Options{Memory: 16 * spill.MiB}}, Write)
 		if r.Err == nil || !strings.Contains(r.Err.Error(), want) || r.Out != "" {
 			t.Errorf("want %q, got %+v", want, r)
 		}

@@ -49,6 +49,17 @@ func SetBudget(budget spill.Bytes) {
 	Tables.resize(budget * 9 / 16)
 }
 
+// Empty drops what the pools hold, for a command that has finished with names and has more to do.
+func Empty() {
+	for _, p := range []*Pool{Pages, Details, Tables, Objects} {
+		p.lock.Lock()
+		for p.ring.next != &p.ring {
+			p.drop(p.ring.next)
+		}
+		p.lock.Unlock()
+	}
+}
+
 // NewPool returns an empty pool.
 func NewPool(budget spill.Bytes) *Pool {
 	p := &Pool{budget: budget}

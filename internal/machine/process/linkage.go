@@ -68,8 +68,12 @@ func (v *View) defineLinked(r *region, frame wire.Frame, link Link) wire.FrameID
 // FunctionName returns the name of the function at an address of a file, also where frames get no names, or "".
 func (v *View) FunctionName(address uint64, mode wire.Mode) string {
 	r := v.region(address, mode)
-	if r == nil || r.belowAnchor || v.locate(r.file).symbols == nil {
+	if r == nil || r.belowAnchor {
 		return ""
 	}
-	return r.file.symbols.NameAt(address - r.start + r.offset)
+	symbols := v.symbolsOf(r.file)
+	if symbols == nil {
+		return ""
+	}
+	return symbols.NameAt(address - r.start + r.offset)
 }

@@ -6,17 +6,27 @@ import (
 	"github.com/profpipe/profpipe/internal/machine/jit"
 	"github.com/profpipe/profpipe/internal/machine/object"
 	"github.com/profpipe/profpipe/internal/machine/perfpath"
+	"github.com/profpipe/profpipe/internal/machine/symbolize"
 	"github.com/profpipe/profpipe/wire"
 )
 
-// locate finds out, at a mapping's first sample, which file it holds and where that has its symbols.
-func (v *View) locate(f *file) *file {
+// symbolsOf returns what names the code of a mapping, or nil. It is decided at the mapping's first sample.
+func (v *View) symbolsOf(f *file) *symbolize.Object {
 	if f.located {
-		return f
+		return f.symbols
 	}
-	f.located = true
+	symbols := v.locate(f)
+	// perf inject maps a file for each compiled function. Those are too many to keep, and are found again if need be.
+	if !perfpath.IsInjected(f.Path) {
+		f.located, f.symbols = true, symbols
+	}
+	return symbols
+}
+
+// locate finds out which file a mapping holds, and where that has its symbols.
+func (v *View) locate(f *file) *symbolize.Object {
 	if f.nature != onDisk && f.nature != maybeJIT {
-		return f
+		return nil
 	}
 	if v.Symbols == nil {
 		if listed := v.Recording.BuildIDs(f.Path); f.BuildID == "" && len(listed) == 1 {
@@ -24,7 +34,7 @@ func (v *View) locate(f *file) *file {
 			identified.BuildID = listed[0]
 			f.Object = v.machine.share(identified)
 		}
-		return f
+		return nil
 	}
 	if v.identifier == nil {
 		v.identifier = v.Symbols.NewIdentifier(v.Recording)
@@ -42,8 +52,7 @@ func (v *View) locate(f *file) *file {
 	} else {
 		o = v.identifier.Identify(o, cmp.Or(f.mappedAt, v.now), &origin)
 	}
-	f.symbols = v.Symbols.Object(o, origin)
-	return f
+	return v.Symbols.Object(o, origin)
 }
 
 // lowVDSOBuildID returns what the header lists for a 32-bit vdso. On a 64-bit machine, [vdso] is another.
@@ -62,15 +71,15 @@ func (v *View) lowVDSOBuildID() string {
 
 // identified returns the object that stands for a region in the stream.
 func (v *View) identified(r *region) wire.Object {
-	f := v.locate(r.file)
-	if f.symbols == nil {
+	f, symbols := r.file, v.symbolsOf(r.file)
+	if symbols == nil {
 		return *f.Object
 	}
 	// Runtimes also keep compiled code in shared memory, in temporary files and in a program's own data.
-	if f.executable && perfpath.IsFile(f.Path) && !f.symbols.HoldsCode(r.offset, r.limit-r.start) {
+	if f.executable && perfpath.IsFile(f.Path) && !symbols.HoldsCode(r.offset, r.limit-r.start) {
 		f.foreignCode = true
 	}
-	return f.symbols.Identified()
+	return symbols.Identified()
 }
 
 // define adds a frame of a region, which may be nil, to the stream.
@@ -122,7 +131,8 @@ func (v *View) lines(r *region, frame *wire.Frame, instruction uint64) []wire.Li
 	if f.nature == selfNamed {
 		return v.oneLine(wire.Function{Name: f.Path, Start: wire.Some[uint64](0)}, 0)
 	}
-	if f.symbols == nil {
+	symbols := v.symbolsOf(f)
+	if symbols == nil {
 		return nil
 	}
 	if v.StoredSymbol != nil {
@@ -135,7 +145,7 @@ func (v *View) lines(r *region, frame *wire.Frame, instruction uint64) []wire.Li
 	if v.NoSymbols {
 		return nil
 	}
-	return f.symbols.Lines(v.Writer, frame.Offset.Value, frame.Return)
+	return symbols.Lines(v.Writer, frame.Offset.Value, frame.Return)
 }
 
 func (v *View) oneLine(function wire.Function, line uint32) []wire.Line {

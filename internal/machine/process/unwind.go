@@ -104,8 +104,9 @@ func (v *View) compiledCode(r *region, address uint64) (unwind.Code, bool) {
 
 // tableOf returns the rules of a file, or nil if it was not found.
 func (v *View) tableOf(f *file) *unwind.Table {
-	if v.locate(f).symbols == nil {
+	symbols := v.symbolsOf(f)
+	if symbols == nil {
 		return nil
 	}
-	return f.symbols.Rules()
+	return symbols.Rules()
 }

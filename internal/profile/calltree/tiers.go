@@ -2,12 +2,13 @@ package calltree
 
 import (
 	"github.com/profpipe/profpipe/internal/profile/callpath"
+	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/wire"
 )
 
 // Tiers gives one node to a function that a runtime ran in several ways: interpreted, compiled or
 // inlined. Those ways stay out of the key, and decide afterwards what the node looks like.
-type Tiers map[string]tierSet // by the key of the function
+type Tiers map[uint64]tierSet // by a hash of the function's key, as names can be long
 
 type tierSet uint8
 
@@ -17,7 +18,7 @@ const (
 	ranByItself
 
 	// maxTiers bounds the map. The functions beyond it look like plain user code.
-	maxTiers = 1 << 15
+	maxTiers = 1 << 17
 )
 
 // FrameOf returns the frame of a site's node, before [Tiers.Shown].
@@ -35,7 +36,7 @@ func (t Tiers) FrameOf(s *callpath.Site) Frame {
 		way |= ranInJIT
 	}
 	merged := Frame{Name: f.Name, Object: f.Object}
-	key := merged.key()
+	key := spill.HashText(merged.key())
 	if _, known := t[key]; known || len(t) < maxTiers {
 		t[key] |= way
 	}
@@ -47,7 +48,7 @@ func (t Tiers) Shown(f Frame) Frame {
 	if f.Kind != User || f.Inlined {
 		return f
 	}
-	ways := t[f.key()]
+	ways := t[spill.HashText(f.key())]
 	f.Inlined = ways&(ranInlined|ranByItself) == ranInlined
 	if ways&ranInJIT != 0 {
 		f.Kind = JIT

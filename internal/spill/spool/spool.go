@@ -41,7 +41,11 @@ func (b *Buffer) Write(data []byte) (int, error) {
 }
 
 func (b *Buffer) addChunk() (err error) {
-	if len(b.chunks) == 0 || b.file == nil && spill.Bytes(b.size) < b.budget {
+	if len(b.chunks) == 0 {
+		b.chunks = append(b.chunks, nil) // the first starts small, as many Buffers stay so
+		return nil
+	}
+	if b.file == nil && spill.Bytes(b.size) < b.budget {
 		b.chunks = append(b.chunks, make([]byte, 0, chunkSize))
 		return nil
 	}
