@@ -66,7 +66,7 @@ func TestFilteringPage(t *testing.T) {
 	sh := newShell(t)
 	sh.OK(`ln -s "$ROOT/examples" .`)
 	out := strings.Join(sh.RunPage("docs/filtering.md"), "")
-	if !strings.Contains(out, "[.] main.main") || !strings.Contains(out, "lost samples: 0") {
+	if !strings.Contains(out, "3834  service  [.] encoding/json.checkValid") || !strings.Contains(out, "lost samples: 0") {
 		t.Errorf("the examples print:\n%s", out)
 	}
 }

@@ -10,8 +10,8 @@ type Numbering[V comparable, ID ~uint32] struct {
 
 // Of returns the ID of a value, and whether it is new, so that the caller can count its memory.
 func (n *Numbering[V, ID]) Of(value V) (id ID, isNew bool) {
-	next := uint32(len(n.Values))
-	found := n.index.Intern(maphash.Comparable(textSeed, value), next, func(i uint32) bool { return n.Values[i] == value })
+	hash, next := maphash.Comparable(textSeed, value), uint32(len(n.Values))
+	found := n.index.Intern(hash, next, func(i uint32) bool { return n.Values[i] == value })
 	if found == next {
 		n.Values = append(n.Values, value)
 	}

@@ -22,8 +22,8 @@ const (
 	total = "Total                    100.00\n"
 )
 
-func read(t *testing.T, text, formatName string, o ingest.Options) (streamtest.Reading, error) {
-	p, err := formattest.ReadInput(streamtest.Pipe(text), formatName, o)
+func read(t *testing.T, text, formatName string) (streamtest.Reading, error) {
+	p, err := formattest.ReadInput(streamtest.Pipe(text), formatName, ingest.Options{})
 	return p.Parse(t), err
 }
 
@@ -110,7 +110,7 @@ var reports = []struct {
 func TestReports(t *testing.T) {
 	for _, r := range reports {
 		t.Run(r.name, func(t *testing.T) {
-			got, err := read(t, r.text, "", ingest.Options{})
+			got, err := read(t, r.text, "")
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -136,13 +136,13 @@ func TestMachineAndPeriod(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	if _, err := read(t, uname+"error: cannot open /unix\n", "", ingest.Options{}); err == nil || !strings.Contains(err.Error(), "cannot open /unix") {
+	if _, err := read(t, uname+"error: cannot open /unix\n", ""); err == nil || !strings.Contains(err.Error(), "cannot open /unix") {
 		t.Errorf("a failed prfpr: %v", err)
 	}
-	if _, err := read(t, "main;f 1\n", "prfpr", ingest.Options{}); err == nil || !strings.Contains(err.Error(), "no prfpr report") {
+	if _, err := read(t, "main;f 1\n", "prfpr"); err == nil || !strings.Contains(err.Error(), "no prfpr report") {
 		t.Errorf("another format: %v", err)
 	}
-	if _, err := read(t, "CPU 0 - 9000000000000000000 total samples;\na 1.0000\n", "", ingest.Options{}); !errors.Is(err, wire.ErrOverflow) {
+	if _, err := read(t, "CPU 0 - 9000000000000000000 total samples;\na 1.0000\n", ""); !errors.Is(err, wire.ErrOverflow) {
 		t.Errorf("a huge count: %v", err)
 	}
 }
@@ -155,7 +155,7 @@ func FuzzRead(f *testing.F) {
 		if wire.HasMagic([]byte(text)) {
 			t.Skip("a stream is passed on, whatever format is named")
 		}
-		got, err := read(t, text, "prfpr", ingest.Options{})
+		got, err := read(t, text, "prfpr")
 		if errors.As(err, new(*wire.DamageError)) {
 			t.Fatalf("the reader wrote a bad stream: %v", err)
 		}

@@ -210,7 +210,8 @@ func (f *File) miniDebugInfo() *File {
 		return nil
 	}
 	content, err := cache.ShelveBytes(func(w io.Writer) error {
-		r, err := xz.NewReader(bufio.NewReader(io.NewSectionReader(f.content, int64(packed.offset), int64(packed.size))))
+		compressed := io.NewSectionReader(f.content, int64(packed.offset), int64(packed.size))
+		r, err := xz.NewReader(bufio.NewReader(compressed))
 		if err != nil {
 			return err
 		}

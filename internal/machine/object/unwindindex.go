@@ -32,7 +32,8 @@ func (f *File) UnwindIndex() (x UnwindIndex) {
 			x.Header, x.Address = f.SectionAt(p.Vaddr, p.Filesz), p.Vaddr
 		}
 	}
-	if x.Header.Size() < indexHeaderSize || string(x.Header.Bytes(0, uint64(len(usualIndexHeader)))) != usualIndexHeader {
+	layout := x.Header.Bytes(0, uint64(len(usualIndexHeader)))
+	if x.Header.Size() < indexHeaderSize || string(layout) != usualIndexHeader {
 		return x
 	}
 	stated := uint64(uint32(x.word(indexHeaderSize - 4)))

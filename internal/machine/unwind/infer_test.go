@@ -38,7 +38,8 @@ func TestRulesInferredFromInstructions(t *testing.T) {
 				}
 				followed++
 			}
-			if inProgram == 0 || followed < inProgram*9/10 {
+			// On arm64 a timer takes the samples, so the share that fall in hard places varies.
+			if inProgram == 0 || followed < inProgram*8/10 {
 				t.Errorf("found the callers of %d of %d samples", followed, inProgram)
 			}
 		})

@@ -94,7 +94,9 @@ func (e *Events) place(event wire.Event) *Group {
 	}
 	g := e.byKey[key]
 	if g == nil {
-		g = &Group{Key: key, Event: event, ByField: e.field != nil, wholeOf: map[string]string{}, units: map[string]bool{}}
+		g = &Group{
+			Key: key, Event: event, ByField: e.field != nil, wholeOf: map[string]string{}, units: map[string]bool{},
+		}
 		e.byKey[key] = g
 		e.groups = append(e.groups, g)
 	}

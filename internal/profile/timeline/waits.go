@@ -38,7 +38,9 @@ func (w *Waits) Length(s *wire.Sample) wire.Nanos {
 
 // Divide visits the parts of a wait, or any other row whole. room says how long the span goes on that holds a
 // part's start. visit reports whether it took the part, and the first one taken counts as the sample.
-func (w *Waits) Divide(s *wire.Sample, room func(*wire.Sample) wire.Nanos, visit func(*wire.Sample) (bool, error)) error {
+func (w *Waits) Divide(
+	s *wire.Sample, room func(*wire.Sample) wire.Nanos, visit func(*wire.Sample) (bool, error),
+) error {
 	const mostParts = 1 << 20
 	left := w.Length(s)
 	if left == 0 {

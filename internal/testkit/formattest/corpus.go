@@ -12,6 +12,7 @@ import (
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/format/perfdata"
+	"github.com/profpipe/profpipe/internal/machine/callchain"
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/testkit/streamtest"
 	"github.com/profpipe/profpipe/internal/testkit/testenv"
@@ -54,7 +55,9 @@ func CheckCorpus(t *testing.T, kind string, more func(t *testing.T, path string,
 			p, err := ReadInput(streamtest.File(data), "", ingest.Options{Memory: 64 * spill.MiB, Strict: clean})
 			streamtest.Must(t, err)
 			got := p.Parse(t)
-			if got.Account.CutShort || got.Account.Skipped > 0 || clean && got.Messages != "" {
+			// A program that keeps no frame pointers is no fault of the file.
+			complains := strings.Count(got.Messages, "\n") > strings.Count(got.Messages, callchain.LackFramePointers)
+			if got.Account.CutShort || got.Account.Skipped > 0 || clean && complains {
 				t.Errorf("taken for damaged: %s", got.Messages)
 			}
 			want.check(t, got)
