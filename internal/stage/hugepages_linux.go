@@ -2,7 +2,9 @@ package stage
 
 import (
 	"runtime"
+	"strings"
 	"syscall"
+	"unsafe"
 
 	"github.com/profpipe/profpipe/internal/spill"
 )
@@ -12,6 +14,11 @@ import (
 // for this, so we take that part, advise the kernel, and give it back untouched. Small budgets go without,
 // since a huge page is resident even where it is free.
 func useHugePages(size spill.Bytes) {
-	_ = syscall.Madvise(make([]byte, size), syscall.MADV_HUGEPAGE) // a kernel that refuses only costs speed
+	// A Builder is the one way to memory that Go does not clear, and so make resident.
+	var part strings.Builder
+	part.Grow(int(size))
+	part.WriteByte(0)
+	untouched := unsafe.Slice(unsafe.StringData(part.String()), size)
+	_ = syscall.Madvise(untouched, syscall.MADV_HUGEPAGE) // a kernel that refuses only costs speed
 	runtime.GC()
 }

@@ -21,7 +21,9 @@ type definitions struct {
 	classes    *wire.Cache[jfrfile.Index, wire.LabelsID]
 	states     *wire.Cache[jfrfile.Index, state]
 
-	stackType                        *jfrfile.Type
+	knownFrames frameMemo
+
+	stackType, frameLayout           *jfrfile.Type
 	methodField, lineField, howField jfrfile.Field // of a frame
 	frames                           []wire.FrameID
 }
@@ -51,11 +53,13 @@ type state struct {
 
 func newDefinitions(c *jfrfile.Chunk, out *wire.Writer, process wire.Thread) *definitions {
 	d := &definitions{chunk: c, out: out, process: process, stackType: c.Type("jdk.types.StackTrace")}
-	frame := c.Type("jdk.types.StackFrame")
-	d.methodField, d.lineField, d.howField = frame.Field("method"), frame.Field("lineNumber"), frame.Field("type")
+	d.frameLayout = c.Type("jdk.types.StackFrame")
+	d.methodField, d.lineField = d.frameLayout.Field("method"), d.frameLayout.Field("lineNumber")
+	d.howField = d.frameLayout.Field("type")
 	tables := out.Tables()
 	d.threads = wire.NewCache(tables, d.thread)
 	d.stacks = wire.NewCache(tables, d.stack)
+	d.knownFrames = frameMemo{frames: wire.NewCache(tables, d.frame)}
 	d.methods = wire.NewCache(tables, d.method)
 	d.frameTypes = wire.NewCache(tables, d.frameType)
 	d.classes = wire.NewCache(tables, d.class)
@@ -84,26 +88,27 @@ func (d *definitions) stack(index jfrfile.Index) stack {
 			s.cut = true
 			break
 		}
-		m := d.methods.Get(entry.Index(d.methodField))
-		how := d.frameTypes.Get(entry.Index(d.howField))
-		line := max(int32(entry.Number(d.lineField)), 0)
-		s.unnamed = s.unnamed || m.function == 0
-		d.frames = append(d.frames, d.frame(m, how, uint32(line)))
+		f := d.knownFrames.get(entry.Number(d.methodField), entry.Number(d.howField), entry.Number(d.lineField))
+		s.unnamed = s.unnamed || f.unnamed
+		d.frames = append(d.frames, f.id)
 	}
 	s.id = d.out.AddStack(d.frames)
 	return s
 }
 
-func (d *definitions) frame(m method, how frameType, line uint32) wire.FrameID {
-	frame := wire.Frame{Mapping: m.library, Kind: how.kind, Mode: wire.ModeUser}
+func (d *definitions) frame(place framePlace) frame {
+	key := d.knownFrames.keys[place]
+	m := d.methods.Get(d.frameLayout.Index(d.methodField, key.method))
+	how := d.frameTypes.Get(d.frameLayout.Index(d.howField, key.how))
+	defined := wire.Frame{Mapping: m.library, Kind: how.kind, Mode: wire.ModeUser}
 	if how.isKernel {
-		frame.Mode = wire.ModeKernel
-		frame.Mapping = d.mapping(wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel})
+		defined.Mode = wire.ModeKernel
+		defined.Mapping = d.mapping(wire.Object{Path: wire.KernelPath, Kind: wire.ObjectKernel})
 	}
 	if m.function != 0 {
-		frame.Lines = []wire.Line{{Function: m.function, Line: line}}
+		defined.Lines = []wire.Line{{Function: m.function, Line: uint32(max(int32(key.line), 0))}}
 	}
-	return d.out.AddFrame(frame)
+	return frame{id: d.out.AddFrame(defined), unnamed: m.function == 0}
 }
 
 func (d *definitions) mapping(object wire.Object) wire.MappingID {

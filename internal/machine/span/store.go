@@ -72,7 +72,7 @@ func (s *Store[T]) Around(address uint64) T {
 		spans = s.readBlock(s.blocks[number])
 	default:
 		var fit bool
-		spans, fit = s.readAll()
+		spans, fit = s.readAll(cache.Tables.Budget() / wholeShare)
 		if !fit {
 			s.check(s.sortIntoFile())
 			return s.Around(address)
@@ -90,8 +90,8 @@ func (s *Store[T]) check(err error) {
 	}
 }
 
-func (s *Store[T]) readAll() (spans Index[uint64], fit bool) {
-	room := max(int(cache.Tables.Budget()/wholeShare)/int(unsafe.Sizeof(Span[uint64]{})), blockSpans)
+func (s *Store[T]) readAll(memory spill.Bytes) (spans Index[uint64], fit bool) {
+	room := max(int(memory)/int(unsafe.Sizeof(Span[uint64]{})), blockSpans)
 	spans = make(Index[uint64], 0, min(s.source.Most, room))
 	for span := range s.source.Spans {
 		if len(spans) == room {
@@ -122,23 +122,33 @@ func (s *Store[T]) sortIntoFile() (err error) {
 		return err
 	}
 	w := blockWriter[T]{store: s}
-	if err := eachSorted(s.source.Spans, w.add); err != nil {
+	if err := s.eachSorted(w.add); err != nil {
 		return err
 	}
 	return w.flush(math.MaxUint64)
 }
 
-// eachSorted visits spans by their starts, and then in their own order.
-func eachSorted(spans iter.Seq[Span[uint64]], visit func(Span[uint64]) error) error {
-	if isSorted(spans) { // as a kernel's list is
-		for span := range spans {
-			if err := visit(span); err != nil {
-				return err
-			}
+// eachSorted visits the spans by their starts, and then in their own order.
+func (s *Store[T]) eachSorted(visit func(Span[uint64]) error) error {
+	spans, memory := s.source.Spans, min(max(cache.Tables.Budget()/2, spill.MiB), 32*spill.MiB)
+	if !isSorted(spans) { // a kernel's list is
+		all, fit := s.readAll(memory)
+		if !fit {
+			return eachSortedInFiles(spans, memory, visit)
 		}
-		return nil
+		all.Sort()
+		spans = slices.Values(all)
 	}
-	sorter := spill.NewTally(min(max(cache.Tables.Budget()/2, spill.MiB), 32*spill.MiB))
+	for span := range spans {
+		if err := visit(span); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func eachSortedInFiles(spans iter.Seq[Span[uint64]], memory spill.Bytes, visit func(Span[uint64]) error) error {
+	sorter := spill.NewTally(memory)
 	defer sorter.Close()
 	var key []byte
 	var added uint64

@@ -41,9 +41,17 @@ type constant struct {
 // constantCost covers a constant, the slack of its slice, and a caller's cache.
 const constantCost = 32
 
-func openChunk(h header, content *io.SectionReader, memory spill.Bytes) (*Chunk, error) {
+// The events are read in order, and the constants at random.
+const eventsWindow, constantsWindow = 64 << 10, 1 << 10
+
+// openChunk reads all the content into buffer, unless that is nil.
+func openChunk(h header, content *io.SectionReader, buffer []byte, memory spill.Bytes) (*Chunk, error) {
 	c := &Chunk{header: h, named: map[string]*Type{}, end: content.Size(), room: memory}
-	c.events, c.constants = newCursor(content, 64<<10), newCursor(content, 1<<10)
+	c.events, c.constants = newCursor(content, eventsWindow), newCursor(content, constantsWindow)
+	if buffer != nil {
+		c.events.load(buffer)
+		*c.constants = *c.events
+	}
 	c.loadMetadata()
 	if c.types == nil {
 		c.damage, c.end = "has no metadata that can be read", headerSize

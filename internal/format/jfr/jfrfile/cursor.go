@@ -1,7 +1,9 @@
 package jfrfile
 
 import (
+	"encoding/binary"
 	"io"
+	"math/bits"
 	"slices"
 )
 
@@ -19,6 +21,13 @@ type cursor struct {
 
 func newCursor(content *io.SectionReader, windowSize int) *cursor {
 	return &cursor{content: content, window: make([]byte, 0, windowSize)}
+}
+
+// load makes the whole content the window, which another cursor may then share.
+func (c *cursor) load(buffer []byte) {
+	c.window = buffer[:0:c.content.Size()]
+	c.seek(0, c.content.Size())
+	c.ahead(1)
 }
 
 // seek starts a reading of [offset, limit).
@@ -53,17 +62,64 @@ func (c *cursor) byte() byte {
 
 // varint reads seven bits a byte, lowest first. A ninth byte is the last, and has eight.
 func (c *cursor) varint() uint64 {
-	const longest = 9
-	var value uint64
-	for i, b := range c.ahead(longest) {
-		if b < 0x80 || i == longest-1 {
-			c.offset += int64(i + 1)
-			return value | uint64(b)<<(7*i)
+	value, size := varintOf(c.ahead(longestVarint))
+	c.offset += int64(size)
+	c.bad = c.bad || size == 0
+	return value
+}
+
+const longestVarint = 9
+
+// varintOf returns size 0 if the data ends first.
+func varintOf(data []byte) (value uint64, size int) {
+	for i, b := range data {
+		if b < 0x80 || i == longestVarint-1 {
+			return value | uint64(b)<<(7*i), i + 1
 		}
 		value |= uint64(b&0x7f) << (7 * i)
 	}
-	c.bad = true
-	return 0
+	return 0, 0
+}
+
+// varints fills values. The frames of stacks are most of a file, so it asks for the window once for them all.
+func (c *cursor) varints(values []uint64) {
+	data, at := c.ahead(int64(longestVarint*len(values))), 0
+	for i := range values {
+		if at < len(data) && data[at] < 0x80 {
+			values[i] = uint64(data[at])
+			at++
+			continue
+		}
+		value, size := varintOf(data[at:])
+		if size == 0 {
+			c.bad = true
+			return
+		}
+		values[i] = value
+		at += size
+	}
+	c.offset += int64(at)
+}
+
+// skipVarints passes over many at once, by counting the bytes that end one.
+func (c *cursor) skipVarints(count int) {
+	const wordSize, continues = 8, 0x8080808080808080
+	for count > 0 && !c.bad {
+		data, at := c.ahead(wordSize), 0
+		for count >= wordSize && at+wordSize <= len(data) {
+			ends := ^binary.LittleEndian.Uint64(data[at:]) & continues
+			if ends == 0 {
+				break
+			}
+			count -= bits.OnesCount64(ends)
+			at += bits.Len64(ends) / 8
+		}
+		c.offset += int64(at)
+		if count > 0 {
+			c.varint()
+			count--
+		}
+	}
 }
 
 // count reads the length of a list, whose entries take at least a byte each.

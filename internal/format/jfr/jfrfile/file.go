@@ -3,18 +3,20 @@
 // A file is a run of chunks, which [EachChunk] visits. A [Chunk] is a header and then events, each with its size
 // and its type. One event holds the metadata, which gives the layout of every [Type]. Others hold constant pools,
 // to which a [Record] refers by ID. The pools may follow the events that use them, so a chunk is read at random.
-// Only the places of its constants are kept in memory.
+// Of a large chunk, only the places of its constants are kept in memory.
 //
 // There is no specification. The reference is the JDK's package jdk.jfr.internal.consumer.
 package jfrfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"sync"
 
 	"github.com/profpipe/profpipe/internal/format/ingest"
 	"github.com/profpipe/profpipe/internal/spill"
@@ -56,15 +58,25 @@ func (e *DamageError) Error() string {
 // After that it returns a [DamageError].
 func EachChunk(in *ingest.Input, memory spill.Bytes, visit func(*Chunk) error) error {
 	f := file{in: in, memory: memory, rest: in.Reader}
+	next := f.openNext
 	for {
-		if in.At != nil {
-			f.rest = io.NewSectionReader(in.At, f.offset, in.Size-f.offset)
-		}
-		err := f.visitNext(visit)
+		opened, err := next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
+			return err
+		}
+		next = f.openNext
+		if in.At != nil && opened.Whole() && opened.memory <= memory/4 {
+			// Finding a chunk's constants is a quarter of the work, and needs nothing of the chunk before.
+			ahead := sync.OnceValues(f.openNext)
+			go func() { _, _ = ahead() }()
+			next = ahead
+		}
+		err = visit(opened.Chunk)
+		opened.copied.Close()
+		if err := cmp.Or(err, opened.failure(), opened.flaw()); err != nil {
 			return err
 		}
 	}
@@ -80,46 +92,75 @@ type file struct {
 
 func (f *file) damage(cause string) error { return &DamageError{f.offset, cause} }
 
-func (f *file) visitNext(visit func(*Chunk) error) error {
+// openedChunk is a Chunk as part of its file.
+type openedChunk struct {
+	*Chunk
+	offset, size int64
+	copied       *spool.Buffer // from a pipe
+	memory       spill.Bytes   // that it takes
+}
+
+func (f *file) openNext() (*openedChunk, error) {
+	if f.in.At != nil {
+		f.rest = io.NewSectionReader(f.in.At, f.offset, f.in.Size-f.offset)
+	}
 	start, h, err := f.readHeader()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	opened := &openedChunk{offset: f.offset, copied: spool.New(f.memory / 8)}
+	content, err := f.contentOf(h, start, opened.copied)
+	if err == nil {
+		err = opened.open(h, content, f.memory)
+	}
+	if err != nil {
+		opened.copied.Close()
+		return nil, err
+	}
+	f.offset += opened.size
+	return opened, nil
+}
+
+// contentOf returns as much as there is of the chunk that has begun with start.
+func (f *file) contentOf(h header, start []byte, copied *spool.Buffer) (*io.SectionReader, error) {
 	size := h.Size
 	if !h.finished() {
 		size = math.MaxInt64
 	}
-	var content *io.SectionReader
 	if f.in.At != nil {
-		content = io.NewSectionReader(f.in.At, f.offset, min(size, f.in.Size-f.offset))
-	} else {
-		copied := spool.New(f.memory / 8)
-		defer copied.Close()
-		_, err := io.CopyN(copied, io.MultiReader(bytes.NewReader(start), f.rest), size)
-		if err != nil && !isEnd(err) {
-			return err
-		}
-		content = copied.Reader()
+		return io.NewSectionReader(f.in.At, f.offset, min(size, f.in.Size-f.offset)), nil
 	}
+	_, err := io.CopyN(copied, io.MultiReader(bytes.NewReader(start), f.rest), size)
+	if err != nil && !isEnd(err) {
+		return nil, err
+	}
+	return copied.Reader(), nil
+}
 
-	chunk, err := openChunk(h, content, f.memory*3/4)
-	if err != nil {
-		return err
+func (o *openedChunk) open(h header, content *io.SectionReader, memory spill.Bytes) (err error) {
+	o.size = content.Size()
+	var buffer []byte
+	if spill.Bytes(o.size) <= memory/4 { // which saves a system call for each constant
+		buffer = make([]byte, o.size)
 	}
-	if err := visit(chunk); err != nil {
-		return err
+	room := memory * 3 / 4
+	o.Chunk, err = openChunk(h, content, buffer, room)
+	if err == nil {
+		o.memory = spill.Bytes(len(buffer)) + room - o.room
 	}
+	return err
+}
+
+// flaw returns what is wrong with a chunk that has been visited.
+func (o *openedChunk) flaw() error {
 	switch {
-	case chunk.failure() != nil:
-		return chunk.failure()
-	case !h.finished():
-		return f.damage("was never finished, as when the JVM is killed or still runs")
-	case content.Size() < size:
-		return f.damage(fmt.Sprintf("ends after %d of its %d bytes", content.Size(), size))
-	case chunk.damage != "":
-		return f.damage(chunk.damage)
+	case !o.header.finished():
+		return &DamageError{o.offset, "was never finished, as when the JVM is killed or still runs"}
+	case o.size < o.header.Size:
+		return &DamageError{o.offset, fmt.Sprintf("ends after %d of its %d bytes", o.size, o.header.Size)}
+	case o.damage != "":
+		return &DamageError{o.offset, o.damage}
 	}
-	f.offset += size
 	return nil
 }
 

@@ -18,6 +18,8 @@ type Type struct {
 	encoding encoding
 	fields   []field
 	pool     []constant // by ID
+	// onlyVarints is set for a short struct that has nothing else, as a stack's frame is.
+	onlyVarints bool
 }
 
 // encoding tells how a value lies in the file.
@@ -182,6 +184,8 @@ func typesOf(classes []element) map[TypeID]*Type {
 				t.fields = append(t.fields, fieldOf(&e, types))
 			}
 		}
+		t.onlyVarints = len(t.fields) > 0 && len(t.fields)*longestVarint <= constantsWindow &&
+			!slices.ContainsFunc(t.fields, func(f field) bool { return f.array || !f.pooled && f.typ.encoding != asVarint })
 	}
 	return types
 }

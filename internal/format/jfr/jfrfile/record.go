@@ -46,7 +46,12 @@ func (c *cursor) field(f *field, depth int) uint64 {
 		return c.entry(f, depth)
 	}
 	offset := c.offset
-	for n := c.count(); n > 0 && !c.bad; n-- {
+	n := c.count()
+	if !f.pooled && f.typ.onlyVarints {
+		c.skipVarints(n * len(f.typ.fields))
+		return uint64(offset)
+	}
+	for ; n > 0 && !c.bad; n-- {
 		c.entry(f, depth)
 	}
 	return uint64(offset)
@@ -61,10 +66,27 @@ func (c *cursor) entry(f *field, depth int) uint64 {
 
 func (r *Record) read(in *cursor, t *Type) (ok bool) {
 	r.typ, r.values = t, r.values[:0]
+	if t.onlyVarints {
+		r.values = slices.Grow(r.values, len(t.fields))[:len(t.fields)]
+		in.varints(r.values)
+		return !in.bad
+	}
 	for i := 0; i < len(t.fields) && !in.bad; i++ {
 		r.values = append(r.values, in.field(&t.fields[i], 0))
 	}
 	return !in.bad
+}
+
+// readKnown is read for a value that was passed over before. It need not pass over a last array, such as a stack's.
+func (r *Record) readKnown(in *cursor, t *Type) {
+	r.typ, r.values = t, make([]uint64, len(t.fields))
+	for i := range t.fields {
+		if i == len(t.fields)-1 && t.fields[i].array {
+			r.values[i] = uint64(in.offset)
+		} else {
+			r.values[i] = in.field(&t.fields[i], 0)
+		}
+	}
 }
 
 // Constant returns a value of a type's pool, or the zero Record for index 0.
@@ -72,7 +94,7 @@ func (c *Chunk) Constant(t *Type, index Index) *Record {
 	r := &Record{chunk: c}
 	if index > 0 && int(index) <= len(t.pool) {
 		c.constants.seek(t.pool[index-1].offset, c.end)
-		r.read(c.constants, t)
+		r.readKnown(c.constants, t)
 	}
 	return r
 }
@@ -132,10 +154,18 @@ func (r *Record) Span(f Field) wire.Nanos {
 
 // Index returns the constant to which a field refers, or 0 if the chunk has none such.
 func (r *Record) Index(f Field) Index {
-	if !r.has(f) || !r.typ.fields[f].pooled {
+	if !r.has(f) {
 		return 0
 	}
-	return r.typ.fields[f].typ.find(r.values[f])
+	return r.typ.Index(f, r.values[f])
+}
+
+// Index returns the constant that a field refers to when its [Record.Number] is id, or 0.
+func (t *Type) Index(f Field, id uint64) Index {
+	if f == NoField || !t.fields[f].pooled {
+		return 0
+	}
+	return t.fields[f].typ.find(id)
 }
 
 // Text returns the named field as a string. For a symbol, a class and the like, that is its name.
@@ -169,7 +199,7 @@ func (c *Chunk) textAt(t *Type, offset int64, depth int) string {
 	c.constants.seek(offset, c.end)
 	if t.encoding == asStruct {
 		r := Record{chunk: c}
-		r.read(c.constants, t)
+		r.readKnown(c.constants, t)
 		return r.text(max(t.Field("name"), 0), depth+1)
 	}
 	text, id, pooled := c.constants.string()

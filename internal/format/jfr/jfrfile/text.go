@@ -2,6 +2,7 @@ package jfrfile
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -52,6 +53,10 @@ func (c *cursor) string() (text string, id uint64, pooled bool) {
 	if encoding == stringUTF8 {
 		return decodeModified(c.bytes(length)), 0, false
 	}
+	if ahead := c.ahead(1); length <= len(ahead) && isASCII(ahead[:length]) { // which every encoding spells alike
+		c.skip(length)
+		return string(ahead[:length]), 0, false
+	}
 	units := make([]uint16, length)
 	for i := range units {
 		if encoding == stringLatin1 {
@@ -61,6 +66,10 @@ func (c *cursor) string() (text string, id uint64, pooled bool) {
 		}
 	}
 	return string(utf16.Decode(units)), 0, false
+}
+
+func isASCII(data []byte) bool {
+	return !slices.ContainsFunc(data, func(b byte) bool { return b >= utf8.RuneSelf })
 }
 
 // decodeModified decodes UTF-8 as HotSpot writes it: with two bytes for NUL, and a character beyond
