@@ -58,6 +58,8 @@ type field struct {
 	timeUnit string // of a span of time, such as "TICKS"
 }
 
+func (f *field) isVarint() bool { return !f.array && (f.pooled || f.typ.encoding == asVarint) }
+
 // Field is the place of a field in its type.
 type Field int
 
@@ -184,8 +186,8 @@ func typesOf(classes []element) map[TypeID]*Type {
 				t.fields = append(t.fields, fieldOf(&e, types))
 			}
 		}
-		t.onlyVarints = len(t.fields) > 0 && len(t.fields)*longestVarint <= constantsWindow &&
-			!slices.ContainsFunc(t.fields, func(f field) bool { return f.array || !f.pooled && f.typ.encoding != asVarint })
+		isShort := len(t.fields) > 0 && len(t.fields)*longestVarint <= constantsWindow
+		t.onlyVarints = isShort && !slices.ContainsFunc(t.fields, func(f field) bool { return !f.isVarint() })
 	}
 	return types
 }
