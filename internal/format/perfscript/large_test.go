@@ -67,6 +67,14 @@ func TestRepeatedChainsReadAsEachDoesAlone(t *testing.T) {
 	})
 }
 
+func TestBranchesAfterAPayloadAreNoSample(t *testing.T) {
+	rows := formattest.Read(t, "app  4102 [000]  7301.205120: sched:sched_wakeup: comm=slab pid=4103\n"+
+		" add+0x0(/opt/app)/main+0x0(/opt/app)/P/-/-/0 \n\n").Parse(t).Rows
+	if len(rows) != 1 || len(rows[0].Branches) != 1 {
+		t.Errorf("got %+v", rows)
+	}
+}
+
 func TestChainThatLeadsToNoCodeIsCut(t *testing.T) {
 	const leaf = "app  4102  7301.205119: cycles: \n\t            1248 work (/opt/app)\n"
 	broken := leaf + "\t      2a00000001 [unknown] ([unknown])\n\n"

@@ -243,7 +243,8 @@ func (p *parser) mayHaveTrailer(h *header) bool {
 	if p.state == inCallChain {
 		return p.blanks == 0
 	}
-	return p.state == afterHeader && p.last.bare && !p.last.padded && h.fields == 0
+	// Where samples open with some field, a line that has none is no sample, even after a payload.
+	return p.state == afterHeader && (p.last.bare || p.usual != 0) && !p.last.padded && h.fields == 0
 }
 
 func (p *parser) isUsual(h *header) bool {

@@ -106,7 +106,8 @@ var build = sync.OnceValues(func() (string, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return "", err
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-pgo=off", "-o", dir, "./cmd/...")
+	// With the flags that go test itself has for these packages, nothing is compiled twice.
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "./cmd/...")
 	cmd.Dir = Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return string(out), err
