@@ -45,7 +45,8 @@ func TestManyOrLongNamesFitTheLeastBudget(t *testing.T) {
 	sh := newShell(t)
 	sh.OK(`seq -f 'main;%02000g 1' 20000 | prof-read -o long.prof`)
 	for _, format := range []string{"svg", "speedscope", "firefox"} {
-		sh.OK("cmp <(prof-write --memory 64M -f " + format + " long.prof) <(prof-write -f " + format + " long.prof)")
+		write := "prof-write long.prof --format " + format
+		sh.OK(write + " --memory 64M >tight && " + write + " >roomy && cmp tight roomy")
 	}
 	sh.OK(`seq -f 'main;f%g 1' 90000 | prof-read -o many.prof`)
 	sh.Expect("prof-cmp --memory 64M many.prof many.prof", 1, "90001 distinct names")

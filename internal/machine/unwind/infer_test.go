@@ -38,8 +38,11 @@ func TestRulesInferredFromInstructions(t *testing.T) {
 				}
 				followed++
 			}
-			// On arm64 a timer takes the samples, so the share that fall in hard places varies.
-			if inProgram == 0 || followed < inProgram*8/10 {
+			least := inProgram * 9 / 10
+			if c.arch == crossARM64.arch { // a timer takes its samples, so the share that fall in hard places varies
+				least = inProgram * 8 / 10
+			}
+			if inProgram == 0 || followed < least {
 				t.Errorf("found the callers of %d of %d samples", followed, inProgram)
 			}
 		})
