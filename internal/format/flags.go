@@ -49,14 +49,9 @@ func (t Table) CheckReadFlags(f *codec.Format, given func(name string) bool) err
 }
 
 // UnusedReadFlags returns the names of the given flags that none of the formats which were read has.
-func (t Table) UnusedReadFlags(read map[string]bool, given func(name string) bool) (names []string) {
+func (t Table) UnusedReadFlags(read map[string]bool, given func(name string) bool) []string {
 	used := slices.DeleteFunc(slices.Clone(t), func(f *codec.Format) bool { return !read[f.Name] }).ReadFlags()
-	for _, flag := range t.ReadFlags() {
-		if given(flag.Name()) && !slices.ContainsFunc(used, flag.SameName) {
-			names = append(names, flag.Name())
-		}
-	}
-	return names
+	return unhonoured(t.ReadFlags(), used, given)
 }
 
 // CheckWriteFlags returns a usage error if a flag was given that f's writer does not honour.
@@ -66,10 +61,18 @@ func (t Table) CheckWriteFlags(f *codec.Format, given func(name string) bool) er
 }
 
 func checkFlags(f *codec.Format, all, honoured []option.Flag, given func(name string) bool) error {
-	for _, flag := range all {
-		if given(flag.Name()) && !slices.ContainsFunc(honoured, flag.SameName) {
-			return diag.Usagef("--%s has no meaning for the format %s", flag.Name(), f.Name)
-		}
+	if names := unhonoured(all, honoured, given); len(names) > 0 {
+		return diag.Usagef("--%s has no meaning for the format %s", names[0], f.Name)
 	}
 	return nil
+}
+
+// unhonoured returns the names of the flags that were given, but are not among those honoured.
+func unhonoured(all, honoured []option.Flag, given func(name string) bool) (names []string) {
+	for _, flag := range all {
+		if given(flag.Name()) && !slices.ContainsFunc(honoured, flag.SameName) {
+			names = append(names, flag.Name())
+		}
+	}
+	return names
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/profpipe/profpipe/internal/compare/runs"
 	"github.com/profpipe/profpipe/internal/diag"
@@ -82,9 +83,9 @@ func canonicalTexts(sides []*runs.Side) (texts [2][]string) {
 			texts[side][id] = text
 		}
 	}
-	all := slices.Sorted(maps.Values(known))
+	all := sync.OnceValue(func() []string { return slices.Sorted(maps.Values(known)) }) // most sides never ask
 	exists := func(text string) bool {
-		_, found := slices.BinarySearch(all, text)
+		_, found := slices.BinarySearch(all(), text)
 		return found
 	}
 	// main.cold is a part of main in C, but a function of its own in Go.

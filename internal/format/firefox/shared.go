@@ -142,7 +142,7 @@ func (s *shared) addFrames(id wire.FrameID, waiting bool) {
 
 func (s *shared) functionOf(site *callpath.Site) value {
 	name, source, resource := site.Name(), s.sourceOf(site.Function.File), s.resourceOf(site.ObjectName())
-	return intern(&s.functionRows, string(source+","+resource+",")+name, func() {
+	return intern(s.functions, &s.functionRows, string(source+","+resource+",")+name, func() {
 		s.functions.add(number(s.strings.add(text(name))), "false", "false", resource, source, null, null)
 	})
 }
@@ -151,25 +151,23 @@ func (s *shared) sourceOf(file string) value {
 	if file == "" {
 		return null
 	}
-	return intern(&s.sourceRows, file, func() { s.sources.add(null, s.stringOf(file)) })
+	return intern(s.sources, &s.sourceRows, file, func() { s.sources.add(null, s.stringOf(file)) })
 }
 
 func (s *shared) resourceOf(object string) value {
 	const unknownKind = "0" // a library would need an ID by which symbols can be fetched
-	return intern(&s.resourceRows, object, func() { s.resources.add(null, s.stringOf(object), null, unknownKind) })
+	return intern(s.resources, &s.resourceRows, object, func() {
+		s.resources.add(null, s.stringOf(object), null, unknownKind)
+	})
 }
 
 func (s *shared) stringOf(v string) value {
-	row, isNew := s.stringRows.Intern([]byte(v), uint32(s.strings.length))
-	if isNew {
-		s.strings.add(text(v))
-	}
-	return number(row)
+	return intern(s.strings, &s.stringRows, v, func() { s.strings.add(text(v)) })
 }
 
-// intern returns the row of a table that has one for each key, and calls add if that is new.
-func intern(rows *spill.Digests, key string, add func()) value {
-	row, isNew := rows.Intern([]byte(key), uint32(rows.Len()))
+// intern returns the row of t for a key. If there is none yet, add must append it.
+func intern(t *table, rows *spill.Digests, key string, add func()) value {
+	row, isNew := rows.Intern([]byte(key), uint32(t.length))
 	if isNew {
 		add()
 	}

@@ -17,6 +17,7 @@ type frame struct {
 type framePlace uint32
 
 // frameMemo defines each frame once. A file spells it out in every stack, so this is asked millions of times.
+// With a [spill.Numbering], whose hash is general, reading takes an eighth longer.
 type frameMemo struct {
 	keys   []frameKey
 	index  spill.Index

@@ -2,7 +2,9 @@ package otlp
 
 import (
 	"bufio"
-	"encoding/gob"
+	"cmp"
+	"encoding/binary"
+	"io"
 
 	"github.com/profpipe/profpipe/internal/spill"
 	"github.com/profpipe/profpipe/internal/spill/spool"
@@ -13,7 +15,6 @@ import (
 // for each process, of which a recording can have millions, so all but the last wait in a spool.
 type outline struct {
 	earlier *spool.Buffer
-	encoder *gob.Encoder
 	last    outlinedResource
 	count   int
 }
@@ -29,16 +30,38 @@ type outlinedProfile struct {
 	Size  int64  // of its samples
 }
 
-func newOutline(memory spill.Bytes) *outline {
-	earlier := spool.New(memory)
-	return &outline{earlier: earlier, encoder: gob.NewEncoder(earlier)}
+// spooledHead comes before a resource's attributes and profiles in the spool.
+type spooledHead struct {
+	Source               wire.SourceID
+	Attributes, Profiles uint32 // their lengths
 }
+
+func (r *outlinedResource) writeTo(out io.Writer) error {
+	order := binary.LittleEndian
+	head := spooledHead{r.Source, uint32(len(r.Attributes)), uint32(len(r.Profiles))}
+	return cmp.Or(
+		binary.Write(out, order, head), binary.Write(out, order, []byte(r.Attributes)),
+		binary.Write(out, order, r.Profiles))
+}
+
+func readResource(in io.Reader) (*outlinedResource, error) {
+	order := binary.LittleEndian
+	var head spooledHead
+	if err := binary.Read(in, order, &head); err != nil {
+		return nil, err
+	}
+	attributes, profiles := make([]byte, head.Attributes), make([]outlinedProfile, head.Profiles)
+	err := cmp.Or(binary.Read(in, order, attributes), binary.Read(in, order, profiles))
+	return &outlinedResource{head.Source, string(attributes), profiles}, err
+}
+
+func newOutline(memory spill.Bytes) *outline { return &outline{earlier: spool.New(memory)} }
 
 func (o *outline) close() { o.earlier.Close() }
 
 func (o *outline) startResource(source wire.SourceID, attributes string) (err error) {
 	if o.count > 0 {
-		err = o.encoder.Encode(&o.last)
+		err = o.last.writeTo(o.earlier)
 	}
 	o.last = outlinedResource{Source: source, Attributes: attributes, Profiles: o.last.Profiles[:0]}
 	o.count++
@@ -53,13 +76,13 @@ func (o *outline) growProfile(size int) { o.last.Profiles[len(o.last.Profiles)-1
 
 // each visits the resources, of which there must be at least one.
 func (o *outline) each(visit func(*outlinedResource) error) error {
-	decoder := gob.NewDecoder(bufio.NewReader(o.earlier.Reader()))
+	in := bufio.NewReader(o.earlier.Reader())
 	for range o.count - 1 {
-		var resource outlinedResource
-		if err := decoder.Decode(&resource); err != nil {
+		resource, err := readResource(in)
+		if err != nil {
 			return err
 		}
-		if err := visit(&resource); err != nil {
+		if err := visit(resource); err != nil {
 			return err
 		}
 	}

@@ -150,7 +150,7 @@ func (f *Format) Append(fields []wire.Field, payload []byte) []wire.Field {
 		case m.elementSize > 0:
 			fields = f.appendElements(fields, m, value)
 		default:
-			// Filling a field in its place is twice as fast as copying one there.
+			// A field is filled in its place, which spares a copy.
 			fields = append(fields, wire.Field{})
 			f.decode(&fields[len(fields)-1], m, value)
 		}

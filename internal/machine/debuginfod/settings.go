@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profpipe/profpipe/internal/diag/plaintext"
-
 	"github.com/profpipe/profpipe/internal/diag"
+	"github.com/profpipe/profpipe/internal/diag/plaintext"
 )
 
 // The defaults are those of elfutils.
